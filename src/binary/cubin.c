@@ -1,0 +1,255 @@
+/* NVIDIA documents no cubin layout. These numbers are those that `cuobjdump -elf` shows. */
+#include "binary/cubin.h"
+
+#include "binary/elf.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+  SYMBOL_IS_KERNEL = 0x10, /* in st_other */
+  SYMBOL_TYPE_VARIABLE = 13,
+  RESERVED_SMEM = 1024,
+  FORMAT_SIZED = 4,
+  ATTRIBUTE_MAX_THREADS = 0x05,
+  ATTRIBUTE_ARCH_SPECIFIC = 0x09, /* in .nv.compat */
+  ATTRIBUTE_REQUIRED_BLOCK = 0x10,
+  ATTRIBUTE_STACK = 0x12,
+  ATTRIBUTE_PARAMETER = 0x17,
+  ATTRIBUTE_REGISTER_CAP = 0x1b,
+  ATTRIBUTE_REGISTERS = 0x2f,
+  ATTRIBUTE_CLUSTER = 0x3d,
+  ATTRIBUTE_LARGE_PARAMETER = 0x45,
+  ATTRIBUTE_BARRIERS = 0x4c
+};
+
+typedef struct {
+  unsigned kind;
+  bytes value;
+} attribute;
+
+typedef struct {
+  elf_file elf;
+  bytes symbols, symbol_names, long_indices, module_attributes;
+  cubin_kernel **by_section, **by_symbol;
+  unsigned sm;
+  bool arch_specific;
+} reader;
+
+/* Takes one record off the front: a format, a kind, and a value of 2 bytes or of a given size. */
+static bool next_attribute(bytes *records, attribute *out) {
+  if (records->size < 4)
+    return false;
+  bool sized = records->data[0] == FORMAT_SIZED;
+  size_t start = sized ? 4 : 2, size = sized ? bytes_number(*records, 2, 2) : 2;
+  out->kind = records->data[1];
+  return bytes_slice(*records, start, size, &out->value) &&
+         bytes_slice(*records, start + size, records->size - start - size, records);
+}
+
+static int64_t word(bytes value, size_t index) {
+  return (int64_t)bytes_number(value, 4 * index, 4);
+}
+
+static int64_t read_shape(bytes value, int64_t *sides) {
+  int64_t volume = 1;
+  for (size_t i = 0; i < 3; i++) {
+    sides[i] = word(value, i) & 0xfffff;
+    volume *= sides[i];
+  }
+  return volume;
+}
+
+static void read_kernel_attributes(cubin_kernel *kernel) {
+  bytes records = kernel->attributes;
+  int64_t bound[3];
+  for (attribute next; next_attribute(&records, &next);) {
+    if (next.kind == ATTRIBUTE_MAX_THREADS)
+      kernel->max_threads = read_shape(next.value, bound);
+    else if (next.kind == ATTRIBUTE_REQUIRED_BLOCK)
+      kernel->max_threads = read_shape(next.value, kernel->block);
+    else if (next.kind == ATTRIBUTE_CLUSTER)
+      read_shape(next.value, kernel->cluster);
+    else if (next.kind == ATTRIBUTE_BARRIERS)
+      kernel->barriers = (int64_t)bytes_number(next.value, 0, 1);
+    else if (next.kind == ATTRIBUTE_REGISTER_CAP && bytes_number(next.value, 0, 2) < 255)
+      kernel->register_cap = (int64_t)bytes_number(next.value, 0, 2);
+  }
+}
+
+static void read_module_attributes(const reader *in) {
+  bytes records = in->module_attributes;
+  for (attribute next; next_attribute(&records, &next);) {
+    size_t symbol = (size_t)word(next.value, 0);
+    cubin_kernel *kernel =
+        symbol < in->symbols.size / sizeof(Elf64_Sym) ? in->by_symbol[symbol] : NULL;
+    int64_t value = word(next.value, 1);
+    if (kernel && next.kind == ATTRIBUTE_REGISTERS)
+      kernel->registers = value;
+    else if (kernel && next.kind == ATTRIBUTE_STACK)
+      kernel->stack = value == UINT32_MAX ? CUBIN_UNRECORDED : value; /* recursion */
+  }
+}
+
+static bool says_arch_specific(bytes records) {
+  for (attribute next; next_attribute(&records, &next);)
+    if (next.kind == ATTRIBUTE_ARCH_SPECIFIC)
+      return bytes_number(next.value, 0, 1) != 0;
+  return false;
+}
+
+static const char *find_tables(reader *in) {
+  const char *problem = NULL;
+  for (size_t i = 0; !problem && i < in->elf.section_count; i++) {
+    elf_section section;
+    bytes compatibility;
+    if ((problem = elf_section_at(&in->elf, i, &section)))
+      break;
+    if (section.header.sh_type == SHT_SYMTAB && in->symbols.size == 0) {
+      if (!(problem = elf_contents(&in->elf, &section, &in->symbols)))
+        problem = elf_strings(&in->elf, section.header.sh_link, &in->symbol_names);
+    } else if (section.header.sh_type == SHT_SYMTAB_SHNDX && in->long_indices.size == 0) {
+      problem = elf_contents(&in->elf, &section, &in->long_indices);
+    } else if (strcmp(section.name, ".nv.info") == 0) {
+      problem = elf_contents(&in->elf, &section, &in->module_attributes);
+    } else if (strcmp(section.name, ".nv.compat") == 0 && !in->arch_specific) {
+      if (!(problem = elf_contents(&in->elf, &section, &compatibility)))
+        in->arch_specific = says_arch_specific(compatibility);
+    }
+  }
+  return problem;
+}
+
+static const char *add_kernel(reader *in, size_t symbol, size_t section, const char *name,
+                              cubin *out) {
+  elf_section text;
+  const char *problem = elf_section_at(&in->elf, section, &text);
+  if (problem)
+    return problem;
+  const int64_t none = CUBIN_UNRECORDED;
+  cubin_kernel *kernel = &out->kernels[out->kernel_count++];
+  /* Older compilers keep the registers and barriers in the section's header. */
+  *kernel = (cubin_kernel){.symbol = name,
+                           .registers = text.header.sh_info >> 24,
+                           .barriers = (int64_t)(text.header.sh_flags >> 20 & 0x1f),
+                           .stack = none,
+                           .max_threads = none,
+                           .register_cap = none,
+                           .block = {none, none, none},
+                           .cluster = {none, none, none}};
+  in->by_symbol[symbol] = in->by_section[section] = kernel;
+  return elf_contents(&in->elf, &text, &kernel->code);
+}
+
+static bool is_kernel(const Elf64_Sym *symbol) {
+  return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_other & SYMBOL_IS_KERNEL;
+}
+
+static bool is_variable(const Elf64_Sym *symbol) {
+  unsigned type = ELF64_ST_TYPE(symbol->st_info);
+  return type == STT_OBJECT || type == SYMBOL_TYPE_VARIABLE;
+}
+
+static const char *read_symbols(reader *in, cubin *out) {
+  size_t count = in->symbols.size / sizeof(Elf64_Sym), kernels = 0;
+  Elf64_Sym symbol;
+  for (size_t i = 0; bytes_copy(in->symbols, i * sizeof symbol, &symbol, sizeof symbol); i++)
+    kernels += is_kernel(&symbol);
+  in->by_symbol = calloc(count + 1, sizeof(cubin_kernel *));
+  in->by_section = calloc(in->elf.section_count + 1, sizeof(cubin_kernel *));
+  out->kernels = calloc(kernels + 1, sizeof *out->kernels);
+  out->variables = calloc(count + 1, sizeof *out->variables);
+  if (!in->by_symbol || !in->by_section || !out->kernels || !out->variables)
+    return "out of memory";
+
+  const char *problem = NULL;
+  for (size_t i = 0; !problem && bytes_copy(in->symbols, i * sizeof symbol, &symbol, sizeof symbol);
+       i++) {
+    const char *name = elf_string(in->symbol_names, symbol.st_name);
+    size_t section =
+        symbol.st_shndx == SHN_XINDEX ? bytes_number(in->long_indices, 4 * i, 4) : symbol.st_shndx;
+    if (section != SHN_UNDEF && is_kernel(&symbol))
+      problem = add_kernel(in, i, section, name, out);
+    else if (section != SHN_UNDEF && is_variable(&symbol))
+      out->variables[out->variable_count++] = (cubin_variable){name, symbol.st_size};
+  }
+  return problem;
+}
+
+static bool has_prefix(const char *name, const char *prefix) {
+  return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+/* A kernel's other sections name its code section in sh_info. */
+static const char *read_kernel_sections(const reader *in, const cubin *out) {
+  const char *problem = NULL;
+  size_t attribute_bytes = 0;
+  for (size_t i = 0; !problem && i < in->elf.section_count; i++) {
+    elf_section section;
+    if ((problem = elf_section_at(&in->elf, i, &section)))
+      break;
+    size_t owner = section.header.sh_info;
+    cubin_kernel *kernel = owner < in->elf.section_count ? in->by_section[owner] : NULL;
+    if (kernel && has_prefix(section.name, ".nv.info.")) {
+      problem = elf_contents(&in->elf, &section, &kernel->attributes);
+      attribute_bytes += kernel->attributes.size;
+      if (attribute_bytes > in->elf.image.size)
+        return "its ELF sections overlap";
+      read_kernel_attributes(kernel);
+    } else if (kernel && has_prefix(section.name, ".nv.shared.")) {
+      int64_t size = (int64_t)(section.header.sh_size & UINT32_MAX);
+      bool holds_reserved = in->sm >= 90 && out->linked && size >= RESERVED_SMEM;
+      kernel->static_smem = holds_reserved ? size - RESERVED_SMEM : size;
+    }
+  }
+  return problem;
+}
+
+bool is_cubin(bytes image) {
+  return bytes_start_with(image, ELFMAG) &&
+         bytes_number(image, offsetof(Elf64_Ehdr, e_machine), 2) == EM_CUDA;
+}
+
+const char *cubin_read(bytes image, cubin *out) {
+  *out = (cubin){0};
+  reader in = {0};
+  const char *problem = elf_open(image, &in.elf);
+  if (problem)
+    return problem;
+  if (!is_cubin(image))
+    return "it isn't a cubin";
+  uint32_t flags = in.elf.header.e_flags;
+  bool new_layout = in.elf.header.e_ident[EI_ABIVERSION] >= 8;
+  in.sm = (new_layout ? flags >> 8 : flags) & 0xff;
+  in.arch_specific = flags & (new_layout ? 0x8 : 0x800);
+  out->linked = in.elf.header.e_type != ET_REL;
+
+  if (!(problem = find_tables(&in)) && !(problem = read_symbols(&in, out)) &&
+      !(problem = read_kernel_sections(&in, out)))
+    read_module_attributes(&in);
+  (void)snprintf(out->arch, sizeof out->arch, "sm_%u%s", in.sm, in.arch_specific ? "a" : "");
+  free(in.by_section);
+  free(in.by_symbol);
+  return problem;
+}
+
+void cubin_free(cubin *code) {
+  free(code->kernels);
+  free(code->variables);
+  *code = (cubin){0};
+}
+
+size_t cubin_parameters(const cubin_kernel *kernel, uint32_t *sizes, size_t most) {
+  size_t count = 0;
+  bytes records = kernel->attributes;
+  for (attribute next; next_attribute(&records, &next);) {
+    size_t ordinal = bytes_number(next.value, 4, 2);
+    bool large = next.kind == ATTRIBUTE_LARGE_PARAMETER;
+    if ((next.kind != ATTRIBUTE_PARAMETER && !large) || ordinal >= most)
+      continue;
+    while (count <= ordinal)
+      sizes[count++] = 0;
+    sizes[ordinal] = (uint32_t)(large ? word(next.value, 2) & 0xffff : word(next.value, 2) >> 18);
+  }
+  return count;
+}

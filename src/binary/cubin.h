@@ -1,0 +1,44 @@
+/* The kernels and variables of a cubin. Names and bytes point into the image. */
+#ifndef BINARY_CUBIN_H
+#define BINARY_CUBIN_H
+
+#include "binary/bytes.h"
+
+#define CUBIN_UNRECORDED (-1)
+#define CUBIN_ARCH_SIZE 16
+
+typedef struct {
+  const char *symbol;
+  int64_t registers, barriers;
+  int64_t static_smem; /* without the driver's reserved part */
+  /* These may be CUBIN_UNRECORDED. */
+  int64_t stack, max_threads;
+  int64_t register_cap;   /* from __maxnreg__, or the compiler's flag */
+  int64_t block[3];       /* a block shape that the kernel requires */
+  int64_t cluster[3];     /* from __cluster_dims__ */
+  bytes code, attributes; /* its instructions, and the records for cubin_parameters */
+} cubin_kernel;
+
+typedef struct {
+  const char *symbol;
+  uint64_t size;
+} cubin_variable;
+
+typedef struct {
+  char arch[CUBIN_ARCH_SIZE]; /* "sm_90a" */
+  bool linked;                /* false for -rdc code, whose figures the linker may still raise */
+  cubin_kernel *kernels;
+  cubin_variable *variables;
+  size_t kernel_count, variable_count;
+} cubin;
+
+bool is_cubin(bytes image);
+
+/* Returns the problem in words, or NULL. Either way, cubin_free releases `out`. */
+const char *cubin_read(bytes image, cubin *out);
+void cubin_free(cubin *code);
+
+/* Writes the size of each of the first `most` parameters, and returns how many it wrote. */
+size_t cubin_parameters(const cubin_kernel *kernel, uint32_t *sizes, size_t most);
+
+#endif

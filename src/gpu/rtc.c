@@ -1,0 +1,104 @@
+#include "gpu/rtc.h"
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+#include <stdlib.h>
+
+#define NVRTC_FUNCTIONS(X)                                                                         \
+  X(nvrtcVersion)                                                                                  \
+  X(nvrtcGetErrorString)                                                                           \
+  X(nvrtcGetNumSupportedArchs)                                                                     \
+  X(nvrtcGetSupportedArchs)                                                                        \
+  X(nvrtcCreateProgram)                                                                            \
+  X(nvrtcDestroyProgram)                                                                           \
+  X(nvrtcAddNameExpression)                                                                        \
+  X(nvrtcCompileProgram)                                                                           \
+  X(nvrtcGetProgramLogSize)                                                                        \
+  X(nvrtcGetProgramLog)                                                                            \
+  X(nvrtcGetCUBINSize)                                                                             \
+  X(nvrtcGetCUBIN)                                                                                 \
+  X(nvrtcGetLoweredName)
+
+#define DECLARE(name) __typeof__(name) *(name);
+static struct { NVRTC_FUNCTIONS(DECLARE) } api;
+static bool is_open;
+
+const char *rtc_open(const char *path) {
+  if (is_open)
+    return NULL;
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return dlerror();
+  bool complete = true;
+#define LOOK_UP(name) complete &= (*(void **)&api.name = dlsym(library, #name)) != NULL;
+  NVRTC_FUNCTIONS(LOOK_UP)
+  is_open = complete;
+  if (complete)
+    return NULL;
+  dlclose(library);
+  return "this NVRTC is older than 11.2";
+}
+
+bool rtc_is_open(void) {
+  return is_open;
+}
+
+void rtc_version(int *major, int *minor) {
+  if (api.nvrtcVersion(major, minor) != NVRTC_SUCCESS)
+    *major = *minor = 0;
+}
+
+int rtc_architectures(int *architectures, int most) {
+  int count = 0;
+  bool listed = api.nvrtcGetNumSupportedArchs(&count) == NVRTC_SUCCESS && count <= most &&
+                api.nvrtcGetSupportedArchs(architectures) == NVRTC_SUCCESS;
+  return listed ? count : 0;
+}
+
+static void keep_log(rtc_output *output) {
+  size_t size = 0;
+  if (api.nvrtcGetProgramLogSize(output->program, &size) == NVRTC_SUCCESS &&
+      (output->log = calloc(size + 1, 1)))
+    (void)api.nvrtcGetProgramLog(output->program, output->log);
+}
+
+static nvrtcResult keep_image(rtc_output *output) {
+  nvrtcResult result = api.nvrtcGetCUBINSize(output->program, &output->image_size);
+  if (result != NVRTC_SUCCESS)
+    return result;
+  output->image = malloc(output->image_size + 1);
+  return output->image ? api.nvrtcGetCUBIN(output->program, output->image)
+                       : NVRTC_ERROR_OUT_OF_MEMORY;
+}
+
+const char *rtc_compile(const rtc_request *request, rtc_output *output) {
+  nvrtcProgram program = NULL;
+  nvrtcResult result =
+      api.nvrtcCreateProgram(&program, request->source, request->name, request->header_names.count,
+                             request->header_texts.items, request->header_names.items);
+  output->program = program;
+  for (int i = 0; result == NVRTC_SUCCESS && i < request->expressions.count; i++)
+    result = api.nvrtcAddNameExpression(program, request->expressions.items[i]);
+  if (result == NVRTC_SUCCESS) {
+    result = api.nvrtcCompileProgram(program, request->options.count, request->options.items);
+    keep_log(output);
+  }
+  if (result == NVRTC_SUCCESS)
+    result = keep_image(output);
+  return result == NVRTC_SUCCESS ? NULL : api.nvrtcGetErrorString(result);
+}
+
+const char *rtc_symbol(const rtc_output *output, const char *expression) {
+  const char *symbol = NULL;
+  nvrtcResult result = api.nvrtcGetLoweredName(output->program, expression, &symbol);
+  return result == NVRTC_SUCCESS ? symbol : NULL;
+}
+
+void rtc_release(rtc_output *output) {
+  nvrtcProgram program = output->program;
+  if (program)
+    (void)api.nvrtcDestroyProgram(&program);
+  free(output->log);
+  free(output->image);
+  *output = (rtc_output){0};
+}
