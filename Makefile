@@ -1,0 +1,121 @@
+# make            builds build/occlua, and installs nothing
+# make demo       installs what is missing, builds, and runs the register sweep
+# make test       installs what is missing, builds, and runs the specs (SPECS=... picks some)
+# make bench      measures occlua's own speed
+# make install    honours PREFIX and DESTDIR
+# make dist       one relocatable archive, with the specs and their runner
+# make lint, make types, make sanitize, make format
+
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+LUA_SHARE ?= /usr/share/lua/5.4
+LUA_INCLUDE ?= /usr/include/lua5.4
+export CC LUA_SHARE
+
+# The first toolkit that has the runtime: the one named, the one that nvcc is in, the usual places.
+NVCC_HOME := $(abspath $(dir $(realpath $(shell command -v nvcc)))..)
+CUDA_ROOTS := $(if $(CUDA_HOME),$(CUDA_HOME),$(CUDA_PATH) $(NVCC_HOME) /usr/local/cuda /opt/cuda)
+CUDA_PLACES := $(foreach root,$(CUDA_ROOTS),$(root) $(wildcard $(root)/targets/*))
+CUDART := $(firstword $(wildcard $(foreach place,$(CUDA_PLACES),$(foreach lib,lib64 lib,\
+  $(place)/$(lib)/libcudart_static.a))))
+CUDA_INCLUDE := $(abspath $(dir $(CUDART))../include)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wformat=2
+PREPROCESS := -std=c11 -D_GNU_SOURCE -Isrc -isystem $(LUA_INCLUDE) -isystem $(CUDA_INCLUDE)
+COMPILE = $(CC) $(PREPROCESS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+# Static, so that the program needs only libc. -E lets a script's C modules find Lua in it.
+STATIC := lua5.4 jansson edit tinfo bsd md iberty
+LIBRARIES := -Wl,-E -Wl,-Bstatic $(STATIC:%=-l%) $(CUDART) -Wl,-Bdynamic -lm -ldl -lrt -lpthread
+
+SOURCES := $(wildcard src/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
+EMBEDDED := $(sort $(shell find lua kernels -type f) $(wildcard scripts/*.lua))
+SPEC_MODULES := $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(wildcard spec/support/*.c))
+C_FILES := $(shell find src spec scripts -name '*.[ch]')
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+SUBMAKE := $(MAKE) --no-print-directory $(JOBS)
+
+.PHONY: all needs demo test specs bench install uninstall dist lint types sanitize format clean always
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/occlua
+
+needs:
+	@scripts/dev/packages.sh check build
+	@test -n "$(CUDART)" || { echo "occlua needs the CUDA toolkit, 12.8 or later, and found no" \
+	  "libcudart_static.a. Install it from https://developer.nvidia.com/cuda-downloads, or set" \
+	  "CUDA_HOME to its folder." >&2; exit 1; }
+
+$(BUILD)/occlua: $(OBJECTS)
+	@echo "link $@" >&2
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c Makefile | needs
+	@mkdir -p $(@D)
+	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+# Rewritten only when the list of files changes.
+$(BUILD)/embedded.c: always | needs
+	@mkdir -p $(@D)
+	@scripts/dev/embed.sh lua/argparse.lua=$(LUA_SHARE)/argparse.lua $(EMBEDDED) >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+$(BUILD)/embedded.o: $(BUILD)/embedded.c $(EMBEDDED)
+	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/spec/%.so: spec/support/%.c | needs
+	@mkdir -p $(@D)
+	@$(COMPILE) -O3 -shared -fPIC -o $@ $<
+
+specs: all $(SPEC_MODULES)
+
+demo:
+	@scripts/dev/packages.sh install build
+	@$(SUBMAKE) all
+	@$(BUILD)/occlua sweep_regs.lua
+
+test:
+	@scripts/dev/packages.sh install build test
+	@$(SUBMAKE) specs
+	@$(BUILD)/occlua spec/run.lua $(SPECS)
+
+bench: specs
+	@$(BUILD)/occlua scripts/dev/bench.lua
+
+install: all
+	install -D -m 755 $(BUILD)/occlua "$(DESTDIR)$(PREFIX)/bin/occlua"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/occlua" README.md docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/occlua/scripts" scripts/*.lua
+	cp -R kernels "$(DESTDIR)$(PREFIX)/share/occlua/"
+
+uninstall:
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/occlua" "$(DESTDIR)$(PREFIX)/share/doc/occlua" \
+	  "$(DESTDIR)$(PREFIX)/share/occlua"
+
+dist:
+	@scripts/dev/packages.sh check build test
+	@$(SUBMAKE) specs
+	@scripts/dev/dist.sh $(BUILD) "$$($(BUILD)/occlua --version | tr ' ' -)-linux-$$(uname -m)"
+
+lint:
+	clang-format --dry-run -Werror $(C_FILES) $(shell find kernels spec -name '*.cu' -o -name '*.cuh')
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(PREPROCESS)
+	luacheck --quiet lua kernels scripts spec
+
+types:
+	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
+	lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/luals --metapath=$(BUILD)/luals/meta
+
+sanitize:
+	@$(SUBMAKE) BUILD=$(BUILD)/sanitize \
+	  CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' specs
+	@$(BUILD)/sanitize/occlua spec/run.lua $(SPECS)
+
+format:
+	clang-format -i $(C_FILES) $(shell find kernels spec -name '*.cu' -o -name '*.cuh')
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d)

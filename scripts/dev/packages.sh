@@ -1,0 +1,62 @@
+#!/bin/sh
+# What occlua needs from Debian or Ubuntu.
+#   packages.sh check GROUP...     names what is missing, and fails if anything is
+#   packages.sh install GROUP...   installs what is missing
+# The groups are build, test and ci. A package counts as present when what it provides is, so the
+# check also works on other systems.
+set -eu
+
+has_command() { command -v "$1" >/dev/null 2>&1; }
+has_archive() { [ "$("${CC:-cc}" -print-file-name="$1" 2>/dev/null)" != "$1" ] && has_command "${CC:-cc}"; }
+has_module() { [ -e "${LUA_SHARE:-/usr/share/lua/5.4}/$1" ]; }
+
+missing=
+need() {
+  package=$1
+  shift
+  "$@" || missing="$missing $package"
+}
+
+action=$1
+shift
+for group; do
+  case $group in
+  build)
+    need gcc has_command "${CC:-cc}"
+    need libc6-dev has_archive libc.a
+    need liblua5.4-dev has_archive liblua5.4.a
+    need lua-argparse has_module argparse.lua
+    need libjansson-dev has_archive libjansson.a
+    need libedit-dev has_archive libedit.a
+    need libiberty-dev has_archive libiberty.a
+    ;;
+  test)
+    need g++ has_command g++
+    need lua-busted has_module busted.lua
+    need bsdutils has_command script
+    ;;
+  ci)
+    need clang-format has_command clang-format
+    need clang-tidy has_command clang-tidy
+    need lua-check has_command luacheck
+    ;;
+  *)
+    echo "packages.sh: unknown group '$group'" >&2
+    exit 2
+    ;;
+  esac
+done
+[ -n "$missing" ] || exit 0
+
+if [ "$action" = check ] || ! has_command apt-get; then
+  echo "occlua needs these packages, by their Debian names:$missing" >&2
+  echo "On Debian or Ubuntu, 'make demo' and 'make test' install them." >&2
+  exit 1
+fi
+
+as_root=
+[ "$(id -u)" -eq 0 ] || as_root=sudo
+echo "Installing:$missing" >&2
+$as_root apt-get -qq update
+# shellcheck disable=SC2086 # one word for each package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends $missing >/dev/null

@@ -1,0 +1,95 @@
+/* occlua.native.binary: cubins and symbols. */
+#include "binary/cubin.h"
+#include "binary/demangle.h"
+#include "bind/bind.h"
+
+#include <stdlib.h>
+
+enum { MOST_PARAMETERS = 4096 };
+
+static void release_name(void *owner) {
+  free(*(char **)owner);
+}
+
+/* demangle(symbol) -> its C++ name, or the symbol itself if it has none */
+static int bind_demangle(lua_State *L) {
+  const char *symbol = luaL_checkstring(L, 1);
+  char **name = new_scoped(L, sizeof(char *), release_name);
+  *name = demangle_symbol(symbol);
+  lua_pushstring(L, *name ? *name : symbol);
+  return 1;
+}
+
+static void set_recorded(lua_State *L, const char *key, int64_t value) {
+  if (value != CUBIN_UNRECORDED)
+    set_integer(L, key, value);
+}
+
+static void set_shape(lua_State *L, const char *key, const int64_t *sides) {
+  if (sides[0] == CUBIN_UNRECORDED)
+    return;
+  lua_createtable(L, 3, 0);
+  for (int i = 0; i < 3; i++) {
+    lua_pushinteger(L, sides[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, key);
+}
+
+static void push_kernel(lua_State *L, const cubin_kernel *kernel) {
+  lua_newtable(L);
+  set_string(L, "symbol", kernel->symbol);
+  set_integer(L, "registers", kernel->registers);
+  set_integer(L, "static_smem", kernel->static_smem);
+  set_integer(L, "barriers", kernel->barriers);
+  set_recorded(L, "stack", kernel->stack);
+  set_recorded(L, "max_threads", kernel->max_threads);
+  set_recorded(L, "register_cap", kernel->register_cap);
+  set_shape(L, "required_block", kernel->block);
+  set_shape(L, "required_cluster", kernel->cluster);
+
+  uint32_t sizes[MOST_PARAMETERS];
+  size_t count = cubin_parameters(kernel, sizes, MOST_PARAMETERS);
+  lua_createtable(L, (int)count, 0);
+  for (size_t i = 0; i < count; i++) {
+    lua_pushinteger(L, sizes[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "parameter_sizes");
+}
+
+static void release_cubin(void *code) {
+  cubin_free(code);
+}
+
+/* cubin(image) -> { arch, linked, kernels, variables = symbol -> size } */
+static int bind_cubin(lua_State *L) {
+  bytes image;
+  image.data = (const unsigned char *)luaL_checklstring(L, 1, &image.size);
+  cubin *code = new_scoped(L, sizeof *code, release_cubin);
+  const char *problem = cubin_read(image, code);
+  if (problem)
+    return push_problem(L, problem);
+  lua_newtable(L);
+  set_string(L, "arch", code->arch);
+  lua_pushboolean(L, code->linked);
+  lua_setfield(L, -2, "linked");
+  lua_newtable(L);
+  for (size_t i = 0; i < code->kernel_count; i++) {
+    push_kernel(L, &code->kernels[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "kernels");
+  lua_newtable(L);
+  for (size_t i = 0; i < code->variable_count; i++)
+    set_integer(L, code->variables[i].symbol, (lua_Integer)code->variables[i].size);
+  lua_setfield(L, -2, "variables");
+  return 1;
+}
+
+int open_binary(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"demangle", bind_demangle}, {"cubin", bind_cubin}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}

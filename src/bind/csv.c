@@ -1,0 +1,215 @@
+/* occlua.native.csv: text files, CSV records, and the batch calculator.
+ * A reader's problem comes as nil, words, the row and perhaps the field. */
+#include "bind/engine.h"
+#include "table/batch.h"
+
+/* decode(bytes) -> the text as UTF-8 */
+static int bind_decode(lua_State *L) {
+  size_t length = 0;
+  const char *bytes = luaL_checklstring(L, 1, &length);
+  text_buffer *text = new_scoped_text(L);
+  text_decode(text, (const unsigned char *)bytes, length);
+  push_text(L, text);
+  return 1;
+}
+
+/* format(number) -> the shortest text that reads back as it */
+static int bind_format(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TNUMBER);
+  char text[CELL_NUMBER_SIZE];
+  cell value = check_cell(L, 1);
+  lua_pushlstring(L, text, cell_format(&value, text));
+  return 1;
+}
+
+/* line(row, keys) -> those cells as a line of CSV */
+static int bind_line(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  lua_Integer count = (lua_Integer)lua_rawlen(L, 2);
+  text_buffer *text = new_scoped_text(L);
+  for (lua_Integer i = 1; i <= count; i++) {
+    lua_rawgeti(L, 2, i);
+    lua_rawget(L, 1);
+    cell value = check_cell(L, -1);
+    csv_write_cell(text, &value);
+    text_add_char(text, i < count ? ',' : '\n');
+    lua_pop(L, 1);
+  }
+  push_text(L, text);
+  return 1;
+}
+
+static void release_reader(void *reader) {
+  text_free(&((csv_reader *)reader)->quoted);
+}
+
+/* Every reading function starts with (text, delimiter, row), and reads the records after that row.
+ */
+static csv_reader *open_reader(lua_State *L) {
+  size_t length = 0;
+  const char *text = luaL_checklstring(L, 1, &length), *delimiter = luaL_checkstring(L, 2);
+  size_t skipped = (size_t)luaL_checkinteger(L, 3);
+  csv_reader *reader = new_scoped(L, sizeof *reader, release_reader);
+  reader->next = text;
+  reader->end = text + length;
+  reader->delimiter = *delimiter;
+  while (reader->row < skipped && csv_read(reader) == CSV_RECORD)
+    ;
+  return reader;
+}
+
+static int push_stop(lua_State *L, const csv_reader *reader, const char *problem) {
+  push_problem(L, problem);
+  lua_pushinteger(L, (lua_Integer)reader->row);
+  return 3;
+}
+
+static int push_too_wide(lua_State *L, const csv_reader *reader, size_t width) {
+  return push_stop(L, reader,
+                   lua_pushfstring(L, "%I cells, but the header has %I", (lua_Integer)reader->count,
+                                   (lua_Integer)width));
+}
+
+/* sample(text, delimiter, row, most) -> records, each a list of texts with its `row`; it stops
+ * quietly at a problem */
+static int bind_sample(lua_State *L) {
+  lua_Integer most = luaL_checkinteger(L, 4);
+  csv_reader *reader = open_reader(L);
+  lua_newtable(L);
+  for (lua_Integer n = 1; n <= most && csv_read(reader) == CSV_RECORD; n++) {
+    lua_createtable(L, (int)reader->count, 1);
+    for (size_t i = 0; i < reader->count; i++) {
+      lua_pushlstring(L, reader->fields[i].text, reader->fields[i].length);
+      lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    set_integer(L, "row", (lua_Integer)reader->row);
+    lua_rawseti(L, -2, n);
+  }
+  return 1;
+}
+
+/* columns(text, delimiter, row, is_text) -> a list of values for each entry of is_text, and the
+ * number of records */
+static int bind_columns(lua_State *L) {
+  luaL_checktype(L, 4, LUA_TTABLE);
+  size_t width = lua_rawlen(L, 4);
+  csv_reader *reader = open_reader(L);
+  lua_createtable(L, (int)width, 0);
+  for (size_t i = 1; i <= width; i++) {
+    lua_newtable(L);
+    lua_rawseti(L, -2, (lua_Integer)i);
+  }
+  lua_Integer count = 0;
+  csv_status status = CSV_END;
+  while ((status = csv_read(reader)) == CSV_RECORD) {
+    if (reader->count > width)
+      return push_too_wide(L, reader, width);
+    count++;
+    for (size_t i = 0; i < reader->count; i++) {
+      csv_field field = reader->fields[i];
+      if (field.length == 0)
+        continue;
+      lua_rawgeti(L, -1, (lua_Integer)i + 1);
+      lua_rawgeti(L, 4, (lua_Integer)i + 1);
+      push_cell(L, lua_toboolean(L, -1)
+                       ? (cell){.type = CELL_TEXT, .text = field.text, .length = field.length}
+                       : cell_parse(field.text, field.length, reader->delimiter != ','));
+      lua_rawseti(L, -3, count);
+      lua_pop(L, 2);
+    }
+  }
+  if (status != CSV_END)
+    return push_stop(L, reader, csv_problem(status));
+  lua_pushinteger(L, count);
+  return 2;
+}
+
+enum { BATCH_LAYOUT = 4, BATCH_READ };
+
+/* Pushes read(key, text), and on a refusal leaves its words on top. */
+static bool call_read(lua_State *L, const char *key, csv_field text) {
+  lua_pushvalue(L, BATCH_READ);
+  lua_pushstring(L, key);
+  lua_pushlstring(L, text.text, text.length);
+  lua_call(L, 2, 2);
+  bool accepted = !lua_isnil(L, -2);
+  if (accepted)
+    lua_pop(L, 1);
+  return accepted;
+}
+
+static const occ_device *read_device(void *L, csv_field text) {
+  return call_read(L, "device", text) ? check_device(L, -1) : NULL;
+}
+
+static bool read_input(void *L, input_id input, csv_field text, occ_dims *value) {
+  if (!call_read(L, input_name(input), text))
+    return false;
+  *value = check_dims(L, -1);
+  return true;
+}
+
+static batch_layout check_layout(lua_State *L) {
+  luaL_checktype(L, BATCH_LAYOUT, LUA_TTABLE);
+  luaL_checktype(L, BATCH_READ, LUA_TFUNCTION);
+  batch_layout layout = {.read_device = read_device, .read_input = read_input, .context = L};
+  layout.width = (size_t)get_integer(L, BATCH_LAYOUT, "width", 0);
+  if (lua_getfield(L, BATCH_LAYOUT, "engine") != LUA_TNIL)
+    layout.device = check_device(L, -1);
+  lua_getfield(L, BATCH_LAYOUT, "launch");
+  layout.launch = check_launch(L, -1);
+  if (lua_getfield(L, -1, "block") == LUA_TNIL)
+    layout.launch.block.x = 0;
+  lua_getfield(L, BATCH_LAYOUT, "fields");
+  layout.device_field = (size_t)get_integer(L, -1, "device", 0);
+  for (input_id input = 0; input < INPUT_COUNT; input++)
+    layout.input_fields[input] = (size_t)get_integer(L, -1, input_name(input), 0);
+  lua_getfield(L, BATCH_LAYOUT, "scaled");
+  for (input_id input = 0; input < INPUT_COUNT; input++, lua_pop(L, 1)) {
+    lua_getfield(L, -1, input_name(input));
+    layout.scaled[input] = lua_toboolean(L, -1);
+  }
+  luaL_argcheck(L, layout.device || layout.device_field, BATCH_LAYOUT, "no device");
+  luaL_argcheck(L, layout.launch.block.x || layout.input_fields[INPUT_BLOCK], BATCH_LAYOUT,
+                "no block");
+  return layout;
+}
+
+/* batch(text, delimiter, row, { width, fields, scaled, engine, launch }, read) -> the records with
+ * their results, as CSV. read(key, text) gives an engine or an input's value, or nil and why not.
+ */
+static int bind_batch(lua_State *L) {
+  batch_layout layout = check_layout(L);
+  csv_reader *reader = open_reader(L);
+  text_buffer *out = new_scoped_text(L);
+  int top = lua_gettop(L);
+  csv_status status = CSV_END;
+  for (; (status = csv_read(reader)) == CSV_RECORD; lua_settop(L, top)) {
+    if (reader->count > layout.width)
+      return push_too_wide(L, reader, layout.width);
+    luaL_checkstack(L, INPUT_COUNT + 8, NULL);
+    size_t field = batch_record(&layout, reader, out);
+    if (field) {
+      push_stop(L, reader, lua_tostring(L, -1));
+      lua_pushinteger(L, (lua_Integer)field);
+      return 4;
+    }
+  }
+  if (status != CSV_END)
+    return push_stop(L, reader, csv_problem(status));
+  push_text(L, out);
+  return 1;
+}
+
+int open_csv(lua_State *L) {
+  static const luaL_Reg functions[] = {{"decode", bind_decode},
+                                       {"format", bind_format},
+                                       {"line", bind_line},
+                                       {"sample", bind_sample},
+                                       {"columns", bind_columns},
+                                       {"batch", bind_batch},
+                                       {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}

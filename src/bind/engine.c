@@ -1,0 +1,177 @@
+/* occlua.native.engine: a device's limits in C, and the engine's answers about it. */
+#include "bind/engine.h"
+
+#include <string.h>
+
+#define DEVICE "occlua engine"
+
+const occ_device *check_device(lua_State *L, int index) {
+  return luaL_checkudata(L, index, DEVICE);
+}
+
+occ_dims check_dims(lua_State *L, int index) {
+  if (!lua_istable(L, index))
+    return (occ_dims){luaL_checkinteger(L, index), 1, 1};
+  int64_t sides[3];
+  for (int i = 0; i < 3; i++) {
+    sides[i] = lua_rawgeti(L, index, i + 1) == LUA_TNIL ? 1 : luaL_checkinteger(L, -1);
+    lua_pop(L, 1);
+  }
+  return (occ_dims){sides[0], sides[1], sides[2]};
+}
+
+occ_launch check_launch(lua_State *L, int index) {
+  luaL_checktype(L, index, LUA_TTABLE);
+  occ_launch launch = occ_default_launch();
+  for (input_id input = 0; input < INPUT_COUNT; input++) {
+    if (lua_getfield(L, index, input_name(input)) != LUA_TNIL)
+      input_set(&launch, input, check_dims(L, -1));
+    lua_pop(L, 1);
+  }
+  return launch;
+}
+
+column_id check_column(lua_State *L, int index) {
+  lua_Integer position = luaL_checkinteger(L, index);
+  luaL_argcheck(L, position >= 1 && position <= COLUMN_COUNT, index, "no such column");
+  return (column_id)(position - 1);
+}
+
+static size_t get_list(lua_State *L, const char *key, int64_t *values, size_t most) {
+  size_t count = lua_getfield(L, 1, key) == LUA_TTABLE ? lua_rawlen(L, -1) : 0;
+  luaL_argcheck(L, count <= most, 1, "list too long");
+  for (size_t i = 0; i < count; i++) {
+    lua_rawgeti(L, -1, (lua_Integer)i + 1);
+    values[i] = luaL_checkinteger(L, -1);
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
+  return count;
+}
+
+static int64_t get_positive(lua_State *L, const char *key) {
+  lua_Integer value = get_integer(L, 1, key, 0);
+  luaL_argcheck(L, value > 0, 1, key);
+  return value;
+}
+
+/* new(fields) -> an engine for a device that occlua.devices has validated */
+static int bind_new(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  occ_device *device = new_object(L, DEVICE, sizeof *device, 0);
+#define REQUIRED(field) device->field = get_positive(L, #field)
+#define OPTIONAL(field) device->field = get_integer(L, 1, #field, 0)
+  REQUIRED(warp_size);
+  REQUIRED(max_threads_per_sm);
+  REQUIRED(max_blocks_per_sm);
+  REQUIRED(max_threads_per_block);
+  REQUIRED(registers_per_sm);
+  REQUIRED(max_registers_per_block);
+  REQUIRED(max_registers_per_thread);
+  REQUIRED(register_unit);
+  REQUIRED(sub_partitions);
+  REQUIRED(smem_per_sm);
+  REQUIRED(max_smem_per_block);
+  REQUIRED(max_smem_per_block_optin);
+  REQUIRED(smem_unit);
+  REQUIRED(max_cluster_size);
+  OPTIONAL(launch_sub_partitions);
+  OPTIONAL(reserved_smem_per_block);
+  OPTIONAL(barriers_per_sm);
+  OPTIONAL(max_clustered_blocks_per_sm);
+  OPTIONAL(sm_count);
+  device->carveout_count = get_list(L, "carveouts", device->carveouts, OCC_MAX_CARVEOUTS);
+  device->sm_group_count = get_list(L, "sm_groups", device->sm_groups, OCC_MAX_SM_GROUPS);
+  lua_getfield(L, 1, "max_block");
+  device->max_block = check_dims(L, -1);
+  lua_getfield(L, 1, "max_grid");
+  device->max_grid = check_dims(L, -1);
+  lua_getfield(L, 1, "carveout_ignores_reserved");
+  device->carveout_ignores_reserved = lua_toboolean(L, -1);
+  lua_pop(L, 3);
+  return 1;
+}
+
+static void check_row(lua_State *L, result_row *row) {
+  row->device = check_device(L, 1);
+  row->launch = check_launch(L, 2);
+  row_evaluate(row);
+}
+
+/* Sets columns `first` to `last` in the table on top, their names less `skip` characters. */
+static void set_columns(lua_State *L, result_row *row, column_id first, column_id last,
+                        size_t skip) {
+  for (column_id column = first; column <= last; column++) {
+    cell value = row_cell(row, column);
+    if (value.type != CELL_EMPTY) {
+      push_cell(L, value);
+      lua_setfield(L, -2, result_columns[column].name + skip);
+    }
+  }
+}
+
+/* engine:evaluate(launch) -> the result, as occ.occupancy returns it */
+static int bind_evaluate(lua_State *L) {
+  result_row row;
+  check_row(L, &row);
+  lua_createtable(L, 0, 16);
+  set_columns(L, &row, COLUMN_BLOCKS_PER_SM, COLUMN_LIMITED_BY, 0);
+  set_columns(L, &row, COLUMN_RESIDENT_BLOCKS_PER_SM, COLUMN_REASON, 0);
+  lua_createtable(L, 0, OCC_RESOURCES);
+  set_columns(L, &row, COLUMN_FIRST_LIMIT, COLUMN_ALLOCATED_WARPS - 1, strlen("limit_"));
+  lua_setfield(L, -2, "limits");
+  lua_createtable(L, 0, 3);
+  set_columns(L, &row, COLUMN_ALLOCATED_WARPS, COLUMN_ALLOCATED_SMEM, strlen("allocated_"));
+  lua_setfield(L, -2, "allocated");
+  return 1;
+}
+
+/* engine:row(launch) -> the result as flat columns, with room for the inputs */
+static int bind_row(lua_State *L) {
+  result_row row;
+  check_row(L, &row);
+  lua_createtable(L, 0, COLUMN_COUNT + INPUT_COUNT);
+  set_columns(L, &row, 0, COLUMN_COUNT - 1, 0);
+  return 1;
+}
+
+/* engine:cell(launch, column) -> one of those columns */
+static int bind_cell(lua_State *L) {
+  result_row row;
+  check_row(L, &row);
+  push_cell(L, row_cell(&row, check_column(L, 3)));
+  return 1;
+}
+
+/* engine:budget(launch, blocks) -> the most registers and dynamic_smem for so many; either may be
+ * nil */
+static int bind_budget(lua_State *L) {
+  const occ_device *device = check_device(L, 1);
+  occ_launch launch = check_launch(L, 2);
+  lua_Integer blocks = luaL_checkinteger(L, 3);
+  luaL_argcheck(L, blocks > 0, 3, "must be positive");
+  int64_t most[] = {occ_most_registers(device, &launch, blocks),
+                    occ_most_dynamic_smem(device, &launch, blocks)};
+  for (size_t i = 0; i < 2; i++)
+    push_cell(
+        L, (cell){.type = most[i] == OCC_UNKNOWN ? CELL_EMPTY : CELL_INTEGER, .integer = most[i]});
+  return 2;
+}
+
+int open_engine(lua_State *L) {
+  static const luaL_Reg methods[] = {{"evaluate", bind_evaluate},
+                                     {"row", bind_row},
+                                     {"cell", bind_cell},
+                                     {"budget", bind_budget},
+                                     {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"new", bind_new}, {NULL, NULL}};
+  define_type(L, DEVICE, methods, NULL);
+  luaL_newlib(L, functions);
+  lua_newtable(L);
+  for (int column = 0; column < COLUMN_COUNT; column++) {
+    lua_pushstring(L, result_columns[column].name);
+    lua_rawseti(L, -2, column + 1);
+  }
+  lua_setfield(L, -2, "columns");
+  return 1;
+}

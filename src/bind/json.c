@@ -1,0 +1,79 @@
+/* occlua.native.json: reading JSON, with Jansson. */
+#include "bind/bind.h"
+
+#include <jansson.h>
+
+enum { KEY_ORDER = 2 };
+
+static void push_json(lua_State *L, json_t *value);
+
+static void push_object(lua_State *L, json_t *object) {
+  const char *key = NULL;
+  json_t *member = NULL;
+  lua_createtable(L, 0, (int)json_object_size(object));
+  json_object_foreach(object, key, member) {
+    if (lua_getfield(L, KEY_ORDER, key) == LUA_TNIL) {
+      lua_pushstring(L, key);
+      lua_rawseti(L, KEY_ORDER, (lua_Integer)lua_rawlen(L, KEY_ORDER) + 1);
+      lua_pushboolean(L, 1);
+      lua_setfield(L, KEY_ORDER, key);
+    }
+    lua_pop(L, 1);
+    push_json(L, member);
+    lua_setfield(L, -2, key);
+  }
+}
+
+/* Jansson limits the nesting, and so this recursion. */
+static void push_json(lua_State *L, json_t *value) {
+  luaL_checkstack(L, 4, "JSON nested too deeply");
+  if (json_is_object(value)) {
+    push_object(L, value);
+  } else if (json_is_array(value)) {
+    lua_createtable(L, (int)json_array_size(value), 0);
+    for (size_t i = 0; i < json_array_size(value); i++) {
+      push_json(L, json_array_get(value, i));
+      lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+  } else if (json_is_string(value)) {
+    lua_pushlstring(L, json_string_value(value), json_string_length(value));
+  } else if (json_is_integer(value)) {
+    lua_pushinteger(L, json_integer_value(value));
+  } else if (json_is_real(value)) {
+    lua_pushnumber(L, json_real_value(value));
+  } else if (json_is_boolean(value)) {
+    lua_pushboolean(L, json_is_true(value));
+  } else {
+    lua_pushnil(L);
+  }
+}
+
+static void release_json(void *owner) {
+  json_decref(*(json_t **)owner);
+}
+
+/* decode(text) -> an object or array as a table, with null as nil, and the list of all keys in the
+ * order of their first use; or nil, words, line and column */
+static int bind_decode(lua_State *L) {
+  size_t length = 0;
+  const char *text = luaL_checklstring(L, 1, &length);
+  lua_settop(L, 1);
+  lua_newtable(L);
+  json_t **root = new_scoped(L, sizeof(json_t *), release_json);
+  json_error_t error;
+  if (!(*root = json_loadb(text, length, JSON_ALLOW_NUL, &error))) {
+    push_problem(L, error.text);
+    lua_pushinteger(L, error.line);
+    lua_pushinteger(L, error.column);
+    return 4;
+  }
+  push_json(L, *root);
+  lua_pushvalue(L, KEY_ORDER);
+  return 2;
+}
+
+int open_json(lua_State *L) {
+  static const luaL_Reg functions[] = {{"decode", bind_decode}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}

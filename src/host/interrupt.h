@@ -1,0 +1,19 @@
+/* Ctrl-C. The first stops the running Lua code with an error that pcall passes on, so to-be-closed
+ * variables are closed and files are flushed. A second ends the process at once. */
+#ifndef HOST_INTERRUPT_H
+#define HOST_INTERRUPT_H
+
+#include <lua.h>
+#include <stdbool.h>
+
+/* Call once, with the standard libraries open. */
+void interrupt_install(lua_State *L);
+bool interrupt_pending(void);
+
+/* Forgets a Ctrl-C that has been dealt with, and waits for the next. */
+void interrupt_clear(void);
+
+/* Call before the state is closed. */
+void interrupt_remove(void);
+
+#endif

@@ -1,0 +1,65 @@
+/* Makes the Lua state, and hands the command line to occlua.cli. */
+#include "bind/bind.h"
+#include "host/interrupt.h"
+
+#include <errno.h>
+#include <lualib.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert(LUA_VERSION_NUM == 504, "occlua needs Lua 5.4");
+
+enum { STATUS_FAILED = 1, STATUS_INTERRUPTED = 128 + SIGINT };
+
+static int run(lua_State *L) {
+  char **argv = lua_touserdata(L, 1);
+  luaL_checkversion(L);
+  luaL_openlibs(L);
+  bind_install(L);
+  interrupt_install(L);
+
+  lua_getglobal(L, "require");
+  lua_pushliteral(L, "occlua.cli");
+  lua_call(L, 1, 1);
+  lua_getfield(L, -1, "main");
+  lua_newtable(L);
+  for (int i = 0; argv[i]; i++) {
+    lua_pushstring(L, argv[i]);
+    lua_rawseti(L, -2, i);
+  }
+  lua_call(L, 1, 1);
+  return 1;
+}
+
+static int exit_status(lua_State *L, int outcome) {
+  if (interrupt_pending()) {
+    (void)fputs("occlua: interrupted\n", stderr);
+    return STATUS_INTERRUPTED;
+  }
+  if (outcome == LUA_OK)
+    return (int)lua_tointeger(L, -1);
+  (void)fprintf(stderr, "occlua: %s\n",
+                lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "unknown error");
+  return STATUS_FAILED;
+}
+
+int main(int argc, char **argv) {
+  (void)argc;
+  lua_State *L = luaL_newstate();
+  if (!L) {
+    (void)fputs("occlua: out of memory\n", stderr);
+    return STATUS_FAILED;
+  }
+  lua_pushcfunction(L, run);
+  lua_pushlightuserdata(L, argv);
+  int status = exit_status(L, lua_pcall(L, 1, 1, 0));
+  interrupt_remove();
+  lua_close(L);
+  errno = 0;
+  if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {
+    (void)fprintf(stderr, "occlua: can't write the output: %s\n", strerror(errno ? errno : EIO));
+    return STATUS_FAILED;
+  }
+  return status;
+}
