@@ -1,0 +1,85 @@
+-- The built-in capabilities and products. docs/devices.md says how sure each is.
+local csv = require "occlua.native.csv"
+local host = require "occlua.native.host"
+local tables = require "occlua.tables"
+
+local builtin = {}
+
+local TEXT = tables.positions { "name", "aliases", "cc", "architecture", "carveouts_kib", "sm_groups" }
+
+---@param name string
+---@return table[] rows
+local function read(name)
+  local text = host.read("lua/occlua/devices/" .. name)
+  local header, is_text = csv.sample(text, ",", 0, 1)[1], {}
+  for i, key in ipairs(header) do
+    is_text[i] = TEXT[key] ~= nil
+  end
+  local columns, count = csv.columns(text, ",", 1, is_text)
+  local rows = {}
+  for r = 1, count do
+    rows[r] = {}
+    for i, key in ipairs(header) do
+      rows[r][key] = columns[i][r]
+    end
+  end
+  return rows
+end
+
+---@param text string?
+---@param scale integer
+---@return integer[]
+local function numbers(text, scale)
+  local list = {}
+  for digits in (text or ""):gmatch "%d+" do
+    list[#list + 1] = tonumber(digits) * scale
+  end
+  return list
+end
+
+---Oldest first, and also by `cc`.
+---@type table<integer|string, occlua.Device>
+builtin.capabilities = read "capabilities.csv"
+for _, row in ipairs(builtin.capabilities --[=[@as table[]]=]) do
+  row.name, row.arch = row.cc, "sm_" .. row.cc:gsub("%.", "")
+  row.carveouts, row.carveouts_kib = numbers(row.carveouts_kib, 1024), nil
+  row.max_block = { row.max_threads_per_block, row.max_threads_per_block, 64 }
+  row.max_grid, row.max_grid_x = { row.max_grid_x, 65535, 65535 }, nil
+  builtin.capabilities[row.cc] = row
+end
+
+---What is left of a name when maker, brand, case and punctuation are set aside.
+---@param name string
+---@return string
+function builtin.key(name)
+  local key = name:lower():gsub("[%p%s]", ""):gsub("^nvidia", ""):gsub("^geforce", ""):gsub("^tesla", "")
+  return key ~= "" and key or name
+end
+
+---@class occlua.Product
+---@field spellings string[] its name, then its aliases
+---@field own table the fields that it adds to its capability
+
+---@type table<integer|string, occlua.Product>?
+local products
+
+---In the table's order, and also by the key of each spelling.
+---@return table<integer|string, occlua.Product>
+function builtin.products()
+  if products then
+    return products
+  end
+  products = {}
+  for i, row in ipairs(read "products.csv") do
+    local product = { spellings = {}, own = row }
+    for spelling in (row.name .. "|" .. (row.aliases or "")):gmatch "[^|]+" do
+      table.insert(product.spellings, spelling)
+      products[builtin.key(spelling)] = product
+    end
+    row.aliases, row.sm_groups = nil, row.sm_groups and numbers(row.sm_groups, 1)
+    products[i] = product
+  end
+  return products
+end
+
+return builtin

@@ -1,0 +1,197 @@
+-- Paths, and whole files read and written. A path that starts with "occlua:" is built in.
+local host = require "occlua.native.host"
+local problem = require "occlua.problem"
+local system = require "occlua.native.system"
+local tables = require "occlua.tables"
+
+local files = {}
+
+local BUNDLED = "occlua:"
+
+---@param path string
+---@return string? inside the path among the embedded files, if it is one of theirs
+function files.bundled(path)
+  return path:sub(1, #BUNDLED) == BUNDLED and path:sub(#BUNDLED + 1) or nil
+end
+
+---@param path string
+---@return string
+function files.folder_of(path)
+  return path:match "^(.+)/[^/]*$" or path:match "^/" or "."
+end
+
+---@param path string
+---@return string
+function files.name_of(path)
+  return path:match "[^/]*$"
+end
+
+---@param path string
+---@return string extension in lower case, with no dot
+function files.extension_of(path)
+  return (path:match "%.([^./]+)$" or ""):lower()
+end
+
+---@param folder string
+---@param path string
+---@return string path as seen from `folder`
+function files.join(folder, path)
+  if folder == "." or path:sub(1, 1) == "/" or files.bundled(path) then
+    return path
+  end
+  return path == "." and folder or folder:gsub("/$", "") .. "/" .. path
+end
+
+---@param path string
+---@return "file"|"folder"|"other"|nil
+function files.kind(path)
+  local inside = files.bundled(path)
+  if inside then
+    return host.read(inside) and "file"
+  end
+  local found = system.stat(path)
+  return found and found.kind
+end
+
+---@param path string
+---@param folders string[]
+---@return string path in the first of the folders that has it, or else in the first
+function files.locate(path, folders)
+  for _, folder in ipairs(folders) do
+    if files.kind(files.join(folder, path)) then
+      return files.join(folder, path)
+    end
+  end
+  return files.join(folders[1], path)
+end
+
+---@return string folder of the user's running script
+function files.script_folder()
+  local frame = problem.user_frame()
+  return files.folder_of(frame and frame.source:match "^@(.*)" or "")
+end
+
+---@param words string? a message of Lua's io library, which may start with the path
+---@return string
+local function cause(words)
+  return (tostring(words):gsub("^.*: ", ""))
+end
+
+---@param path string "-" is standard input
+---@param most integer? refuse a file of more bytes
+---@return string
+function files.read(path, most)
+  local inside = files.bundled(path)
+  if inside then
+    return host.read(inside) or problem.raise("there is no bundled file %s", inside)
+  end
+  local file, wrong = io.stdin, nil
+  if path ~= "-" then
+    file, wrong = io.open(path, "rb") --[[@as file*]]
+  end
+  local _ <close> = file ~= io.stdin and file or nil
+  local pieces, size = {}, 0
+  while file and not wrong do
+    local piece
+    piece, wrong = file:read(1 << 20)
+    if not piece then
+      break
+    end
+    pieces[#pieces + 1], size = piece, size + #piece
+    if size > (most or 1 << 31) then
+      wrong = ("it is past the limit of %d MiB"):format((most or 1 << 31) >> 20)
+    end
+  end
+  if wrong then
+    problem.raise("can't read %s: %s", path, cause(wrong))
+  end
+  return table.concat(pieces)
+end
+
+---Reads UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark.
+---@param path string
+---@param most integer?
+---@return string utf8
+function files.read_text(path, most)
+  return require("occlua.native.csv").decode(files.read(path, most))
+end
+
+---Lua source as `lua` reads it, in any of those encodings.
+---@param path string
+---@param most integer?
+---@return string
+function files.read_lua(path, most)
+  return (files.read_text(path, most):gsub("^#[^\r\n]*", "", 1))
+end
+
+---Writes a file that is either whole or untouched, whatever happens.
+---@param path string
+---@param content string|fun(write: fun(text: string))
+function files.write(path, content)
+  ---@param ok any
+  ---@param wrong string?
+  ---@return any ok
+  local function check(ok, wrong)
+    return ok or problem.fail("can't write %s: %s", path, cause(wrong))
+  end
+  local old = system.stat(path)
+  local direct = old and old.kind ~= "file" -- a pipe or a device, which can't be replaced
+  local target = old and not direct and check(system.realpath(path)) or path
+  local draft = direct and path
+    or files.join(files.folder_of(target), (".occlua-%d-%x.tmp"):format(system.pid(), math.random(0)))
+  local _ <close> = tables.on_close(function()
+    if not direct then
+      os.remove(draft)
+    end
+  end)
+  local file <close> = check(io.open(draft, "wb"))
+  if type(content) == "string" then
+    check(file:write(content))
+  else
+    content(function(text) check(file:write(text)) end)
+  end
+  check(file:flush())
+  if not direct then
+    check(system.sync(file))
+    if old then
+      system.chmod(draft, old.mode)
+    end
+    check(os.rename(draft, target))
+  end
+end
+
+---Removes a file, or a folder with all in it. Links aren't followed.
+---@param path string
+function files.remove(path)
+  if not os.remove(path) then
+    for _, name in ipairs(system.list(path) or {}) do
+      files.remove(path .. "/" .. name)
+    end
+    os.remove(path)
+  end
+end
+
+---@param path string
+---@return boolean exists whether the folder is there now
+function files.make_folder(path)
+  if not files.kind(path) and files.folder_of(path) ~= path and files.make_folder(files.folder_of(path)) then
+    system.mkdir(path)
+  end
+  return files.kind(path) == "folder"
+end
+
+---A new temporary folder, for a `<close>` variable.
+---@return { path: string }
+function files.scratch()
+  local parent = (os.getenv "TMPDIR" or ""):match ".+" or "/tmp"
+  local path, wrong = system.mkdtemp(parent .. "/occlua-")
+  if not path then
+    problem.fail("can't make a temporary folder in %s: %s", parent, wrong)
+  end
+  local function remove()
+    files.remove(path)
+  end
+  return setmetatable({ path = path }, { __close = remove, __gc = remove })
+end
+
+return files

@@ -1,0 +1,70 @@
+-- occ.load: a Table from a CSV or JSON file, told apart by content.
+local Table = require "occlua.table"
+local csv = require "occlua.native.csv"
+local files = require "occlua.files"
+local json = require "occlua.json"
+local options = require "occlua.options"
+local problem = require "occlua.problem"
+local sheet = require "occlua.table.sheet"
+local stored = require "occlua.table.stored"
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+
+local load = {}
+
+-- "9.0" in these is a name, not the number 9.
+local TEXT_COLUMNS = tables.positions { "device", "cc", "name", "symbol", "kernel", "message", "reason" }
+
+---@param opened occlua.Sheet
+---@return occlua.Table
+function load.sheet(opened)
+  local is_text, lists = {}, {}
+  for i, name in ipairs(opened.names) do
+    is_text[i] = TEXT_COLUMNS[name:lower()] ~= nil
+  end
+  local columns, count, row = csv.columns(opened.text, opened.delimiter, opened.row, is_text)
+  if not columns then
+    sheet.refuse(opened, count, row)
+  end
+  for i, name in ipairs(opened.names) do
+    lists[name] = columns[i]
+    if name:lower() == "device" or name:lower() == "cc" then -- as a spreadsheet may have rewritten them
+      for index, cell in pairs(columns[i]) do
+        columns[i][index] = cell:gsub("^(%d%d?),(%d)$", "%1.%2"):gsub("^%d%d?$", "%0.0")
+      end
+    end
+  end
+  return Table.new(stored.of_columns(lists, count), opened.names)
+end
+
+---@param path string
+---@param text string
+---@return occlua.Table
+function load.json(path, text)
+  local rows, keys = json.decode(text, path)
+  if text:find "^%s*{" then
+    rows = { rows }
+  elseif not tables.is_list(rows) then
+    problem.raise("%s: expected a list of objects, but it holds a null", path)
+  end
+  local source = problem.within(path, stored.of_rows, rows)
+  local order = tables.positions(keys)
+  local flattened = tables.map(tables.keys(source.lists), function(name) return not order[name] and name end)
+  local named = tables.map(keys, function(key) return (source.lists[key] or #flattened == 0) and key end)
+  return Table.new(source, tables.join(named, flattened))
+end
+
+---@param path string
+---@return occlua.Table
+function load.file(path)
+  local text = files.read_text(options.value("occ.load", values.word, path))
+  local extension = files.extension_of(path)
+  if extension == "md" or extension == "html" then
+    problem.raise("occ.load: %s is for people to read; save the table as .csv or .json to load it again", path)
+  elseif extension == "json" or text:find '^%s*{%s*"' or text:find "^%s*%[%s*[{%]]" then
+    return (load.json(path, text))
+  end
+  return (load.sheet(sheet.open(path, text)))
+end
+
+return load
