@@ -71,6 +71,15 @@ function files.script_folder()
   return files.folder_of(frame and frame.source:match "^@(.*)" or "")
 end
 
+---@param folder string whose modules `require` is to find first
+function files.add_neighbours(folder)
+  local whole = system.realpath(folder)
+  if whole and not whole:find "[;?]" and not package.path:find(whole .. "/?.lua;", 1, true) then
+    package.path = ("%s/?.lua;%s/?/init.lua;%s"):format(whole, whole, package.path)
+    package.cpath = ("%s/?.so;%s"):format(whole, package.cpath)
+  end
+end
+
 ---@param words string? a message of Lua's io library, which may start with the path
 ---@return string
 local function cause(words)
@@ -127,7 +136,8 @@ end
 ---Writes a file that is either whole or untouched, whatever happens.
 ---@param path string
 ---@param content string|fun(write: fun(text: string))
-function files.write(path, content)
+---@param disposable boolean? it needn't outlast a power cut, so the disk isn't waited for
+function files.write(path, content, disposable)
   ---@param ok any
   ---@param wrong string?
   ---@return any ok
@@ -152,7 +162,7 @@ function files.write(path, content)
   end
   check(file:flush())
   if not direct then
-    check(system.sync(file))
+    local _ = disposable or check(system.sync(file))
     if old then
       system.chmod(draft, old.mode)
     end

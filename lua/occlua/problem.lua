@@ -3,7 +3,7 @@ local problem = {}
 
 local USAGE, FAILURE = 2, 1
 
----@type { raised: string, words: string, status: integer }?
+---@type { raised: string, words: string, status: integer, kind: integer? }?
 local latest
 ---@type table<string, true>
 local said = {}
@@ -31,7 +31,7 @@ local function throw(status, words)
   local frame = problem.user_frame()
   local raised = frame and ("%s:%d: %s"):format(frame.short_src, frame.currentline, words) or words
   -- A mistake in a script is the script's failure, not a wrong command line.
-  latest = { raised = raised, words = words, status = frame and FAILURE or status }
+  latest = { raised = raised, words = words, status = frame and FAILURE or status, kind = status }
   error(raised, 0)
 end
 
@@ -49,6 +49,24 @@ function problem.fail(format, ...)
   throw(FAILURE, format:format(...))
 end
 
+---Raises an error about the command line, which is no mistake of the script that reads it.
+---@param format string
+---@param ... any
+function problem.usage(format, ...)
+  local words = format:format(...)
+  latest = { raised = words, words = words, status = USAGE }
+  error(words, 0)
+end
+
+---Raises an error again that ended a coroutine, where the user's line was out of sight.
+---@param raised any
+function problem.rethrow(raised)
+  if latest and latest.kind and latest.raised == raised and latest.words == raised then
+    throw(latest.kind, raised)
+  end
+  error(raised, 0)
+end
+
 ---@param raised any a caught error
 ---@return integer? status the exit status, if the error came from this module
 function problem.status(raised)
@@ -64,7 +82,7 @@ local function settle(ok, ...)
   elseif latest and latest.raised == ... then
     return nil, latest.words
   end
-  error(..., 0)
+  error((...), 0)
 end
 
 ---Calls `f`. An error from this module becomes nil and its words, and any other passes through.
@@ -84,7 +102,7 @@ end
 function problem.within(place, f, ...)
   local result, words = problem.try(f, ...)
   if result == nil and words then
-    problem.raise("%s: %s", place, words)
+    throw(latest and latest.kind or USAGE, place .. ": " .. words)
   end
   return result
 end

@@ -28,6 +28,7 @@ for group; do
     need lua-argparse has_module argparse.lua
     need libjansson-dev has_archive libjansson.a
     need libedit-dev has_archive libedit.a
+    need libmd-dev has_archive libmd.a
     need libiberty-dev has_archive libiberty.a
     ;;
   test)

@@ -1,6 +1,7 @@
 /* occlua.native.binary: cubins and symbols. */
 #include "binary/cubin.h"
 #include "binary/demangle.h"
+#include "binary/elf.h"
 #include "bind/bind.h"
 
 #include <stdlib.h>
@@ -87,9 +88,27 @@ static int bind_cubin(lua_State *L) {
   return 1;
 }
 
+/* sections(image) -> name -> contents, of an ELF file */
+static int bind_sections(lua_State *L) {
+  bytes image, contents;
+  image.data = (const unsigned char *)luaL_checklstring(L, 1, &image.size);
+  elf_file file;
+  elf_section section;
+  const char *problem = elf_open(image, &file);
+  lua_newtable(L);
+  for (size_t i = 0, total = 0; !problem && i < file.section_count && total <= 4 * image.size; i++)
+    if (!(problem = elf_section_at(&file, i, &section)) &&
+        !(problem = elf_contents(&file, &section, &contents))) {
+      lua_pushlstring(L, (const char *)contents.data, contents.size);
+      lua_setfield(L, -2, section.name);
+      total += contents.size;
+    }
+  return problem ? push_problem(L, problem) : 1;
+}
+
 int open_binary(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"demangle", bind_demangle}, {"cubin", bind_cubin}, {NULL, NULL}};
+      {"demangle", bind_demangle}, {"cubin", bind_cubin}, {"sections", bind_sections}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -21,7 +21,7 @@ static int release_scoped(lua_State *L) {
 void bind_install(lua_State *L) {
   static const luaL_Reg modules[] = {
       {"occlua.native.binary", open_binary},
-      {"occlua.native.csv", open_csv},
+      {"occlua.native.csv", open_csv}, {"occlua.native.digest", open_digest},
       {"occlua.native.engine", open_engine},
       {"occlua.native.gpu", open_gpu},
       {"occlua.native.host", open_host},

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@ static int push_outcome(lua_State *L, int result) {
   return push_errno(L, result == 0 ? 0 : errno);
 }
 
-/* stat(path) -> { kind = "file" | "folder" | "other", size, mode, modified }; follows links */
+/* stat(path) -> { kind = "file" | "folder" | "other", size, mode, modified (in ns) }; follows links */
 static int bind_stat(lua_State *L) {
   struct stat found;
   if (stat(luaL_checkstring(L, 1), &found) != 0)
@@ -27,7 +28,7 @@ static int bind_stat(lua_State *L) {
                                       : "other");
   set_integer(L, "size", found.st_size);
   set_integer(L, "mode", found.st_mode & 0777);
-  set_integer(L, "modified", found.st_mtime);
+  set_integer(L, "modified", found.st_mtim.tv_sec * 1000000000LL + found.st_mtim.tv_nsec);
   return 1;
 }
 
@@ -78,6 +79,16 @@ static int bind_mkdtemp(lua_State *L) {
   return 1;
 }
 
+/* symlink(target, path) -> true */
+static int bind_symlink(lua_State *L) {
+  return push_outcome(L, symlink(luaL_checkstring(L, 1), luaL_checkstring(L, 2)));
+}
+
+/* touch(path) -> true; sets the times of a file that exists to now */
+static int bind_touch(lua_State *L) {
+  return push_outcome(L, utimensat(AT_FDCWD, luaL_checkstring(L, 1), NULL, 0));
+}
+
 /* chmod(path, mode) -> true */
 static int bind_chmod(lua_State *L) {
   return push_outcome(L, chmod(luaL_checkstring(L, 1), (mode_t)luaL_checkinteger(L, 2)));
@@ -122,7 +133,7 @@ int open_system(lua_State *L) {
       {"stat", bind_stat},   {"realpath", bind_realpath}, {"list", bind_list},
       {"mkdir", bind_mkdir}, {"mkdtemp", bind_mkdtemp},   {"chmod", bind_chmod},
       {"sync", bind_sync},   {"setenv", bind_setenv},     {"now", bind_now},
-      {"cores", bind_cores}, {"pid", bind_pid},           {NULL, NULL}};
+      {"cores", bind_cores}, {"pid", bind_pid}, {"symlink", bind_symlink}, {"touch", bind_touch},           {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

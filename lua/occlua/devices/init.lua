@@ -207,9 +207,10 @@ function devices.resolve(reference)
 end
 
 ---@param reference occlua.DeviceRef?
+---@param clusters any whether it will be asked about clusters
 ---@return any engine an occlua.native.engine
-function devices.engine(reference)
-  return object.engine(devices.resolve(reference))
+function devices.engine(reference, clusters)
+  return object.engine(devices.resolve(reference), clusters)
 end
 
 ---Adds a device, which later calls can name. It replaces an earlier one of that name.

@@ -10,9 +10,25 @@ local records = setmetatable({}, { __mode = "k" })
 ---@type table<occlua.Device, any>
 local engines = setmetatable({}, { __mode = "k" })
 
+---@type table<occlua.Device, fun(): integer[]?>
+local group_finders = setmetatable({}, { __mode = "k" })
+
+---A local GPU's groups of SMs cost a CUDA context, so they are found when first needed.
+---@param device occlua.Device
+local function find_groups(device)
+  local find = group_finders[device]
+  if find then
+    group_finders[device] = nil
+    records[device].sm_groups, engines[device] = find(), nil
+  end
+end
+
 local Device = {}
 
 function Device:__index(key)
+  if key == "sm_groups" then
+    find_groups(self)
+  end
   local value = records[self][key]
   return type(value) == "table" and tables.join(value) or value
 end
@@ -22,6 +38,7 @@ function Device:__newindex(key)
 end
 
 function Device:__pairs()
+  find_groups(self)
   return function(_, previous)
     local key = next(records[self], previous)
     return key, key and self[key]
@@ -33,10 +50,11 @@ function Device:__tostring()
 end
 
 ---@param record table all its fields, checked
+---@param group_finder (fun(): integer[]?)?
 ---@return occlua.Device
-function object.new(record)
+function object.new(record, group_finder)
   local device = setmetatable({}, Device)
-  records[device] = record
+  records[device], group_finders[device] = record, group_finder
   return device
 end
 
@@ -47,8 +65,12 @@ function object.is_device(value)
 end
 
 ---@param device occlua.Device
+---@param clusters any whether it will be asked about clusters
 ---@return any engine an occlua.native.engine
-function object.engine(device)
+function object.engine(device, clusters)
+  if clusters then
+    find_groups(device)
+  end
   engines[device] = engines[device] or engine.new(records[device])
   return engines[device]
 end

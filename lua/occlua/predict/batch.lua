@@ -105,7 +105,7 @@ local function cell_reader(kib)
     if value == nil and cell == "" then
       wrong = "it is empty, and there is no default for it"
     elseif value == nil and key == "device" then
-      value, wrong = problem.try(devices.engine, cell)
+      value, wrong = problem.try(devices.engine, cell, true)
     elseif value == nil then
       value, wrong = CHECKS[key](key == "carveout" and cell:lower() == "default" and -1 or plain(cell, kib[key]))
     end
@@ -129,7 +129,7 @@ function batch.csv(path, given)
   local layout = { width = #opened.names, fields = fields, launch = launch, scaled = kib }
   if launch.device ~= nil or not fields.device then
     layout.engine = problem.within(fields.device and "device" or path .. " has no device column", devices.engine,
-      launch.device)
+      launch.device, fields.cluster or launch.cluster)
   end
   for _, key in ipairs { "static_smem", "dynamic_smem" } do
     kib[key] = fields[key] and select(2, read_heading(opened.names[fields[key]]))

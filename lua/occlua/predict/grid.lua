@@ -48,7 +48,7 @@ local function make_panel(self, offset)
   if next(changes) then
     device = devices.build("occ.sweep", tables.merge(changes, { base = device }))
   end
-  return { engine = devices.engine(device), launch = vocabulary.with_kernel(launch) }
+  return { engine = devices.engine(device, vocabulary.with_kernel(launch).cluster or self.axes.cluster), launch = launch }
 end
 
 ---@param self occlua.Grid

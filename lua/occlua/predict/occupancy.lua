@@ -30,7 +30,7 @@ local BLOCK = { "block" }
 ---@return occlua.Occupancy
 function predict.occupancy(given)
   local launch = options.read("occ.occupancy", vocabulary.checks, given, BLOCK)
-  return devices.engine(launch.device):evaluate(vocabulary.with_kernel(launch))
+  return devices.engine(launch.device, vocabulary.with_kernel(launch).cluster):evaluate(launch)
 end
 
 local BEST_BLOCK = vocabulary.only({ "device", "registers", "static_smem", "barriers", "carveout", "kernel" }, {

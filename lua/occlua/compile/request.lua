@@ -1,0 +1,135 @@
+-- From the options of occ.compile to a request: plain data that says all that a compile depends on.
+local files = require "occlua.files"
+local problem = require "occlua.problem"
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+
+local request = {}
+
+---@class occlua.CompileOptions
+---@field file string? CUDA source, PTX or a cubin
+---@field source string? text in place of a file
+---@field kernel string? as C++ names it: "gemm<float, 8>"; not needed where there is only one
+---@field device occlua.DeviceRef? the local GPU by default
+---@field defines table<string, string|number|boolean>? true is 1, and false is 0
+---@field include string|string[]|nil folders of headers
+---@field flags string|string[]|nil
+---@field max_registers integer? 0 is no cap
+---@field min_blocks integer? as if __launch_bounds__ asked for so many blocks per SM; 0 leaves it as written
+---@field compiler "auto"|"nvrtc"|"nvcc"|nil
+---@field compile_commands string? CMake's compile_commands.json, or its folder
+
+---@class occlua.Request
+---@field kind "source"|"ptx"|"cubin"
+---@field file string?
+---@field source string?
+---@field kernels string[] none asks for the only one
+---@field every boolean? asks for all kernels, without their parameters' types
+---@field arch string
+---@field defines table<string, string>
+---@field include string[]
+---@field flags string[]
+---@field max_registers integer?
+---@field min_blocks integer?
+---@field compiler "auto"|"nvrtc"|"nvcc"
+
+---@type occlua.Check
+local function defines(given)
+  if type(given) ~= "table" then
+    return values.expected("a table such as { TILE = 16 }", given)
+  end
+  local texts = {}
+  for name, value in pairs(given) do
+    if math.type(name) and type(value) == "string" then -- { "FAST", "TILE=16" }
+      name, value = value:match "^[^=]*", value:match "=(.*)" or true
+    end
+    if type(name) ~= "string" or not (name:find "^[%a_][%w_]*$" or name:find "^[%a_][%w_]*%b()$") then
+      return values.expected("the name of a macro", name)
+    end
+    texts[name] = request.spell(value)
+    if not texts[name] then
+      return nil, name .. ": " .. select(2, values.expected("a number, true, false or a line of text", value))
+    end
+  end
+  return texts
+end
+
+---@param value any
+---@return string? text as C++ reads it
+function request.spell(value)
+  if type(value) == "boolean" then
+    return value and "1" or "0"
+  elseif values.number(value) then
+    return math.tointeger(value) and ("%d"):format(value) or require("occlua.native.csv").format(value)
+  end
+  return value == "" and "" or values.word(value)
+end
+
+---@type occlua.Checks
+request.checks = {
+  file = values.word,
+  source = values.string,
+  kernel = values.word,
+  device = values.any,
+  defines = defines,
+  include = values.words,
+  flags = values.words,
+  max_registers = values.integer(0, 255),
+  min_blocks = values.integer(0, 1024),
+  compiler = values.one_of { "auto", "nvrtc", "nvcc" },
+  compile_commands = values.word,
+}
+
+---@param text string the start of a file
+---@return "source"|"ptx"|"cubin"
+function request.kind_of(text)
+  if text:find "^\127ELF" or text:find "^\x50\xed\x55\xba" or text:find "^!<arch>\n" then
+    return "cubin"
+  end
+  local start = ("\n" .. text:sub(1, 8192)):gsub("^\n\u{feff}", "\n")
+  return start:find "\n%s*%.version%s+%d" and start:find "%.target%s+sm_" and "ptx" or "source"
+end
+
+---@param device occlua.Device
+---@return string arch
+function request.arch_of(device)
+  return device.arch or problem.raise("%s has no architecture to compile for; give its profile a base or a cc", device.name)
+end
+
+---@param given occlua.CompileOptions checked
+---@param folders string[] where relative paths may start
+---@param arch string
+---@return occlua.Request
+function request.new(given, folders, arch)
+  if (given.file == nil) == (given.source == nil) then
+    problem.raise "give either file or source"
+  end
+  local function locate(path)
+    return files.locate(path, folders)
+  end
+  local file = given.file and locate(given.file)
+  local built = given.compile_commands
+    and require("occlua.compile.database").options(locate(given.compile_commands), file) or {}
+  local include = tables.map(given.include or {}, function(folder)
+    local path = locate(folder)
+    return (files.bundled(path) or files.kind(path) == "folder") and path
+      or problem.warn("the include folder %s doesn't exist", folder)
+  end)
+  return {
+    kind = request.kind_of(given.source or files.read(file)),
+    file = file,
+    source = given.source,
+    kernels = { given.kernel },
+    arch = arch,
+    defines = tables.merge(built.defines, given.defines --[[@as table]]),
+    include = tables.join(include, built.include, not file and tables.map(folders, function(folder)
+      return not files.bundled(folder) and folder
+    end) or nil),
+    flags = tables.join(built.flags, given.flags --[[@as table]]),
+    max_registers = given.max_registers ~= 0 and (given.max_registers or built.max_registers) or nil,
+    min_blocks = given.min_blocks ~= 0 and given.min_blocks or nil,
+    compiler = given.compiler or built.compiler or "auto",
+  }
+end
+
+return request

@@ -1,0 +1,140 @@
+-- The text that a compile reads: the file, and the headers that it may include from the user's
+-- folders. Conditions are ignored, so this can hold too much but not too little.
+local files = require "occlua.files"
+local pack = require "occlua.pack"
+local problem = require "occlua.problem"
+local system = require "occlua.native.system"
+local tables = require "occlua.tables"
+local toolkit = require "occlua.compile.toolkit"
+
+local sources = {}
+
+---@class occlua.Sources
+---@field texts table<string, string> by path, as the compiler sees it
+---@field main string the text of the file itself
+---@field key string changes with any of the texts, but not with where they lie
+---@field stamps table<string, string> of each file, also of system headers that those include
+---@field complete boolean false if a macro names an included file, which then is unknown
+---@field tested table<string, string> names tested with #ifdef, #ifndef or defined(), and in which file
+---@field fixed table<string, string> names that a #define sets and nothing tests, and in which file
+
+local FOLDER_FLAGS = { "%-I", "%-isystem", "%-%-include%-path", "%-%-system%-include" }
+local FILE_FLAGS = { "%-include", "%-%-pre%-include" }
+
+---@param flags string[]
+---@param patterns string[]
+---@return string[] values of those flags
+local function flag_values(flags, patterns)
+  local found = {}
+  for i, flag in ipairs(flags) do
+    for _, pattern in ipairs(patterns) do
+      local rest = flag:match("^" .. pattern .. "[= ]?(.*)")
+      for item in (rest == "" and flags[i + 1] or rest or ""):gmatch "[^,]+" do
+        found[#found + 1] = item
+      end
+    end
+  end
+  return found
+end
+
+---@param text string
+---@return string
+function sources.without_comments(text)
+  return (text:gsub("\\\r?\n", ""):gsub("\n[ \t]*//[^\n]*", "\n"):gsub("\n[ \t]*/%*.-%*/", "\n"))
+end
+
+---@param found occlua.Sources
+---@param path string
+---@param include fun(name: string, quoted: boolean)
+local function scan(found, path, include)
+  local text = "\n" .. found.texts[path]:gsub("^\u{feff}", "")
+  for name, rest in text:gmatch "\n[ \t]*#[ \t]*(%a+)([^\n]*)" do
+    local opening, header = rest:match '^%s*(["<])([^">]+)'
+    if name == "include" and header then
+      include(header, opening == '"')
+    elseif name == "include" then
+      found.complete = false
+    end
+  end
+  for name, rest in sources.without_comments(text):gmatch "\n[ \t]*#[ \t]*(%a+)([^\n]*)" do
+    local macro = rest:match "^%s*([%a_][%w_]*)"
+    if macro and (name == "ifdef" or name == "ifndef" or name == "undef") then
+      found.tested[macro] = path
+    elseif macro and name == "define" then
+      found.fixed[macro] = path
+    end
+    for tested in rest:gmatch "%f[%w_]defined[%s(]+([%a_][%w_]*)" do
+      found.tested[tested] = path
+    end
+  end
+end
+
+---@param path string
+---@return string
+local function stamp_of(path)
+  local found = system.stat(path)
+  return found and found.size .. " " .. found.modified or ""
+end
+
+---@param found occlua.Sources
+---@return string? path of a file that has changed since it was read
+function sources.changed(found)
+  for path, stamp in pairs(found.stamps) do
+    if stamp_of(path) ~= stamp and found.texts[path] and problem.try(files.read, path) ~= found.texts[path] then
+      return path
+    end
+  end
+end
+
+---@param request occlua.Request
+---@return occlua.Sources
+function sources.read(request)
+  local path = request.file or "source"
+  local stamps = request.file and { [path] = stamp_of(path) } or {}
+  local main = request.source or files.read(path)
+  local found = { texts = { [path] = main }, stamps = stamps, main = main, complete = true, tested = {}, fixed = {} }
+  local folders = tables.join(request.include, flag_values(request.flags, FOLDER_FLAGS))
+  for folder in ((os.getenv "CPATH" or "") .. ":" .. (os.getenv "CPLUS_INCLUDE_PATH" or "")):gmatch "[^:]+" do
+    folders[#folders + 1] = folder
+  end
+  local queue, order, seen = { path }, { main }, {}
+  local function include(name, beside)
+    local header = files.locate(name, tables.join({ beside }, folders, { "occlua:kernels" }))
+    local identity = system.realpath(header) or header
+    if files.kind(header) ~= "file" then
+      header = files.locate(name, tables.join(toolkit.includes(), { "/usr/local/include", "/usr/include" }))
+      stamps[header] = stamp_of(header)
+    elseif not seen[identity] then
+      seen[identity], stamps[header] = true, stamp_of(header)
+      found.texts[header] = files.read(header)
+      queue[#queue + 1], order[#order + 1] = header, { name, found.texts[header] }
+    end
+  end
+  for _, name in ipairs(flag_values(request.flags, FILE_FLAGS)) do
+    include(name, ".")
+  end
+  for _, next_path in ipairs(request.kind == "source" and queue or {}) do
+    scan(found, next_path, function(name, quoted) include(name, quoted and files.folder_of(next_path) or nil) end)
+  end
+  for name in pairs(found.tested) do
+    found.fixed[name] = nil
+  end
+  found.key = pack.key(order)
+  return found
+end
+
+---@param found occlua.Sources
+---@return string[] names of the kernel templates, which have no code until they are instantiated
+function sources.templates(found)
+  local templates = {}
+  for _, text in pairs(found.texts) do
+    for declaration in sources.without_comments("\n" .. text):gmatch "template%s*%b<>([^{;]*)" do
+      local plain = declaration:gsub("__[%w_]+__%s*%b()", "")
+      templates[plain:find "__global__" and plain:match "([%w_]+)%s*%(" or false] = true
+    end
+  end
+  templates[false] = nil
+  return tables.keys(templates)
+end
+
+return sources

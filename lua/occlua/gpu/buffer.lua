@@ -1,0 +1,165 @@
+-- Typed memory on a GPU.
+local cuda = require "occlua.gpu.cuda"
+local helpers = require "occlua.gpu.helpers"
+local native = require "occlua.native.memory"
+local options = require "occlua.options"
+local problem = require "occlua.problem"
+local recipes = require "occlua.gpu.recipes"
+local tables = require "occlua.tables"
+local types = require "occlua.gpu.types"
+local values = require "occlua.values"
+
+local buffers = {}
+
+---@class occlua.Buffer
+---@field gpu occlua.Gpu
+---@field type string
+---@field count integer
+---@field memory any an occlua.native.memory
+---@field [integer] number
+local methods = {}
+local Buffer = { __name = "buffer" }
+
+-- Far from the seeds of a launch's own recipes, which count down from -1.
+local next_seed = -1 << 32
+
+---@param self occlua.Buffer
+---@param method string
+---@return occlua.Type
+local function check_alive(self, method)
+  options.self(self, Buffer, method)
+  local address, fate = self.memory:address()
+  if not address then
+    problem.raise("%s: the buffer %s", method, fate)
+  end
+  return types.by_name[self.type]
+end
+
+---@return integer
+function methods:address()
+  check_alive(self, "x:address")
+  return (self.memory:address())
+end
+
+---@param first integer? counted from 1
+---@param count integer? all the rest by default
+---@return string bytes
+function methods:bytes(first, count)
+  local size = check_alive(self, "x:read").size
+  first = options.value("x:read: first", values.integer(1, math.max(self.count, 1)), first or 1)
+  count = options.value("x:read: count", values.integer(0, self.count - first + 1), count or self.count - first + 1)
+  return (cuda.check("reading a buffer", self.memory:read((first - 1) * size, count * size)))
+end
+
+---@param first integer? counted from 1
+---@param count integer? all the rest by default
+---@return number[]
+function methods:read(first, count)
+  return types.unpack(check_alive(self, "x:read"), self:bytes(first, count))
+end
+
+---@param list number[] one for each element, unless `first` is given
+---@param first integer? where they go, counted from 1
+function methods:write(list, first)
+  local kind = check_alive(self, "x:write")
+  local bytes = options.value("x:write", function(given) return types.pack_list(kind, given) end, list)
+  local start = options.value("x:write: first", values.positive, first or 1)
+  if start + #list - 1 > self.count or not first and #list < self.count then
+    problem.raise("x:write: the buffer has %d elements, but %d were given%s", self.count, #list,
+      first and " from element " .. start or #list < self.count and "; to write a part, say where: x:write(list, 1)" or "")
+  end
+  cuda.check("writing a buffer", self.memory:write((start - 1) * kind.size, bytes))
+end
+
+---@param value number
+function methods:fill(value)
+  local kind = check_alive(self, "x:fill")
+  buffers.make(self, { make = "fill", bytes = options.value("x:fill", function(given) return types.pack(kind, given) end, value) })
+end
+
+function methods:free()
+  options.self(self, Buffer, "x:free")
+  self.memory:close()
+end
+
+Buffer.__close = methods.free
+
+function Buffer:__index(key)
+  local index = math.type(key) and math.tointeger(key)
+  if index then
+    return index >= 1 and index <= self.count and self:read(index, 1)[1] or nil
+  end
+  return methods[key]
+end
+
+function Buffer:__newindex(key, value)
+  self:write({ value }, options.value("a buffer's index", values.positive, key))
+end
+
+function Buffer:__len()
+  return self.count
+end
+
+function Buffer:__tostring()
+  return ("a buffer of %d %s"):format(self.count, self.type)
+end
+
+---@param value any
+---@return boolean
+function buffers.is_buffer(value)
+  return getmetatable(value) == Buffer
+end
+
+---@param gpu occlua.Gpu
+---@param name string a type
+---@param count integer
+---@return occlua.Buffer with any contents
+function buffers.allocate(gpu, name, count)
+  local size = count * types.by_name[name].size
+  local memory, words, failure = native.allocate(gpu.index, size)
+  if failure == "cudaErrorMemoryAllocation" then -- the collector can't see how much a dead buffer holds
+    collectgarbage()
+    memory, words, failure = native.allocate(gpu.index, size)
+  end
+  cuda.check(("allocating %d bytes on %s"):format(size, gpu.name), memory, words, failure)
+  return setmetatable({ gpu = gpu, type = name, count = count, memory = memory }, Buffer)
+end
+
+---Gives a buffer the contents that a recipe describes.
+---@param buffer occlua.Buffer
+---@param recipe table with its seed
+function buffers.make(buffer, recipe)
+  if recipe.make == "zeros" then
+    cuda.check("preparing data", buffer.memory:zero())
+  elseif recipe.make == "data" then
+    cuda.check("preparing data", buffer.memory:write(0, recipe.bytes))
+  elseif recipe.make == "fill" then
+    helpers.run("fill", buffer, (("<I" .. #recipe.bytes):unpack(recipe.bytes)))
+  elseif recipe.make == "iota" then
+    helpers.run("iota", buffer, recipe.first, recipe.second)
+  else
+    helpers.run("uniform", buffer, recipe.first, recipe.second, recipe.seed)
+  end
+end
+
+---@param gpu occlua.Gpu
+---@param recipe table with its seed
+---@return occlua.Buffer
+function buffers.new(gpu, recipe)
+  local buffer = buffers.allocate(gpu, recipe.type, recipe.count)
+  buffers.make(buffer, recipe)
+  return buffer
+end
+
+---@param gpu occlua.Gpu
+---@param recipe any
+---@return occlua.Buffer
+function buffers.of_recipe(gpu, recipe)
+  if not recipes.is_recipe(recipe) then
+    problem.raise('gpu:buffer: expected a recipe such as occ.zeros("f32", n), got %s', values.show(recipe))
+  end
+  next_seed = next_seed - 1
+  return buffers.new(gpu, tables.merge({ seed = next_seed }, recipe))
+end
+
+return buffers

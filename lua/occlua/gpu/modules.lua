@@ -1,0 +1,43 @@
+-- Code loaded on a GPU. It stays loaded, with the values of its variables, for as long as it is held.
+local cuda = require "occlua.gpu.cuda"
+local native = require "occlua.native.module"
+local problem = require "occlua.problem"
+
+local modules = {}
+
+---@type table<table, table<integer, any>> by code, then by GPU
+local loaded = setmetatable({}, { __mode = "k" })
+
+---@param gpu occlua.Gpu
+---@param code { image: string }
+---@return any module an occlua.native.module
+function modules.load(gpu, code)
+  loaded[code] = loaded[code] or {}
+  local module = loaded[code][gpu.index]
+  if not (module and module:is_loaded()) then
+    module = cuda.check("loading the kernel", native.load(gpu.index, code.image))
+    loaded[code][gpu.index] = module
+  end
+  return module
+end
+
+---@param code table
+function modules.unload(code)
+  for _, module in pairs(loaded[code] or {}) do
+    module:close()
+  end
+  loaded[code] = nil
+end
+
+---A cubin runs on its own architecture, and on later ones of the same generation.
+---@param gpu occlua.Gpu
+---@param kernel occlua.KernelFacts
+function modules.check_arch(gpu, kernel)
+  local own, suffix = kernel.arch:match "(%d+)(%a?)"
+  local wanted, actual = tonumber(own), tonumber(gpu.arch:match "%d+")
+  if wanted // 10 ~= actual // 10 or wanted > actual or suffix == "a" and wanted ~= actual then
+    problem.raise("the kernel was compiled for %s, which %s (%s) can't run", kernel.arch, gpu.name, gpu.arch)
+  end
+end
+
+return modules

@@ -1,0 +1,77 @@
+-- Counts resident blocks on the chip, with the stand-in kernel of kernels/residency.cu.
+local buffers = require "occlua.gpu.buffer"
+local compile = require "occlua.compile"
+local cuda = require "occlua.gpu.cuda"
+local launch = require "occlua.gpu.launch"
+local problem = require "occlua.problem"
+local requests = require "occlua.compile.request"
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+
+local residency = {}
+
+local MOST_SMS = 1024
+local CYCLES = 400000
+local LEAST_REGISTERS = 24 -- the lowest cap that ptxas takes
+
+---@class occlua.Residency
+---@field max integer the most blocks on any SM
+---@field min integer
+---@field total integer on the whole GPU
+
+---Compiles a stand-in for each of these kernels, all in one piece of code.
+---@param gpu occlua.Gpu
+---@param wanted { registers: integer, static_smem: integer, barriers: integer }[]
+---@return occlua.Code
+function residency.stand_ins(gpu, wanted)
+  local request = requests.new({ file = "occlua:kernels/residency.cu" }, { "." }, gpu.arch)
+  request.kernels = tables.map(wanted, function(kernel)
+    return ("stand_in<%d, %d, %d>"):format(math.max(kernel.registers, LEAST_REGISTERS), kernel.static_smem,
+      math.max(kernel.barriers, 1))
+  end)
+  return compile.code(request)
+end
+
+---@param gpu occlua.Gpu
+---@param code occlua.Code
+---@param stand_in occlua.KernelFacts
+---@param shape table without a grid
+---@return occlua.Residency
+function residency.count(gpu, code, stand_in, shape)
+  local counts <close> = buffers.new(gpu, { make = "zeros", type = "u32", count = 2 * MOST_SMS + 1 })
+  -- More blocks than can fit, whatever the model says.
+  local x, y, z = values.sides(shape.cluster or 1)
+  local grid = { (gpu.sm_count * (gpu.max_blocks_per_sm + 1) // (x * y * z) + 1) * x, y, z }
+  local packed = tables.map({ counts:address(), CYCLES, 0 }, function(number)
+    return { bytes = ("<i8"):pack(number), pointers = {} }
+  end)
+  cuda.check("counting blocks", launch.prepare(gpu, code, stand_in, tables.merge(shape, { grid = grid }), packed, {}):enqueue())
+  local peaks = counts:read(1, MOST_SMS)
+  table.sort(peaks, function(a, b) return a > b end) -- the SMs' numbers may have gaps
+  local total = 0
+  for _, peak in ipairs(peaks) do
+    total = total + peak
+  end
+  return { max = peaks[1], min = peaks[gpu.sm_count], total = total }
+end
+
+---@type table<occlua.Kernel, table<string, occlua.Code>>
+local known = setmetatable({}, { __mode = "k" })
+
+---@param gpu occlua.Gpu
+---@param kernel occlua.Kernel
+---@param shape table
+---@return occlua.Residency
+function residency.of_kernel(gpu, kernel, shape)
+  known[kernel] = known[kernel] or {}
+  local code = known[kernel][gpu.arch] or residency.stand_ins(gpu, { kernel })
+  known[kernel][gpu.arch] = code
+  local stand_in = code.kernels[1]
+  if launch.predict(gpu.device, stand_in, shape).blocks_per_sm ~= launch.predict(gpu.device, kernel, shape).blocks_per_sm then
+    problem.fail("k:residency: its stand-in takes %d registers, which isn't near enough to the kernel's %d to count for it",
+      stand_in.registers, kernel.registers)
+  end
+  return residency.count(gpu, code, stand_in, shape)
+end
+
+return residency

@@ -1,0 +1,42 @@
+-- The public API. Each function is loaded on first use, so that a script pays only for what it calls.
+
+---@type table<string, [string, string]> the module and the field behind each name
+local HOMES = {}
+for module, names in pairs {
+  ["predict.occupancy"] = "occupancy best_block budget",
+  ["predict.configure"] = "configure index position",
+  ["predict.advice"] = "advise",
+  ["predict.sweep"] = "sweep range",
+  ["predict.batch"] = "batch=table",
+  ["devices"] = "device=resolve devices=list define profile=load",
+  ["table"] = "table=of_rows",
+  ["table.load"] = "load=file",
+  ["compile"] = "compile can_compile",
+  ["gpu"] = "gpu=open gpus=list gpu_like=like",
+  ["gpu.recipes"] = "zeros fill iota random data scalar struct null",
+  ["gpu.verify"] = "verify",
+  ["plan"] = "plan=open",
+  ["plan.registers"] = "vary_registers=vary",
+  ["tune"] = "run tune",
+  ["command"] = "command=read",
+} do
+  for name, field in names:gmatch "([%w_]+)=?([%w_]*)" do
+    HOMES[name] = { "occlua." .. module, field ~= "" and field or name }
+  end
+end
+
+return setmetatable({ version = "0.1.0" }, {
+  __index = function(occ, name)
+    local home = HOMES[name]
+    if home then
+      occ[name] = require(home[1])[home[2]]
+      return occ[name]
+    end
+  end,
+  __pairs = function(occ)
+    for name in pairs(HOMES) do
+      occ[name] = occ[name]
+    end
+    return next, occ
+  end,
+})

@@ -1,0 +1,137 @@
+-- Reads and checks a plan.
+local files = require "occlua.files"
+local options = require "occlua.options"
+local problem = require "occlua.problem"
+local requests = require "occlua.compile.request"
+local system = require "occlua.native.system"
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+
+local plans = {}
+
+---@alias occlua.Parameters table<string, any>
+
+---@class occlua.Plan
+---@field folder string? where its relative paths start
+---@field file string?
+---@field source string?
+---@field device occlua.DeviceRef?
+---@field kernel string|function|nil
+---@field defines table|function|nil
+---@field over table<string, any[]>?
+---@field where (fun(p: occlua.Parameters): any)?
+---@field launch table|function|nil
+---@field args table|function|nil
+---@field symbols table|function|nil
+---@field steps table|function|nil each with its own `kernel`, `launch` and `args`, or else the plan's
+---@field check table|function|nil
+---@field finish function? a last step on the host, whose value is the row's `result`
+---@field flops number|function|nil
+---@field bytes number|function|nil
+---@field flush_l2 boolean?
+---@field [string] any
+
+---@param check occlua.Check
+---@return occlua.Check that takes a function of the parameters too, and leaves the value as it is
+function plans.or_function(check)
+  return function(value)
+    local wrong = type(value) ~= "function" and select(2, check(value))
+    return not wrong and value or nil, wrong or nil
+  end
+end
+
+local a_table = plans.or_function(values.table)
+
+---@type occlua.Checks
+local CHECKS = tables.merge(requests.checks, {
+  folder = values.word,
+  kernel = plans.or_function(values.word),
+  defines = plans.or_function(requests.checks.defines),
+  over = values.table,
+  where = values.callable,
+  launch = a_table,
+  args = a_table,
+  symbols = a_table,
+  steps = a_table,
+  check = a_table,
+  finish = values.callable,
+  flops = plans.or_function(values.amount),
+  bytes = plans.or_function(values.amount),
+  flush_l2 = values.boolean,
+})
+
+---@param path string
+---@return table
+local function read_file(path)
+  local folder = files.folder_of(path)
+  if files.extension_of(path) ~= "lua" then
+    files.read(path)
+    return { file = files.name_of(path), folder = folder }
+  end
+  local chunk, wrong = load(files.read_lua(path), "@" .. path, "t")
+  if not chunk then
+    problem.raise("%s", wrong)
+  end
+  files.add_neighbours(folder)
+  local plan = (chunk --[[@as function]])()
+  if type(plan) ~= "table" then
+    problem.raise("%s: a plan's file has to return a table, but this returns %s", path, values.show(plan))
+  end
+  return tables.merge({ folder = folder }, plan)
+end
+
+---The folder of the file that made a table: that of its functions, or else of the running script.
+---@param plan table
+---@return string
+local function guess_folder(plan)
+  local folders = tables.map(tables.keys(plan), function(key)
+    local path = type(plan[key]) == "function" and debug.getinfo(plan[key], "S").source:match "^@(.*)"
+    return path and files.folder_of(path)
+  end)
+  for _, folder in ipairs(tables.join(folders, { files.script_folder() })) do
+    if type(plan.file) ~= "string" or files.kind(files.join(folder, plan.file)) then
+      return folder
+    end
+  end
+  return "."
+end
+
+---@param path string
+---@return string
+local function absolute(path)
+  return system.realpath(path) or path
+end
+
+---@param plan occlua.Plan
+---@param changes occlua.Plan
+---@return occlua.Plan
+local function changed(plan, changes)
+  local own, more = plan.defines, changes.defines
+  local new = tables.merge(plan, changes)
+  new.include = changes.include and tables.join(tables.map(changes.include, absolute), plan.include) or plan.include
+  new.flags = changes.flags and tables.join(plan.flags, changes.flags) or plan.flags
+  new.compile_commands = changes.compile_commands and absolute(changes.compile_commands) or plan.compile_commands
+  if type(more) == "table" and own then
+    new.defines = type(own) == "table" and tables.merge(own, more) or function(p) return tables.merge(own(p), more) end
+  end
+  return new
+end
+
+---@param given string|table a plan, its file, or a file of code, which gives a plan that only compiles
+---@param changes occlua.Plan? `include`, `flags` and `defines` add to the plan's, and other keys replace its own
+---@return occlua.Plan
+function plans.open(given, changes)
+  local place, plan = "the plan", given
+  if type(given) == "string" then
+    local path = options.value("occ.plan", values.word, given)
+    place = files.locate(path, { ".", files.script_folder() })
+    plan = read_file(place)
+  elseif type(given) ~= "table" then
+    problem.raise("expected a plan or the path of one, got %s", values.show(given))
+  end
+  plan = options.read(place, CHECKS, plan)
+  plan.folder = plan.folder or guess_folder(plan)
+  return changed(plan, options.read("occ.plan", CHECKS, changes))
+end
+
+return plans

@@ -1,0 +1,185 @@
+-- A plan and its parameters resolve to a job: plain data that says what to compile and to launch.
+local arguments = require "occlua.gpu.arguments"
+local options = require "occlua.options"
+local plans = require "occlua.plan"
+local problem = require "occlua.problem"
+local requests = require "occlua.compile.request"
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+local vocabulary = require "occlua.predict.vocabulary"
+
+local jobs = {}
+
+---@class occlua.Step
+---@field kernel integer its place in the request
+---@field shape table the keys of vocabulary.geometry
+---@field args occlua.Described[]? nil in a plan that only compiles
+
+---@class occlua.Job
+---@field request occlua.Request
+---@field steps occlua.Step[]
+---@field buffers table[]
+---@field symbols table<string, occlua.Described>
+---@field problem string? why these parameters give no launch
+
+---What a job's data came from, which only this process knows.
+---@class occlua.Origin
+---@field collection occlua.Collection
+---@field positions table<integer, integer> the buffer in each place of the plan's arguments, or of the last step's
+---@field passed table<string, true> the parameters that reach the compiler
+
+local COMPILE_KEYS = { "file", "source", "include", "flags", "max_registers", "min_blocks", "compiler", "compile_commands" }
+local GEOMETRY = {}
+for _, key in ipairs(vocabulary.geometry) do
+  GEOMETRY[key] = values.any
+end
+local STEP = tables.merge(GEOMETRY, {
+  kernel = plans.or_function(values.word),
+  launch = plans.or_function(values.table),
+  args = plans.or_function(values.table),
+})
+
+---@param value any
+---@param p occlua.Parameters
+---@return any value its result, if it is a function
+function jobs.evaluate(value, p)
+  if type(value) == "function" then
+    return (value(tables.merge(p)))
+  end
+  return value
+end
+
+---@param name any as "gemm<float, {BM}>"
+---@param p occlua.Parameters
+---@param used table<string, true> gets the parameters that it names
+---@return string?
+local function fill_name(name, p, used)
+  return name and (options.value("kernel", values.word, name):gsub("{([%a_][%w_]*)}", function(key)
+    used[key] = true
+    return type(p[key]) == "boolean" and tostring(p[key]) or requests.spell(p[key])
+      or problem.raise("kernel: {%s} in '%s' is no parameter%s", key, name, require("occlua.suggest").hint(key, tables.keys(p)))
+  end))
+end
+
+---A launch function's word is last, then a parameter's, and then that of a fixed launch.
+---@param step table
+---@param p occlua.Parameters
+---@return table shape
+---@return string? problem
+local function shape_of(step, p)
+  local stated = options.read("launch", GEOMETRY, jobs.evaluate(step.launch, p))
+  local from_parameters = tables.pick(p, vocabulary.geometry)
+  local shape = tables.merge(stated, from_parameters, type(step.launch) == "function" and stated or nil,
+    tables.pick(step, vocabulary.geometry))
+  for _, key in ipairs(tables.keys(shape)) do
+    local value, wrong = vocabulary.checks[key](shape[key])
+    if wrong then
+      return {}, ("%s: %s"):format(key, wrong)
+    end
+    shape[key] = value
+  end
+  return shape
+end
+
+---@param plan occlua.Plan
+---@param p occlua.Parameters
+---@param passed table<string, true> the template arguments; gets the defines too
+---@return table<string, string>
+local function defines_of(plan, p, passed)
+  local defines = options.value("defines", requests.checks.defines, jobs.evaluate(plan.defines, p) or {})
+  for name, value in pairs(type(plan.defines) ~= "function" and p or {}) do
+    if name:find "^%u[%w_]*$" and not passed[name] then
+      defines[name] = requests.spell(value) or problem.raise("%s becomes a define, which can't be %s", name, values.show(value))
+    end
+  end
+  for name in pairs(defines) do
+    passed[name] = true
+  end
+  return defines
+end
+
+---Resolves the jobs of one plan. What they all share is read once.
+---@param plan occlua.Plan
+---@param arch string
+---@return fun(p: occlua.Parameters, seeds: table?): occlua.Job, occlua.Origin
+function jobs.resolver(plan, arch)
+  local base = problem.within("the plan", requests.new, tables.pick(plan, COMPILE_KEYS), { plan.folder }, arch)
+  return function(p, seeds)
+    local collection, passed, kernels = arguments.collection(seeds), {}, {}
+    local job = { steps = {}, buffers = collection.buffers }
+    local shared = plan.args and collection:describe_args(jobs.evaluate(plan.args, p))
+    local steps = options.value("steps", values.list_of(values.table), jobs.evaluate(plan.steps, p) or { {} })
+    for i, given in ipairs(#steps > 0 and steps or problem.raise "steps: the list is empty") do
+      local step = tables.merge({ kernel = plan.kernel, launch = plan.launch }, options.read("step " .. i, STEP, given))
+      local name = fill_name(jobs.evaluate(step.kernel, p), p, passed)
+      if name and not tables.positions(kernels)[name] then
+        kernels[#kernels + 1] = name
+      end
+      local shape, wrong = shape_of(step, p)
+      job.problem = job.problem or wrong
+      job.steps[i] = {
+        kernel = tables.positions(kernels)[name] or 1,
+        shape = shape,
+        args = step.args and collection:describe_args(jobs.evaluate(step.args, p)) or shared,
+      }
+    end
+    job.symbols = collection:describe_symbols(options.value("symbols", values.table, jobs.evaluate(plan.symbols, p) or {}))
+    job.request = tables.merge(base, { kernels = kernels, defines = tables.merge(base.defines, defines_of(plan, p, passed)) })
+    for _, key in ipairs { "max_registers", "min_blocks" } do
+      if p[key] then
+        job.request[key] = p[key] ~= 0 and p[key] or nil
+      end
+    end
+    local positions = {}
+    for i, argument in ipairs(shared or job.steps[#job.steps].args or {}) do
+      positions[i] = type(argument) == "table" and argument.buffer or nil
+    end
+    return job, { collection = collection, positions = positions, passed = passed }
+  end
+end
+
+---Refuses a parameter that looks as if it shaped the code, and doesn't.
+---@param p occlua.Parameters
+---@param origin occlua.Origin
+---@param request occlua.Request
+---@param found occlua.Sources
+function jobs.check_defines(p, origin, request, found)
+  for _, name in ipairs(tables.keys(p)) do
+    if found.tested[name] and not origin.passed[name] then
+      problem.raise("%s tests the macro %s, but the plan doesn't pass that parameter to the compiler; only a name that "
+        .. "starts with a capital is passed by itself, and none is where defines is a function", found.tested[name], name)
+    elseif found.fixed[name] and request.defines[name] then
+      problem.raise("%s sets %s with #define, which overrides the parameter; put it between #ifndef %s and #endif",
+        found.fixed[name], name, name)
+    end
+  end
+end
+
+---@param job occlua.Job
+---@param code occlua.Code
+---@return occlua.Runnable
+function jobs.runnable(job, code)
+  return {
+    image = code.image,
+    buffers = job.buffers,
+    symbols = arguments.pack_symbols(code.variables, job.symbols, job.buffers),
+    steps = tables.map(job.steps, function(step)
+      local kernel = code.kernels[step.kernel]
+      return {
+        kernel = tables.pick(kernel, { "symbol", "required_cluster" }),
+        shape = step.shape,
+        args = arguments.pack(kernel, step.args or {}, job.buffers),
+      }
+    end),
+  }
+end
+
+---@param job table a job, or a runnable one
+---@return table job without the bytes of its data, which their digests stand for
+function jobs.light(job)
+  return tables.merge(job, { buffers = tables.map(job.buffers, function(recipe)
+    return recipe.digest and tables.merge(recipe, { bytes = false }) or recipe
+  end) })
+end
+
+return jobs

@@ -1,0 +1,62 @@
+-- Other programs. No shell is involved, so every argument stays as it is.
+local files = require "occlua.files"
+local process = require "occlua.native.process"
+local system = require "occlua.native.system"
+
+local shell = {}
+
+---@param name string
+---@return string? path of that program on the PATH
+function shell.find(name)
+  for folder in (os.getenv "PATH" or ""):gmatch "[^:]+" do
+    local found = system.stat(files.join(folder, name))
+    if found and found.kind == "file" and found.mode & 73 ~= 0 then -- anyone's x bit
+      return files.join(folder, name)
+    end
+  end
+end
+
+---@param argv string[]
+---@return integer status minus the signal, if one ended it; 127 if it couldn't start
+---@return string output with its errors
+function shell.run(argv)
+  local child <close>, wrong = process.start(argv, false)
+  if not child then
+    return 127, ("can't run %s: %s"):format(argv[1], wrong)
+  end
+  local pieces = {}
+  for piece in child.read, child do
+    pieces[#pieces + 1] = piece
+  end
+  return child:wait() or 127, table.concat(pieces)
+end
+
+---@param word string
+---@return string quoted for a POSIX shell, where it needs that
+function shell.quote(word)
+  return word:find "^[%w_./:=,+@-]+$" and word or "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+---Splits a command as a POSIX shell would, expanding nothing.
+---@param line string
+---@return string[]
+function shell.split(line)
+  local words, word, quote, at = {}, nil, nil, 1
+  while at <= #line do
+    local character, following = line:sub(at, at), line:sub(at + 1, at + 1)
+    if character == "\\" and (not quote or quote == '"' and following:find '["\\$`]') then
+      word, at = (word or "") .. following, at + 1
+    elseif character == quote or not quote and character:find "['\"]" then
+      word, quote = word or "", not quote and character or nil
+    elseif not quote and character:find "%s" then
+      words[#words + 1], word = word, nil
+    else
+      word = (word or "") .. character
+    end
+    at = at + 1
+  end
+  words[#words + 1] = word
+  return words
+end
+
+return shell

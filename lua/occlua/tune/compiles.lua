@@ -1,0 +1,79 @@
+-- The compiles of a run: each once, from the cache or else in one of several worker processes.
+local cache = require "occlua.compile.cache"
+local compile = require "occlua.compile"
+local files = require "occlua.files"
+local loop = require "occlua.worker.loop"
+local sources = require "occlua.compile.sources"
+local tables = require "occlua.tables"
+local worker = require "occlua.worker"
+
+local compiles = {}
+
+local LONGEST_COMPILE = 1800
+
+---@class occlua.Compiles
+---@field count integer of real compiles so far
+---@field package pool occlua.Pool
+---@field package pending table<string, { line: occlua.Line, code: occlua.Code? }>
+---@field package scanned table<string, occlua.Sources>
+---@field package scratch { path: string }?
+local Compiles = {}
+Compiles.__index = Compiles
+
+---@param jobs integer the most processes
+---@return occlua.Compiles for a `<close>` variable
+function compiles.new(jobs)
+  local self = setmetatable({ count = 0, pending = {}, scanned = {} }, Compiles)
+  self.pool = loop.pool(jobs, function()
+    self.scratch = self.scratch or files.scratch()
+    return worker.new("compile", self.scratch.path)
+  end)
+  return self
+end
+
+function Compiles:__close()
+  tables.map(self.pool.made, function(each) each:stop() end)
+  local _ <close> = self.scratch
+end
+
+---@param request occlua.Request
+---@return occlua.Sources
+function Compiles:sources(request)
+  local name = table.concat(tables.join({ request.file or request.source }, request.include, request.flags), "\0")
+  self.scanned[name] = self.scanned[name] or sources.read(request)
+  return self.scanned[name]
+end
+
+---@param self occlua.Compiles
+---@param request occlua.Request
+---@param found occlua.Sources
+---@return occlua.Code
+local function build(self, request, found)
+  self.count = self.count + 1
+  return self.pool:with(function(compiler)
+    local given = { request = request, sources = found.key, skip_nvrtc = compile.needs_nvcc(found) }
+    local code, failure = compiler:call("compile", given, LONGEST_COMPILE)
+    return code or { problem = "the compiler failed: " .. failure.message, transient = true }
+  end)
+end
+
+---@param request occlua.Request
+---@return occlua.Code code
+---@return string? problem
+function Compiles:code(request)
+  local found = self:sources(request)
+  local key = cache.key(request, found)
+  local entry = self.pending[key] or { code = cache.get(key, found) }
+  if not entry.code and entry.line then
+    entry.line:wait()
+  elseif not entry.code then
+    self.pending[key], entry.line = entry, loop.line()
+    entry.code = cache.put(key, found, build(self, request, found))
+    self.pending[key] = not cache.get(key, found) and entry or nil -- what the cache won't keep stays here
+    entry.line:wake(true)
+  end
+  local code = entry.code --[[@as occlua.Code]]
+  return code, compile.review(request, found, code)
+end
+
+return compiles

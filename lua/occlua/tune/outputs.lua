@@ -1,0 +1,76 @@
+-- A worker's buffers, as a plan's `check` and `finish` functions see them. Only what is read is fetched.
+local options = require "occlua.options"
+local problem = require "occlua.problem"
+local types = require "occlua.gpu.types"
+local values = require "occlua.values"
+
+local outputs = {}
+
+---@class occlua.RemoteBuffer
+---@field type string
+---@field count integer
+---@field package fetch fun(first: integer, count: integer): string
+---@field package pages table<integer, number[]>
+---@field [integer] number
+local methods = {}
+local Remote = { __name = "buffer" }
+
+---@param first integer? counted from 1
+---@param count integer? all the rest by default
+---@return string
+function methods:bytes(first, count)
+  options.self(self, Remote, "x:read")
+  first = options.value("x:read: first", values.integer(1, math.max(self.count, 1)), first or 1)
+  return self.fetch(first, options.value("x:read: count", values.integer(0, self.count - first + 1), count or self.count - first + 1))
+end
+
+---@param first integer?
+---@param count integer?
+---@return number[]
+function methods:read(first, count)
+  options.self(self, Remote, "x:read")
+  return types.unpack(types.by_name[self.type], self:bytes(first, count))
+end
+
+local PAGE = 1 << 14
+
+function Remote:__index(key)
+  local index = math.type(key) and math.tointeger(key)
+  if not index or index < 1 or index > self.count then
+    return methods[key]
+  end
+  local before = (index - 1) // PAGE * PAGE
+  self.pages[before] = self.pages[before] or self:read(before + 1, math.min(PAGE, self.count - before))
+  return self.pages[before][index - before]
+end
+
+function Remote:__len()
+  return self.count
+end
+
+---@param lane occlua.Lane
+---@param job occlua.Job
+---@param origin occlua.Origin
+---@return table<any, occlua.RemoteBuffer> buffers by their position among the arguments, and by their recipe
+---@return fun() expire
+function outputs.of(lane, job, origin)
+  local remotes, found, expired = {}, {}, false
+  for place, recipe in ipairs(job.buffers) do
+    local function fetch(first, count)
+      if expired then
+        problem.raise "x:read: a plan's buffers can be read only while its check or finish runs"
+      end
+      local bytes, failure = lane:read(place, first, count)
+      return bytes or problem.fail("x:read: %s", failure and failure.message)
+    end
+    remotes[place] = setmetatable({ type = recipe.type, count = recipe.count, fetch = fetch, pages = {} }, Remote)
+  end
+  for _, keys in ipairs { origin.positions, origin.collection.places } do
+    for key, place in pairs(keys) do
+      found[key] = remotes[place]
+    end
+  end
+  return found, function() expired = true end
+end
+
+return outputs
