@@ -88,7 +88,8 @@ __global__ void iota(void *data, u64 count, int type, u64 a, u64 b) {
   store_bits(data, i, type, type <= U64 ? a + i * b : bits_of(first + i * step, type));
 }
 
-// Integers are from a to b, and floats in [a, b). An element depends only on the seed and its index.
+// Integers are from a to b, and floats in [a, b). An element depends only on the seed and its
+// index.
 __global__ void uniform(void *data, u64 count, int type, u64 a, u64 b, u64 seed) {
   const u64 golden = 0x9e3779b97f4a7c15, key = scramble(seed + golden);
   double least = __longlong_as_double(a), bound = __longlong_as_double(b);

@@ -4,6 +4,7 @@ local argparse = require "argparse"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local tables = require "occlua.tables"
+local terminal = require "occlua.native.terminal"
 local text = require "occlua.report.text"
 local values = require "occlua.values"
 local vocabulary = require "occlua.predict.vocabulary"
@@ -170,8 +171,8 @@ end
 ---@param format string
 ---@param ... any
 function Output:say(format, ...)
-  self.aside:write(text.wrap(format:format(...), math.min(100, (text.screen(self.aside)))), "\n")
-  self.aside:flush()
+  local width = terminal.width(self.aside == io.stdout and 1 or 2) and math.min(100, (text.screen(self.aside)))
+  self.aside:write(width and text.wrap(format:format(...), width) or format:format(...), "\n"):flush()
 end
 
 ---Reads the command line. It prints the help and exits on --help.

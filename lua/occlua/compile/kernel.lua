@@ -1,10 +1,12 @@
 -- A compiled kernel: its facts as fields, and methods that run it.
+local names = require "occlua.compile.names"
 local options = require "occlua.options"
 local tables = require "occlua.tables"
 
 local kernel = {}
 
 ---@class occlua.Kernel: occlua.KernelFacts
+---@field short_name string for a terminal
 ---@field compiler string?
 ---@field log string? the compiler's
 ---@field code occlua.Code
@@ -54,7 +56,7 @@ end
 ---@return occlua.Kernel
 function kernel.new(code, index)
   -- Its own copy of the code is loaded apart from any other, with variables of its own.
-  return setmetatable(tables.merge(code.kernels[index], { code = tables.merge(code), compiler = code.compiler, log = code.log }), Kernel)
+  return setmetatable(tables.merge(code.kernels[index], { short_name = names.shorten(code.kernels[index].name, 60), code = tables.merge(code), compiler = code.compiler, log = code.log }), Kernel)
 end
 
 return kernel

@@ -258,6 +258,30 @@ function Table:distinct(name)
   return sorted_keys((tally(self, "t:distinct", name)))
 end
 
+---The range of a column's finite numbers.
+---@param name string
+---@param above number? leave out the numbers up to this
+---@return number? least nil if it holds no such number
+---@return number? most
+function Table:extent(name, above)
+  local read, count = self:reader(name, "t:extent"), #self
+  local counts = not self.picks and self.source.tally and self.source:tally(name)
+  if counts then
+    local cells = tables.keys(counts)
+    read, count = function(index) return cells[index] end, #cells
+  else
+    self:check_size "t:extent"
+  end
+  local least, most, floor = math.huge, -math.huge, above and options.value("t:extent", values.number, above) or -math.huge
+  for index = 1, count do
+    local cell = read(index)
+    if math.type(cell) and cell > floor and cell < math.huge then
+      least, most = cell < least and cell or least, cell > most and cell or most
+    end
+  end
+  return least <= most and least or nil, least <= most and most or nil
+end
+
 ---@param self occlua.Table
 ---@param method string
 ---@param name string
@@ -306,7 +330,7 @@ end
 ---@param given occlua.PlotOptions
 function Table:plot(given)
   self:check_size "t:plot"
-  require("occlua.report.plot")(self, given)
+  require("occlua.report.plot").draw(self, given)
 end
 
 function View:__index(key)

@@ -1,0 +1,64 @@
+-- occlua calc
+local problem = require "occlua.problem"
+local tables = require "occlua.tables"
+local vocabulary = require "occlua.predict.vocabulary"
+
+local calc = {}
+
+calc.spec = {
+  name = "occlua calc",
+  summary = "The occupancy of a launch, what limits it, and what to change",
+  example = "occlua calc --device 8.6 --block 256 --registers 48 --dynamic-smem 16K",
+  "device", "block", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "cluster", "grid",
+  { "--batch", "add the results to each row of a CSV file (- is standard input); flags fill in what it lacks", value = "FILE" },
+  "format",
+}
+
+---@param given table
+---@param launch table
+---@param out occlua.Output
+local function run_batch(given, launch, out)
+  local batch = require "occlua.predict.batch"
+  if (given.format or "csv") == "csv" then
+    io.stdout:write(batch.csv(given.batch, launch))
+  else
+    out:result(batch.table(given.batch, launch))
+  end
+end
+
+---@param given table
+---@param out occlua.Output
+function calc.run(given, out)
+  local launch = tables.pick(given, vocabulary.names)
+  if given.batch then
+    return run_batch(given, launch, out)
+  elseif not launch.block then
+    problem.usage "calc needs the threads of a block, as in --block 256"
+  end
+  local calculator = require "occlua.report.calculator"
+  launch.device = require("occlua.devices").resolve(launch.device)
+  if out.format == "table" then
+    io.stdout:write(calculator.describe(launch))
+    for _, graph in ipairs(calculator.graphs(launch)) do
+      io.stdout:write "\n"
+      graph.rows:plot(tables.merge(graph.plot, { height = 9 }))
+    end
+    io.stdout:write "\n"
+  else
+    local inputs = tables.merge({ registers = 0, static_smem = 0, dynamic_smem = 0, barriers = 1 }, launch)
+    inputs.device, inputs.kernel = launch.device.name, launch.kernel and launch.kernel.name
+    for key, value in pairs(inputs) do
+      inputs[key] = require("occlua.values").label(value)
+    end
+    local names = tables.map(vocabulary.names, function(name) return inputs[name] and name end)
+    local columns = require("occlua.native.engine").columns
+    local result = require("occlua.predict.occupancy").occupancy(launch)
+    -- JSON has the result as Lua gives it, and the columns of a row as well.
+    local row = require("occlua.table").of_rows { result }[1]
+    out:result(tables.merge(inputs, row, out.format == "json" and result or nil),
+      tables.join(names, columns, out.format == "json" and { "limits", "allocated" } or nil))
+  end
+  out.aside:write(calculator.advice(launch))
+end
+
+return calc

@@ -1,0 +1,62 @@
+-- Which cap on registers makes a kernel fastest, and why
+local occ = require "occlua"
+
+local o, out = occ.command {
+  name = "occlua sweep_regs.lua",
+  summary = "Compile a kernel under each register cap that changes it, and time each on a GPU",
+  example = "occlua sweep_regs.lua gemm.cu --kernel 'gemm<float, 8>' --device h100 --block 256",
+  { "file", "a .cu file to predict for, or a plan to time; by default a bundled N-body kernel", count = "?" },
+  "kernel", "device", "block", "compile", "format",
+}
+local plan = occ.plan(o.file or "occlua:kernels/hermite.lua", { kernel = o.kernel, include = o.include,
+  defines = o.defines, flags = o.flags, compiler = o.compiler, compile_commands = o.compile_commands })
+local gpu = occ.gpu_like(o.device)
+local device = occ.device(o.device or gpu or plan.device or "h100")
+
+local can_compile, why = occ.can_compile(device)
+if not can_compile then
+  local t = occ.sweep { device = device, block = o.block or 256,
+    over = { registers = occ.range(16, device.max_registers_per_thread, 8) } }
+  out:say("Nothing was compiled or timed, as %s. This is the model alone, for any kernel with blocks of %s on %s.\n",
+    why, t[1].block, device.name)
+  out:result(t:select("registers", "blocks_per_sm", "occupancy", "limited_by"))
+  return t:plot { x = "registers", y = "occupancy", kind = "steps", to = out.aside }
+end
+
+local caps, about = occ.vary_registers(plan, { device = device, block = o.block })
+local knob, timed = about.knob, gpu and about.runs
+local t = occ.tune(caps, { device = device, dry = not timed, cutoff = false })
+local usable, plain = t:where { status = timed and "ok" or "compiled" }, t[1]
+out:say("%s on %s, blocks of %s: %s. %s 0 is the kernel as written.\n", about.kernel.short_name, (timed and gpu or device).name,
+  about.block, timed and "checked and timed" or "predicted", knob)
+out:result(t:select(knob, "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status",
+  timed and "time_us" or nil))
+for row in t:where(function(row) return row.message end):rows() do
+  out:say("%s %d: %s", knob, row[knob], row.message)
+end
+if #usable == 0 then
+  os.exit(1, true)
+end
+out:say ""
+usable:plot { x = "registers", y = timed and "time_us" or "occupancy", log = timed and "y" or nil, height = 9, to = out.aside }
+
+---@param row table
+---@return string flag the very form that the row was compiled in
+local function paste(row)
+  return knob == "max_registers" and "-maxrregcount=" .. row[knob]
+    or ("__launch_bounds__(%d, %d)"):format(row.max_threads, row[knob])
+end
+
+local best = timed and usable:min "time_us" or usable:where { spill_stores = 0 }:max "occupancy" or plain
+if not timed then
+  out:say("\nNothing was timed, as %s. Occupancy isn't speed: fewer warps with more registers are often faster. %s",
+    gpu and "only a plan says how to launch a kernel" or "this machine has no such GPU",
+    best.occupancy > plain.occupancy and ("%s holds the most warps without spilling; time it before you keep it."):format(paste(best))
+    or "No cap holds more warps without spilling, so leave it alone until you have timed it.")
+elseif plain.time_us and plain.time_us / best.time_us < 1.02 + best.spread + plain.spread then
+  out:say "\nLeave it alone: no cap is clearly faster than the kernel as written."
+else
+  out:say("\nUse %s: %s.\nIt has %d registers, %d bytes of spills and %.0f%% occupancy, against %d, %d and %.0f%%.", paste(best),
+    plain.time_us and ("%.2f times as fast as the kernel as written"):format(plain.time_us / best.time_us) or "the fastest that runs",
+    best.registers, best.spill_stores, 100 * best.occupancy, plain.registers, plain.spill_stores, 100 * plain.occupancy)
+end
