@@ -107,8 +107,10 @@ static int bind_sections(lua_State *L) {
 }
 
 int open_binary(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"demangle", bind_demangle}, {"cubin", bind_cubin}, {"sections", bind_sections}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"demangle", bind_demangle},
+                                       {"cubin", bind_cubin},
+                                       {"sections", bind_sections},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -16,7 +16,8 @@ static int push_outcome(lua_State *L, int result) {
   return push_errno(L, result == 0 ? 0 : errno);
 }
 
-/* stat(path) -> { kind = "file" | "folder" | "other", size, mode, modified (in ns) }; follows links */
+/* stat(path) -> { kind = "file" | "folder" | "other", size, mode, modified (in ns) }; follows links
+ */
 static int bind_stat(lua_State *L) {
   struct stat found;
   if (stat(luaL_checkstring(L, 1), &found) != 0)
@@ -129,11 +130,13 @@ static int bind_pid(lua_State *L) {
 }
 
 int open_system(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"stat", bind_stat},   {"realpath", bind_realpath}, {"list", bind_list},
-      {"mkdir", bind_mkdir}, {"mkdtemp", bind_mkdtemp},   {"chmod", bind_chmod},
-      {"sync", bind_sync},   {"setenv", bind_setenv},     {"now", bind_now},
-      {"cores", bind_cores}, {"pid", bind_pid}, {"symlink", bind_symlink}, {"touch", bind_touch},           {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"stat", bind_stat},       {"realpath", bind_realpath},
+                                       {"list", bind_list},       {"mkdir", bind_mkdir},
+                                       {"mkdtemp", bind_mkdtemp}, {"chmod", bind_chmod},
+                                       {"sync", bind_sync},       {"setenv", bind_setenv},
+                                       {"now", bind_now},         {"cores", bind_cores},
+                                       {"pid", bind_pid},         {"symlink", bind_symlink},
+                                       {"touch", bind_touch},     {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

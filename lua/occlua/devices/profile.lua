@@ -77,7 +77,8 @@ end
 ---@return string
 function profile.write(device, format)
   local lines = tables.map(fields.names, function(key)
-    local value = device[key]
+    -- A profile can't take a capability's name.
+    local value = key == "name" and device.name == device.cc and "copy of " .. device.name or device[key]
     if value == nil then
       return nil
     elseif format == "json" then

@@ -100,8 +100,8 @@ end
 ---@param name string
 ---@return any[] cells with nil where one is empty
 function Table:column(name)
-  local read, cells = self:reader(name, "t:column"), {}
-  self:check_size "t:column"
+  local read, cells = Table.reader(self, name, "t:column"), {}
+  Table.check_size(self, "t:column")
   for index = 1, #self do
     cells[index] = read(index)
   end
@@ -112,7 +112,7 @@ end
 ---@param keep fun(index: integer): any
 ---@return occlua.Table
 local function filter(self, keep)
-  self:check_size "t:where"
+  Table.check_size(self, "t:where")
   local picks, before = {}, self.picks
   for index = 1, #self do
     if keep(index) then
@@ -170,9 +170,9 @@ end
 ---@param direction "asc"|"desc"|nil
 ---@return occlua.Table
 function Table:sort(name, direction)
-  local read = self:reader(name, "t:sort")
+  local read = Table.reader(self, name, "t:sort")
   local descending = options.value("t:sort", values.one_of { "asc", "desc" }, direction or "asc") == "desc"
-  self:check_size "t:sort"
+  Table.check_size(self, "t:sort")
   -- Placing rows by the counts of their values is stable, and most columns have few values.
   local cells, counts = {}, { [EMPTY] = 0 }
   for index = 1, #self do
@@ -228,7 +228,7 @@ end
 ---@return table<any, integer> counts
 ---@return table<any, integer> firsts the first row with each value
 local function tally(self, method, name)
-  local read, counts, firsts = self:reader(name, method), nil, nil
+  local read, counts, firsts = Table.reader(self, name, method), nil, nil
   if not self.picks and self.source.tally then
     counts, firsts = self.source:tally(name)
   end
@@ -264,13 +264,13 @@ end
 ---@return number? least nil if it holds no such number
 ---@return number? most
 function Table:extent(name, above)
-  local read, count = self:reader(name, "t:extent"), #self
+  local read, count = Table.reader(self, name, "t:extent"), #self
   local counts = not self.picks and self.source.tally and self.source:tally(name)
   if counts then
     local cells = tables.keys(counts)
     read, count = function(index) return cells[index] end, #cells
   else
-    self:check_size "t:extent"
+    Table.check_size(self, "t:extent")
   end
   local least, most, floor = math.huge, -math.huge, above and options.value("t:extent", values.number, above) or -math.huge
   for index = 1, count do
@@ -314,14 +314,14 @@ end
 
 ---@param path string its extension chooses the format
 function Table:save(path)
-  self:check_size "t:save"
+  Table.check_size(self, "t:save")
   require("occlua.table.write").save(self, options.value("t:save", values.word, path))
 end
 
 ---@param format "table"|"csv"|"json"|"md"|"html"|nil
 ---@return string
 function Table:format(format)
-  self:check_size "t:format"
+  Table.check_size(self, "t:format")
   local pieces = {}
   require("occlua.table.write").to(self, format or "table", function(piece) pieces[#pieces + 1] = piece end)
   return table.concat(pieces)
@@ -329,7 +329,7 @@ end
 
 ---@param given occlua.PlotOptions
 function Table:plot(given)
-  self:check_size "t:plot"
+  Table.check_size(self, "t:plot")
   require("occlua.report.plot").draw(self, given)
 end
 

@@ -1,0 +1,52 @@
+local h = require "support.helpers"
+
+local COMPILE = [[XDG_CACHE_HOME=$PWD/cache occlua -e 'local build = require "occlua.compile.build"
+  local run, compiles = build.run, 0
+  build.run = function(...) compiles = compiles + 1 return run(...) end
+  for i = 1, tonumber(os.getenv "TIMES" or 1) do
+    local k = require("occlua").compile { file = "k.cu", device = "8.6", include = { "a", "b" }, defines = { I = i } }
+    io.write(k.static_smem, " ")
+  end
+  print(compiles)']]
+
+local function project()
+  return h.folder {
+    ["k.cu"] = '#include <outer.h>\n__global__ void k(char *x) { __shared__ volatile char s[SIZE]; s[*x] = I; }',
+    ["a/other.h"] = "", ["b/outer.h"] = '#include "inner.h"', ["b/inner.h"] = "#define SIZE 100",
+  }
+end
+
+describe("the code cache", function()
+  it("spares a second compile, until a header changes or another takes its place", function()
+    local folder = project()
+    assert.equal("100 1\n100 0\n", (h.output(COMPILE .. "; " .. COMPILE, folder)))
+    h.write(folder .. "/b/inner.h", "#define SIZE 200")
+    assert.equal("200 1\n", (h.output(COMPILE, folder)))
+    h.write(folder .. "/a/outer.h", "#define SIZE 300")
+    assert.equal("300 1\n", (h.output(COMPILE, folder)))
+  end)
+
+  it("keeps nothing where a macro names a header", function()
+    local folder = project()
+    h.write(folder .. "/b/outer.h", '#define NAME "inner.h"\n#include NAME')
+    assert.equal("100 1\n100 1\n", (h.output(COMPILE .. "; " .. COMPILE, folder)))
+  end)
+
+  it("compiles again for a file that was cut short", function()
+    assert.equal("100 1\n100 1\n", (h.output(COMPILE .. "; truncate -s 500 cache/occlua/code/*/*; " .. COMPILE, project())))
+  end)
+
+  it("stays within its size", function()
+    local folder = project()
+    h.output("export OCCLUA_CACHE_MB=0.125 TIMES=40; " .. COMPILE, folder)
+    local bytes = tonumber((h.output("cat cache/occlua/code/*/* | wc -c", folder)))
+    assert.is_true(bytes > 0 and bytes <= 131072)
+  end)
+
+  it("works on, with a warning, where it can't write", function()
+    local folder = project()
+    local out, err = h.output("touch cache; " .. COMPILE, folder)
+    assert.equal("100 1\n", out)
+    h.has(err, "isn't being kept")
+  end)
+end)

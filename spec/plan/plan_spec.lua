@@ -1,0 +1,71 @@
+local h = require "support.helpers"
+local occ = require "occlua"
+local tables = require "occlua.tables"
+
+local DRY = { dry = true, device = "8.6" }
+local SOURCE = [[
+#ifndef SIZE
+#define SIZE 4
+#endif
+static_assert(SIZE != 13, "unlucky");
+template <int N> __global__ void k(char *x) { __shared__ volatile char s[N * SIZE]; s[*x] = 1; }
+]]
+
+local function plan(changes)
+  return tables.merge({ source = SOURCE, kernel = "k<{N}>", launch = { grid = 1, block = 64 } }, changes)
+end
+
+describe("a plan, run dry,", function()
+  it("gives a row for each configuration that `where` allows, in the order of the names", function()
+    local t = occ.tune(plan { over = { SIZE = { 100, 200 }, N = { 1, 2, 3 } }, where = function(p) return p.N ~= 2 end }, DRY)
+    assert.same({ "N", "SIZE", "status" }, { table.unpack(t.columns, 1, 3) })
+    assert.same({ 100, 200, 300, 600 }, t:column "static_smem")
+    assert.same({ compiled = 4 }, t:counts "status")
+    assert.same({}, t:column "time_us")
+  end)
+
+  it("spends one row on what doesn't compile or can't launch", function()
+    local t = occ.tune(plan { over = { N = { 1 }, SIZE = { 13, 8 }, block = { 2048, { 16, 16 } } } }, DRY)
+    assert.same({ "unlaunchable", "compile_error", "unlaunchable", "compiled" }, t:column "status")
+    h.has(t[2].message, "unlucky")
+    assert.same({ "16x16", 6, 1 }, { t[4].block, t[4].blocks_per_sm, t[4].occupancy })
+    h.has(occ.run(plan { launch = function() return { block = 32, grid = 0 } end }, { N = 1 }, DRY).message, "grid: expected")
+  end)
+
+  it("lets a function of defines decide alone", function()
+    local row = occ.run(plan { defines = function(p) return { SIZE = 2 * p.Half } end }, { N = 1, Half = 50 }, DRY)
+    assert.equal(100, row.static_smem)
+  end)
+
+  it("refuses a parameter that would silently do nothing", function()
+    h.refuses("tests the macro SIZE", occ.tune, plan { over = { N = { 1 }, SIZE = { 8 } }, defines = function() return {} end }, DRY)
+    h.refuses("sets SIZE with #define", occ.tune, { source = "#define SIZE 4\n__global__ void k() {}", over = { SIZE = { 8 } } }, DRY)
+    h.refuses("{N} in 'k<{N}>' is no parameter", occ.tune, plan { over = { M = { 1 } } }, DRY)
+  end)
+
+  it("fills in left-out parameters from its reference", function()
+    local given = plan { over = { N = { 1, 2 }, SIZE = { 8, 16 } }, args = { occ.zeros("i8", 1) }, check = { reference = { N = 2, SIZE = 8 } } }
+    assert.equal(32, occ.run(given, { SIZE = 16 }, DRY).static_smem)
+    h.refuses("did you mean 'SIZE'", occ.run, given, { SIZ = 16 }, DRY)
+  end)
+
+  it("finds its kernel and its neighbours beside its own file", function()
+    local folder = h.folder { ["k.cu"] = SOURCE, ["plan_sizes.lua"] = "return { 64 }",
+      ["plan.lua"] = 'return { file = "k.cu", kernel = "k<1>", over = { SIZE = require "plan_sizes" } }' }
+    assert.equal(64, occ.tune(folder .. "/plan.lua", DRY)[1].static_smem)
+  end)
+
+  it("is refused with its mistake named", function()
+    h.refuses("unknown key 'lanuch'; did you mean 'launch'", occ.tune, { source = SOURCE, lanuch = {} }, DRY)
+    h.refuses("over: N has no values", occ.tune, plan { over = { N = {} } }, DRY)
+    h.refuses("has no kernel 'j'", occ.tune, plan { kernel = "j" }, DRY)
+    h.refuses("2 is no buffer", occ.run, plan { args = { occ.zeros("i8", 1) }, check = { reference = {}, outputs = { 2 } } }, { N = 1 }, DRY)
+    h.refuses("has to return a table", occ.tune, h.file("plan.lua", "local x = 1"), DRY)
+  end)
+
+  it("never invents a time where there is no GPU", function()
+    local ran = h.shell [[CUDA_VISIBLE_DEVICES= occlua -e 'require("occlua").run { source = "__global__ void k() {}" }']]
+    assert.equal(1, ran.status)
+    h.has(ran.err, "there is no GPU")
+  end)
+end)

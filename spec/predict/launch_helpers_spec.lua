@@ -1,0 +1,96 @@
+local h = require "support.helpers"
+local header = require "header"
+local occ = require "occlua"
+local reference = require "support.reference"
+local tables = require "occlua.tables"
+
+local function draw_case()
+  local row = reference.known[math.random(#reference.known)]
+  return row, { registers = math.random(0, row.max_registers_per_thread), static_smem = math.random(0, 49152) >> math.random(0, 16),
+    dynamic_smem = math.random(0, row.max_smem_per_block_optin) >> math.random(0, 18), barriers = math.random(1, 4) }
+end
+
+describe("the launch helpers", function()
+  before_each(function() math.randomseed(7) end)
+
+  it("pick the block that the header picks, also where shared memory grows with it", function()
+    for case = 1, 1500 do
+      local row, launch = draw_case()
+      local per_thread = case % 2 * math.random(1, 300)
+      launch.max_threads = case % 5 == 0 and math.random(1, 1024) or nil
+      local best = occ.best_block(tables.merge(launch, { device = { base = row.cc, sm_count = row.sm_count },
+        dynamic_smem = per_thread > 0 and function(block) return block * per_thread end or nil }))
+      assert.same({ header.best_block(row, launch, per_thread) }, { best.block, best.min_grid })
+    end
+  end)
+
+  it("list every block size that does as well", function()
+    assert.same({ 64, 96, 128, 192, 256, 384, 512, 768 }, occ.best_block { device = "9.0", registers = 40 }.ties)
+  end)
+
+  it("give a budget that fits, where one more register or byte doesn't", function()
+    local tried = 0
+    for _ = 1, 2000 do
+      local row, launch = draw_case()
+      launch = { block = math.random(1, 512), static_smem = launch.static_smem }
+      local blocks = math.random(1, 8)
+      local ok, budget = pcall(occ.budget, tables.merge(launch, { device = row.cc, blocks_per_sm = blocks }))
+      assert.equal(header.blocks(row, tables.merge(launch, { registers = 1 })) >= blocks, ok)
+      if ok then
+        tried = tried + 1
+        assert(header.blocks(row, tables.merge(launch, budget)) >= blocks)
+        assert(header.blocks(row, tables.merge(launch, { dynamic_smem = budget.dynamic_smem + 1 })) < blocks)
+        assert(budget.registers == row.max_registers_per_thread
+          or header.blocks(row, tables.merge(launch, { registers = budget.registers + 1 })) < blocks)
+      end
+    end
+    assert.is_true(tried > 1000)
+  end)
+
+  it("give advice that the header confirms", function()
+    local kinds = {}
+    for _ = 1, 500 do
+      local row, launch = draw_case()
+      launch.block = 32 * math.random(1, 32)
+      local before = header.blocks(row, launch)
+      for _, piece in ipairs(occ.advise(tables.merge(launch, { device = row.cc }))) do
+        local changed = tables.merge(launch, piece.change)
+        local after = header.blocks(row, changed)
+        assert.equal(after, piece.blocks_per_sm)
+        assert(piece.kind == "free" and after >= before or after * changed.block > before * launch.block)
+        kinds[piece.kind] = true
+      end
+    end
+    assert.same({ free = true, gain = true, block = true }, kinds)
+  end)
+
+  it("cover a problem with no block to spare, within the device's limits", function()
+    for case = 1, 200 do
+      local size = { math.random(1, 5000), math.random(1, 70000), math.random(1, 300) }
+      size = table.move(size, 1, math.random(2, 3), 1, {})
+      local launch = occ.configure { size = size, device = "8.6", registers = math.random(16, 128), block = case % 4 == 0 and { 8, 8 } or nil }
+      for i, side in ipairs(size) do
+        assert(launch.grid[i] * launch.block[i] >= side and (launch.grid[i] - 1) * launch.block[i] < side)
+        assert(i == 1 or launch.grid[i] <= 65535)
+      end
+      assert(launch.block[1] * launch.block[2] * (launch.block[3] or 1) <= 1024 and (launch.block[3] or 1) <= 64)
+    end
+    assert.same({ grid = 4, block = 256, dynamic_smem = 0 }, occ.configure { size = 1000, block = 256, device = "8.6" })
+    h.refuses("no launch covers", occ.configure, { size = { 8, 1 << 30 }, device = "8.6" })
+  end)
+
+  it("count positions from 0, with x fastest", function()
+    local index = 0
+    for z = 0, 1 do
+      for y = 0, 2 do
+        for x = 0, 3 do
+          assert.equal(index, occ.index({ x, y, z }, { 4, 3, 2 }))
+          assert.same({ x, y, z }, occ.position(index, { 4, 3, 2 }))
+          index = index + 1
+        end
+      end
+    end
+    h.refuses("outside", occ.index, { 4, 0 }, { 4, 3 })
+    h.refuses("from 0 to 11", occ.position, 12, { 4, 3 })
+  end)
+end)
