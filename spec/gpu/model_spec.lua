@@ -43,6 +43,9 @@ describe("the model, on the GPU,", function()
     local folder = h.folder { ["main.cu"] = h.read(HERMITE) .. [[
       #include <stdio.h>
       int main() {
+        int most;
+        cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0);
+        cudaFuncSetAttribute(hermite, cudaFuncAttributeMaxDynamicSharedMemorySize, most - 4096);
         for (int each = 0; each < 100; each += 11) {
           int grid, block;
           cudaOccupancyMaxPotentialBlockSizeVariableSMem(&grid, &block, hermite, [=](int n) { return each * n; });

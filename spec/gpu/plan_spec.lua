@@ -10,7 +10,7 @@ static_assert(MODE != BROKEN, "no such mode");
 __device__ void wait(long long cycles) { for (long long start = clock64(); clock64() - start < cycles;) {} }
 __global__ void twice(float *y, float *x, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (MODE == FAULT) y = nullptr;
+  if (MODE == FAULT) y += 1LL << 40;
   if (i == 0) wait(MODE == LONG ? 8000000000 : MODE == SLOW ? 400000 : MODE == FAST ? 100000 : 0);
   if (i < n - (MODE == PART)) y[i] += 2 * x[i] + (MODE == WRONG && i == 77) + (MODE == NOT_A_NUMBER ? nanf("") : 0);
   if (MODE == SPOILS_INPUT) x[i] = 0;

@@ -25,6 +25,7 @@ local IDLE_SECONDS, WARM_SECONDS = 0.2, 0.02
 ---@field flush_l2 boolean?
 ---@field seconds number? the most time to spend on samples
 ---@field samples integer? take exactly so many
+---@field first_us number? the time of a run that has just ended
 
 ---@type table<occlua.Gpu, number>
 local busy_until = {}
@@ -75,17 +76,20 @@ end
 ---Runs the launches until caches are warm, and for longer where the clocks may have dropped.
 ---@param gpu occlua.Gpu
 ---@param launches any[]
----@param flush_l2 boolean?
+---@param given occlua.TimerOptions
 ---@return integer runs for one sample
-function timer.warm_up(gpu, launches, flush_l2)
+function timer.warm_up(gpu, launches, given)
   local start = system.now()
   local finish = start + (start - (busy_until[gpu] or -math.huge) > IDLE_SECONDS and WARM_SECONDS or 0)
   local runs = 1
+  if (given.first_us or 0) > 1e6 * WARM_SECONDS then
+    return runs
+  end
   repeat
     local before = runs
     runs = timer.runs_for(launches, timer.sample(gpu, launches, runs))
   until runs <= before * 1.5 and system.now() >= finish
-  return flush_l2 and 1 or runs
+  return given.flush_l2 and 1 or runs
 end
 
 ---@param gpu occlua.Gpu
@@ -93,7 +97,7 @@ end
 ---@param given occlua.TimerOptions
 ---@return occlua.Timing
 function timer.measure(gpu, launches, given)
-  local runs, samples, next_look = timer.warm_up(gpu, launches, given.flush_l2), {}, LEAST_SAMPLES
+  local runs, samples, next_look = timer.warm_up(gpu, launches, given), {}, LEAST_SAMPLES
   local deadline = system.now() + (given.seconds or 0.5)
   repeat
     samples[#samples + 1] = timer.sample(gpu, launches, runs, given.flush_l2)

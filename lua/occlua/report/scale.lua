@@ -83,7 +83,8 @@ end
 ---@return string
 function Scale:label(value)
   local category = self.categories and self.categories[value]
-  return scale.label(self.column, category == nil and value or category)
+  local label = scale.label(self.column, category == nil and value or category)
+  return self.most >= 1e4 and label:gsub("^(%d)(%d%d%d)$", "%1,%2") or label
 end
 
 local POWERS_OF_TWO = { "smem", "block", "registers", "threads", "warps" }
