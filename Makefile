@@ -4,10 +4,11 @@
 # make bench      measures occlua's own speed
 # make install    honours PREFIX and DESTDIR
 # make dist       one relocatable archive, with the specs and their runner
-# make lint, make types, make sanitize, make format
+# make lint, make types, make sanitize, make fuzz, make format
 
 PREFIX ?= /usr/local
 BUILD ?= build
+FUZZ_SECONDS ?= 600
 CFLAGS ?= -O2 -g
 LUA_SHARE ?= /usr/share/lua/5.4
 LUA_INCLUDE ?= /usr/include/lua5.4
@@ -25,7 +26,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wformat=2
 PREPROCESS := -std=c11 -D_GNU_SOURCE -Isrc -isystem $(LUA_INCLUDE) -isystem $(CUDA_INCLUDE)
 COMPILE = $(CC) $(PREPROCESS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 # Static, so that the program needs only libc. -E lets a script's C modules find Lua in it.
-STATIC := lua5.4 jansson edit tinfo bsd md iberty
+STATIC := lua5.4 jansson edit tinfo bsd md iberty zstd lz4
 LIBRARIES := -Wl,-E -Wl,-Bstatic $(STATIC:%=-l%) $(CUDART) -Wl,-Bdynamic -lm -ldl -lrt -lpthread
 
 SOURCES := $(wildcard src/*/*.c)
@@ -36,7 +37,7 @@ C_FILES := $(shell find src spec scripts -name '*.[ch]')
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE := $(MAKE) --no-print-directory $(JOBS)
 
-.PHONY: all needs demo test specs bench install uninstall dist lint types sanitize format clean always
+.PHONY: all needs demo test specs bench install uninstall dist lint types sanitize fuzz format clean always
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/occlua
@@ -99,8 +100,8 @@ dist:
 	@scripts/dev/dist.sh $(BUILD) "$$($(BUILD)/occlua --version | tr ' ' -)-linux-$$(uname -m)"
 
 lint:
-	clang-format --dry-run -Werror $(C_FILES) $(shell find kernels spec -name '*.cu' -o -name '*.cuh')
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(PREPROCESS)
+	@clang-format --dry-run -Werror $(C_FILES) $(shell find kernels spec -name '*.cu' -o -name '*.cuh')
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(PREPROCESS)
 	luacheck --quiet lua kernels scripts spec
 
 types:
@@ -112,8 +113,11 @@ sanitize:
 	  CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' specs
 	@$(BUILD)/sanitize/occlua spec/run.lua $(SPECS)
 
+fuzz:
+	@scripts/dev/fuzz.sh $(BUILD) $(FUZZ_SECONDS)
+
 format:
-	clang-format -i $(C_FILES) $(shell find kernels spec -name '*.cu' -o -name '*.cuh')
+	@clang-format -i $(C_FILES) $(shell find kernels spec -name '*.cu' -o -name '*.cuh')
 
 clean:
 	rm -rf $(BUILD)

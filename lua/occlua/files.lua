@@ -117,6 +117,13 @@ function files.read(path, most)
   return table.concat(pieces)
 end
 
+---@param path string
+---@return string start its first 8 KiB at least
+function files.head(path)
+  local file <close> = files.kind(path) == "file" and io.open(path, "rb") or nil
+  return file and file:read(8192) or files.read(path)
+end
+
 ---Reads UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark.
 ---@param path string
 ---@param most integer?

@@ -12,6 +12,8 @@ for module, names in pairs {
   ["table"] = "table=of_rows",
   ["table.load"] = "load=file",
   ["compile"] = "compile can_compile",
+  ["inspect"] = "inspect",
+  ["inspect.diff"] = "diff",
   ["gpu"] = "gpu=open gpus=list gpu_like=like",
   ["gpu.recipes"] = "zeros fill iota random data scalar struct null",
   ["gpu.verify"] = "verify",

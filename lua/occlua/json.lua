@@ -1,30 +1,16 @@
--- JSON. Jansson reads it; writing is here because its writer turns 0.1 into 0.10000000000000001.
-local csv = require "occlua.native.csv"
+-- JSON. Jansson reads it; writing is our own because its writer turns 0.1 into 0.10000000000000001.
 local native = require "occlua.native.json"
 local problem = require "occlua.problem"
 local tables = require "occlua.tables"
 
 local json = {}
 
-local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\t"] = "\\t" }
-
----@param character string
----@return string
-local function escape(character)
-  return ESCAPES[character] or ("\\u%04x"):format(character:byte())
-end
-
 ---@param value any
 ---@param keys string[]? the members of an object, in order; all of them, sorted, by default
 ---@return string
 function json.encode(value, keys)
-  local kind = type(value)
-  if kind == "string" then
-    return '"' .. (utf8.len(value) and value or csv.decode(value)):gsub('[%c"\\]', escape) .. '"'
-  elseif kind == "number" then
-    return math.abs(value) < math.huge and csv.format(value) or "null"
-  elseif kind ~= "table" then
-    return kind == "boolean" and tostring(value) or "null"
+  if type(value) ~= "table" then
+    return native.cell(value)
   elseif not keys and tables.is_list(value) then
     return "[" .. table.concat(tables.map(value, json.encode), ", ") .. "]"
   end
@@ -33,6 +19,17 @@ function json.encode(value, keys)
     members[#members + 1] = json.encode(tostring(key)) .. ": " .. json.encode(value[key])
   end
   return "{" .. table.concat(members, ", ") .. "}"
+end
+
+---A quick writer of objects that all have these keys, and no nested values.
+---@param keys string[]
+---@return fun(row: table): string
+function json.row_writer(keys)
+  local starts = {}
+  for i, key in ipairs(keys) do
+    starts[i] = (i == 1 and "{" or ", ") .. native.cell(key) .. ": "
+  end
+  return function(row) return #keys == 0 and "{}" or native.row(row, keys, starts) .. "}" end
 end
 
 ---@param text string

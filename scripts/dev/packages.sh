@@ -30,6 +30,8 @@ for group; do
     need libedit-dev has_archive libedit.a
     need libmd-dev has_archive libmd.a
     need libiberty-dev has_archive libiberty.a
+    need libzstd-dev has_archive libzstd.a
+    need liblz4-dev has_archive liblz4.a
     ;;
   test)
     need g++ has_command g++

@@ -20,7 +20,9 @@ enum {
   ATTRIBUTE_REGISTERS = 0x2f,
   ATTRIBUTE_CLUSTER = 0x3d,
   ATTRIBUTE_LARGE_PARAMETER = 0x45,
-  ATTRIBUTE_BARRIERS = 0x4c
+  ATTRIBUTE_BARRIERS = 0x4c,
+  ATTRIBUTE_ANNOTATIONS = 0x55,
+  ANNOTATION_SPILL = 1
 };
 
 typedef struct {
@@ -72,6 +74,8 @@ static void read_kernel_attributes(cubin_kernel *kernel) {
       read_shape(next.value, kernel->cluster);
     else if (next.kind == ATTRIBUTE_BARRIERS)
       kernel->barriers = (int64_t)bytes_number(next.value, 0, 1);
+    else if (next.kind == ATTRIBUTE_ANNOTATIONS && word(next.value, 0) == ANNOTATION_SPILL)
+      kernel->spilling = true;
     else if (next.kind == ATTRIBUTE_REGISTER_CAP && bytes_number(next.value, 0, 2) < 255)
       kernel->register_cap = (int64_t)bytes_number(next.value, 0, 2);
   }

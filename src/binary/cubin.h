@@ -16,6 +16,7 @@ typedef struct {
   int64_t register_cap;   /* from __maxnreg__, or the compiler's flag */
   int64_t block[3];       /* a block shape that the kernel requires */
   int64_t cluster[3];     /* from __cluster_dims__ */
+  bool spilling;          /* it has spill instructions; older compilers don't say */
   bytes code, attributes; /* its instructions, and the records for cubin_parameters */
 } cubin_kernel;
 

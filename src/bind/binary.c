@@ -2,6 +2,7 @@
 #include "binary/cubin.h"
 #include "binary/demangle.h"
 #include "binary/elf.h"
+#include "binary/shorten.h"
 #include "bind/bind.h"
 
 #include <stdlib.h>
@@ -18,6 +19,18 @@ static int bind_demangle(lua_State *L) {
   char **name = new_scoped(L, sizeof(char *), release_name);
   *name = demangle_symbol(symbol);
   lua_pushstring(L, *name ? *name : symbol);
+  return 1;
+}
+
+/* shorten(name, width) -> a demangled name in at most so many bytes */
+static int bind_shorten(lua_State *L) {
+  size_t length = 0;
+  const char *name = luaL_checklstring(L, 1, &length);
+  lua_Integer width = luaL_checkinteger(L, 2);
+  luaL_argcheck(L, width >= SHORTEN_LEAST_WIDTH, 2, "too narrow");
+  luaL_Buffer out;
+  luaL_pushresultsize(
+      &out, shorten_name(name, length, (size_t)width, luaL_buffinitsize(L, &out, length + 1)));
   return 1;
 }
 
@@ -108,6 +121,7 @@ static int bind_sections(lua_State *L) {
 
 int open_binary(lua_State *L) {
   static const luaL_Reg functions[] = {{"demangle", bind_demangle},
+                                       {"shorten", bind_shorten},
                                        {"cubin", bind_cubin},
                                        {"sections", bind_sections},
                                        {NULL, NULL}};

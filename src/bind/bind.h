@@ -25,6 +25,7 @@ int open_module(lua_State *L);
 int open_process(lua_State *L);
 int open_rtc(lua_State *L);
 int open_sandbox(lua_State *L);
+int open_survey(lua_State *L);
 int open_sweep(lua_State *L);
 int open_system(lua_State *L);
 int open_terminal(lua_State *L);

@@ -1,4 +1,5 @@
 /* occlua.native.json: reading JSON, with Jansson. */
+#include "table/json.h"
 #include "bind/bind.h"
 
 #include <jansson.h>
@@ -72,8 +73,37 @@ static int bind_decode(lua_State *L) {
   return 2;
 }
 
+/* cell(value) -> nil, a boolean, a number or a string as JSON */
+static int bind_cell(lua_State *L) {
+  lua_settop(L, 1);
+  cell value = check_cell(L, 1);
+  text_buffer *text = new_scoped_text(L);
+  json_write_cell(text, &value);
+  push_text(L, text);
+  return 1;
+}
+
+/* row(row, keys, starts) -> those cells as JSON, each after its start */
+static int bind_row(lua_State *L) {
+  for (int i = 1; i <= 3; i++)
+    luaL_checktype(L, i, LUA_TTABLE);
+  text_buffer *text = new_scoped_text(L);
+  for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; i++, lua_pop(L, 2)) {
+    lua_rawget(L, 1);
+    cell value = check_cell(L, -1);
+    size_t length = 0;
+    lua_rawgeti(L, 3, i);
+    const char *start = luaL_checklstring(L, -1, &length);
+    text_add(text, start, length);
+    json_write_cell(text, &value);
+  }
+  push_text(L, text);
+  return 1;
+}
+
 int open_json(lua_State *L) {
-  static const luaL_Reg functions[] = {{"decode", bind_decode}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"decode", bind_decode}, {"cell", bind_cell}, {"row", bind_row}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -1,4 +1,4 @@
-/* occlua.native.terminal: the size of the terminal, and line editing. */
+/* occlua.native.terminal: the size of the terminal, lines of a table, and line editing. */
 #include "bind/bind.h"
 #include "host/interrupt.h"
 
@@ -24,6 +24,29 @@ static int bind_width(lua_State *L) {
   if (!isatty(descriptor))
     return 0;
   lua_pushinteger(L, ioctl(descriptor, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0);
+  return 1;
+}
+
+/* lines(columns, count) -> so many lines, each with a string of every column, and no blanks at its
+ * end */
+static int bind_lines(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_Integer count = luaL_checkinteger(L, 2);
+  text_buffer *text = new_scoped_text(L);
+  for (lua_Integer row = 1; row <= count; row++) {
+    for (lua_Integer column = 1; lua_rawgeti(L, 1, column) == LUA_TTABLE; column++, lua_pop(L, 2)) {
+      size_t length = 0;
+      lua_rawgeti(L, -1, row);
+      const char *words = luaL_checklstring(L, -1, &length);
+      text_add(text, words, length);
+      text_add(text, "  ", 2);
+    }
+    lua_pop(L, 1);
+    while (text->length > 0 && text->data[text->length - 1] == ' ')
+      text->length--;
+    text_add_char(text, '\n');
+  }
+  push_text(L, text);
   return 1;
 }
 
@@ -86,7 +109,7 @@ static int release_editor(lua_State *L) {
 int open_terminal(lua_State *L) {
   static const luaL_Reg methods[] = {{"read", bind_read}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
-      {"width", bind_width}, {"editor", bind_editor}, {NULL, NULL}};
+      {"width", bind_width}, {"lines", bind_lines}, {"editor", bind_editor}, {NULL, NULL}};
   define_type(L, EDITOR, methods, release_editor);
   luaL_newlib(L, functions);
   return 1;

@@ -135,11 +135,12 @@ void csv_write_text(text_buffer *out, const char *text, size_t length) {
     text_add(out, text, length);
     return;
   }
-  for (size_t i = 0; i < length; i++) {
-    if (text[i] == '"')
-      text_add_char(out, '"');
-    text_add_char(out, text[i]);
+  for (const char *inner = NULL; (inner = memchr(text, '"', length)); text = inner + 1) {
+    text_add(out, text, (size_t)(inner - text) + 1);
+    text_add_char(out, '"');
+    length -= (size_t)(inner - text) + 1;
   }
+  text_add(out, text, length);
   text_add_char(out, '"');
 }
 

@@ -10,9 +10,13 @@ calc.spec = {
   summary = "The occupancy of a launch, what limits it, and what to change",
   example = "occlua calc --device 8.6 --block 256 --registers 48 --dynamic-smem 16K",
   "device", "block", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "cluster", "grid",
+  { "--kernel", "take the resources from a kernel of a binary, source or build log", value = "FILE:NAME" },
+  "compile",
   { "--batch", "add the results to each row of a CSV file (- is standard input); flags fill in what it lacks", value = "FILE" },
   "format",
 }
+
+local READING = { "device", "block", "dynamic_smem", "include", "defines", "flags", "compiler", "compile_commands" }
 
 ---@param given table
 ---@param launch table
@@ -30,6 +34,11 @@ end
 ---@param out occlua.Output
 function calc.run(given, out)
   local launch = tables.pick(given, vocabulary.names)
+  if given.kernel then
+    local row = require("occlua.inspect").kernel(given.kernel, tables.pick(given, READING))
+    launch.kernel, launch.device, launch.block = row, launch.device or row.arch, launch.block or row.block
+    launch = tables.merge(tables.pick(row, { "registers", "static_smem", "barriers" }), launch)
+  end
   if given.batch then
     return run_batch(given, launch, out)
   elseif not launch.block then

@@ -109,7 +109,9 @@ function backends.nvcc(attempt)
   local request = attempt.request
   local scratch <close> = files.scratch()
   local output, arguments, main = scratch.path .. "/code.cubin", nil, nil
+  local arch = request.arch
   if request.kind == "ptx" then
+    arch = attempt.sources.main:match("%.target%s+(" .. arch .. "[af])") or arch
     main = scratch.path .. "/code.ptx"
     files.write(main, (attempt.sources.main:gsub("^\u{feff}", ""):gsub("%z+$", "")), true)
     arguments = { main }
@@ -121,7 +123,7 @@ function backends.nvcc(attempt)
     flags = tables.join(flags, flag:find "^%-%-?[%w-]+ " and shell.split(flag) or { flag })
   end
   local status, log = shell.run(tables.join(
-    { attempt.compiler.path, "-cubin", "-arch=" .. request.arch, "-Xptxas=-v", "-o", output },
+    { attempt.compiler.path, "-cubin", "-arch=" .. arch, "-Xptxas=-v", "-o", output },
     { request.max_registers and "-maxrregcount=" .. request.max_registers }, flags, arguments))
   log = renamed(request.file and renamed(log, main, request.file) or log, scratch.path .. "/", "")
   if status ~= 0 or not files.kind(output) then

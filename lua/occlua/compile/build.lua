@@ -5,6 +5,8 @@ local explain = require "occlua.compile.explain"
 local log_reader = require "occlua.inspect.log"
 local names = require "occlua.compile.names"
 local pack = require "occlua.pack"
+local prebuilt = require "occlua.compile.prebuilt"
+local problem = require "occlua.problem"
 local tables = require "occlua.tables"
 local toolkit = require "occlua.compile.toolkit"
 local wrapper = require "occlua.compile.wrapper"
@@ -27,6 +29,7 @@ local build = {}
 ---@field required_cluster integer[]?
 ---@field parameter_sizes integer[]
 ---@field parameter_types string[]?
+---@field ptx_types table<integer, string>?
 
 ---Either `problem`, or the rest.
 ---@class occlua.Code
@@ -126,6 +129,9 @@ local function compile(attempt)
   local code, probed = read_image(request, image, log)
   code = pick_kernels(request, attempt.sources, code, probed, refusal)
   code.compiler = attempt.compiler.name .. " " .. attempt.compiler.version
+  for _, kernel in ipairs(request.kind == "ptx" and code.kernels or {}) do
+    kernel.ptx_types = prebuilt.parameter_types(attempt.sources.main, kernel.symbol)
+  end
   local only = not code.problem and not request.every and request.kind == "source" and code.kernels[1]
   if only and #attempt.kernels == 0 and not only.parameter_types then
     return compile(tables.merge(attempt, { kernels = { only.name } })) or code, log
@@ -157,7 +163,8 @@ end
 ---@return occlua.Code
 function build.run(request, found, skip_nvrtc)
   if request.kind == "cubin" then
-    return pick_kernels(request, found, read_image(request, found.main))
+    local image, wrong = problem.try(prebuilt.cubin, request, found.main)
+    return image and pick_kernels(request, found, read_image(request, image)) or { problem = wrong, misnamed = true }
   end
   local order = request.kind == "ptx" and { "nvcc" } or request.compiler ~= "auto" and { request.compiler }
     or { not skip_nvrtc and "nvrtc", "nvcc" }

@@ -68,7 +68,7 @@ end
 function compile.compile(given)
   local checked = options.read("occ.compile", requests.checks, given)
   local request = problem.within("occ.compile", requests.new, checked, { ".", files.script_folder() }, "")
-  if request.kind ~= "cubin" or checked.device then
+  if request.kind ~= "cubin" or checked.device or require("occlua.gpu").count() > 0 then
     request.arch = requests.arch_of(devices.resolve(checked.device))
   end
   return kernel.new(compile.code(request), 1)

@@ -61,28 +61,8 @@ function names.match(wanted, kernels)
   return matches
 end
 
----A name for a terminal: without its parameters, and with as many levels of template arguments as fit.
----@param name string
----@param width integer
----@return string
-function names.shorten(name, width)
-  local short = names.parts(name)
-  ---@param text string
-  ---@param levels integer
-  ---@return string
-  local function fold(text, levels)
-    return (text:gsub("%b<>", function(list)
-      return levels == 0 and "<...>" or "<" .. fold(list:sub(2, -2), levels - 1) .. ">"
-    end))
-  end
-  local whole = short
-  for levels = 2, 1, -1 do
-    short = #short > width and fold(whole, levels) or short
-  end
-  while #short > width and short:find "^[%w_]+::" do
-    short = short:gsub("^[%w_]+::", "")
-  end
-  return short
-end
+---A name for a terminal: without its parameters, and with as much of the rest as fits.
+---@type fun(name: string, width: integer): string
+names.shorten = require("occlua.native.binary").shorten
 
 return names

@@ -83,7 +83,7 @@ request.checks = {
 ---@param text string the start of a file
 ---@return "source"|"ptx"|"cubin"
 function request.kind_of(text)
-  if text:find "^\127ELF" or text:find "^\x50\xed\x55\xba" or text:find "^!<arch>\n" then
+  if require("occlua.native.survey").is_binary(text) then
     return "cubin"
   end
   local start = ("\n" .. text:sub(1, 8192)):gsub("^\n\u{feff}", "\n")
@@ -116,7 +116,7 @@ function request.new(given, folders, arch)
       or problem.warn("the include folder %s doesn't exist", folder)
   end)
   return {
-    kind = request.kind_of(given.source or files.read(file)),
+    kind = request.kind_of(given.source or files.head(file)),
     file = file,
     source = given.source,
     kernels = { given.kernel },

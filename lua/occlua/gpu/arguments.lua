@@ -117,10 +117,14 @@ end
 
 ---@param given number|boolean
 ---@param declared string?
+---@param in_ptx string? its type there, where an integer has no sign
 ---@return string? bytes
 ---@return string? problem
-local function pack_number(given, declared)
+local function pack_number(given, declared, in_ptx)
   local kind = declared and types.of_c(declared)
+  if in_ptx and not declared then
+    kind = types.by_name[math.type(given) and given < 0 and in_ptx:gsub("u", "i") or in_ptx]
+  end
   if declared == "bool" then
     local truth = ({ [true] = "\1", [false] = "\0", [0] = "\0", "\1" })[given]
     return truth, select(2, values.expected("true or false", given))
@@ -134,14 +138,15 @@ local function pack_number(given, declared)
 end
 
 ---@param given occlua.Described
----@param declared string?
----@param size integer
+---@param kernel occlua.KernelFacts
+---@param position integer
 ---@param buffers { type: string }[]
 ---@return occlua.Bytes?
 ---@return string? problem
-local function pack_argument(given, declared, size, buffers)
+local function pack_argument(given, kernel, position, buffers)
+  local declared, size = (kernel.parameter_types or {})[position], kernel.parameter_sizes[position]
   if type(given) ~= "table" then
-    local bytes, wrong = pack_number(given, declared)
+    local bytes, wrong = pack_number(given, declared, (kernel.ptx_types or {})[position])
     return bytes and { bytes = bytes, pointers = {} }, wrong
   end
   local is_pointer, kind = declared and declared:find "%*[%a ]*$", declared and types.of_c(declared)
@@ -171,7 +176,7 @@ function arguments.pack(kernel, described, buffers)
   end
   local packed = {}
   for i, given in ipairs(described) do
-    local bytes, wrong = pack_argument(given, declared[i], sizes[i], buffers)
+    local bytes, wrong = pack_argument(given, kernel, i, buffers)
     packed[i] = bytes or problem.raise("argument %d of %s%s: %s", i, name, declared[i] and " (" .. declared[i] .. ")" or "", wrong)
   end
   return packed

@@ -1,4 +1,5 @@
 -- Code loaded on a GPU. It stays loaded, with the values of its variables, for as long as it is held.
+local archs = require "occlua.inspect.archs"
 local cuda = require "occlua.gpu.cuda"
 local native = require "occlua.native.module"
 local problem = require "occlua.problem"
@@ -29,13 +30,10 @@ function modules.unload(code)
   loaded[code] = nil
 end
 
----A cubin runs on its own architecture, and on later ones of the same generation.
 ---@param gpu occlua.Gpu
 ---@param kernel occlua.KernelFacts
 function modules.check_arch(gpu, kernel)
-  local own, suffix = kernel.arch:match "(%d+)(%a?)"
-  local wanted, actual = tonumber(own), tonumber(gpu.arch:match "%d+")
-  if wanted // 10 ~= actual // 10 or wanted > actual or suffix == "a" and wanted ~= actual then
+  if not archs.fit(kernel.arch, gpu.arch) then
     problem.raise("the kernel was compiled for %s, which %s (%s) can't run", kernel.arch, gpu.name, gpu.arch)
   end
 end

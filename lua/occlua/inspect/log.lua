@@ -17,14 +17,15 @@ local RESERVED_SMEM = 1024
 ---@class occlua.LogStream
 ---@field entry occlua.Logged? the kernel that ptxas is compiling
 ---@field described string? the function whose frame comes next
----@field linked { symbol: string, arch: string? }?
+---@field linked table? the kernel that nvlink is describing
+---@field assumed string? the architecture, where no record names it
 
 ---@param line string
 ---@param pattern string
 ---@return integer?
 local function number(line, pattern)
   local digits = line:match(pattern)
-  return digits and math.tointeger(tonumber(digits)) or nil
+  return digits and #digits <= 12 and tonumber(digits) or nil
 end
 
 ---@param kernel occlua.Logged
@@ -39,10 +40,10 @@ end
 ---The linker's figures replace the compiler's, which leave out what the kernel calls in other files.
 ---@param kernels occlua.Logged[]
 ---@param same occlua.Logged[] those with the linked symbol, oldest first
----@param linked { symbol: string, arch: string? }
+---@param linked { symbol: string, arch: string?, assumed: string? }
 ---@param line string
 local function link(kernels, same, linked, line)
-  local arch = linked.arch or same[1] and same[#same].arch -- it names no target where there is only one
+  local arch = linked.arch or same[1] and same[#same].arch or linked.assumed -- it names no target where there is only one
   local found = false
   local function replace(kernel)
     read_usage(kernel, line)
@@ -76,7 +77,7 @@ local function read_line(line, stream, kernels, by_symbol)
     table.insert(by_symbol[symbol], stream.entry)
     table.insert(kernels, stream.entry)
   elseif linked then
-    stream.linked = { symbol = linked, arch = line:match "%(target: (sm_%w+)%)" }
+    stream.linked = { symbol = linked, arch = line:match "%(target: (sm_%w+)%)", assumed = stream.assumed }
   elseif line:find("Function properties for ", 1, true) then
     stream.described = line:match "Function properties for ([%w_$.]+)"
   elseif line:find("bytes stack frame", 1, true) then
@@ -93,18 +94,21 @@ local function read_line(line, stream, kernels, by_symbol)
   elseif line:find ": used %d+ registers" and stream.linked then
     link(kernels, by_symbol[stream.linked.symbol] or {}, stream.linked, line)
     stream.linked = nil
+  elseif line:find("nvcc", 1, true) then -- an echoed command
+    stream.assumed = line:match "[=,[ ](sm_%d+[af]?)" or stream.assumed
   end
 end
 
 ---@param text string
+---@param arch string? of a linker's records, where the log doesn't show it
 ---@return occlua.Logged[] kernels in the log's order; `registers` is nil where a record is cut short
-function log.read(text)
+function log.read(text, arch)
   local kernels, by_symbol, streams = {}, {}, {}
   for line in text:gmatch "[^\r\n]+" do
     line = line:gsub("\27%[[%d;?]*%a", ""):gsub("\u{a0}", " "):gsub("\u{2018}", "'"):gsub("\u{2019}", "'")
     -- MSBuild and BuildKit number the jobs whose lines they mix.
     local job = line:match "%f[%w](%d+)>" or line:match "^#(%d+) " or ""
-    streams[job] = streams[job] or {}
+    streams[job] = streams[job] or { assumed = arch }
     read_line(line, streams[job], kernels, by_symbol)
   end
   return kernels

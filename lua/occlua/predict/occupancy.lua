@@ -33,6 +33,29 @@ function predict.occupancy(given)
   return devices.engine(launch.device, vocabulary.with_kernel(launch).cluster):evaluate(launch)
 end
 
+local THREADS_PER_SM = tables.positions(require("occlua.native.engine").columns).threads_per_sm
+
+---The largest block that keeps the most threads on an SM, trying whole warps from `largest` down.
+---@param device occlua.Device
+---@param launch table checked; its block is overwritten
+---@param largest integer
+---@param smem_for (fun(block: integer): integer)?
+---@return integer block 0 if none can launch
+---@return integer[] ties
+function predict.fullest_block(device, launch, largest, smem_for)
+  local engine, warp_size, most, ties = devices.engine(device), device.warp_size, 1, {}
+  for warps = (largest - 1) // warp_size + 1, 1, -1 do
+    launch.block = math.min(warps * warp_size, largest)
+    launch.dynamic_smem = smem_for and smem_for(launch.block) or launch.dynamic_smem
+    local threads = engine:cell(launch, THREADS_PER_SM)
+    if threads >= most then
+      most, ties = threads, threads > most and {} or ties
+      table.insert(ties, 1, launch.block)
+    end
+  end
+  return ties[#ties] or 0, ties
+end
+
 local BEST_BLOCK = vocabulary.only({ "device", "registers", "static_smem", "barriers", "carveout", "kernel" }, {
   max_threads = values.positive,
   dynamic_smem = function(value)
@@ -63,23 +86,14 @@ function predict.best_block(given)
   local bound = launch.max_threads ~= 0 and launch.max_threads or math.huge
   local largest = math.min(device.max_threads_per_block, device.max_block[1], bound, limit or math.huge)
 
-  local best, most = { block = 0, occupancy = 0.0, blocks_per_sm = 0, dynamic_smem = 0, ties = {} }, 0
-  for warps = (largest - 1) // device.warp_size + 1, 1, -1 do
-    local block = math.min(warps * device.warp_size, largest)
-    launch.block, launch.dynamic_smem = block, smem
-    if type(smem) == "function" then
-      launch.dynamic_smem = options.value(("occ.best_block: dynamic_smem(%d)"):format(block), values.size, smem(block))
-    end
-    local result = engine:evaluate(launch)
-    if result.threads_per_sm > most then
-      most, best = result.threads_per_sm, tables.pick(result, { "occupancy", "blocks_per_sm" })
-      best.block, best.dynamic_smem, best.ties = block, launch.dynamic_smem, { block }
-    elseif most == 0 then
-      best.reason = result.reason
-    elseif result.threads_per_sm == most then
-      table.insert(best.ties, 1, block)
-    end
-  end
+  local smem_for = type(smem) == "function" and function(block)
+    return options.value(("occ.best_block: dynamic_smem(%d)"):format(block), values.size, smem(block))
+  end or nil
+  local block, ties = predict.fullest_block(device, launch, largest, smem_for)
+  launch.block = block > 0 and block or launch.block
+  launch.dynamic_smem = smem_for and smem_for(launch.block) or smem
+  local best = tables.pick(engine:evaluate(launch), { "occupancy", "blocks_per_sm", "reason" })
+  best.block, best.ties, best.dynamic_smem = block, ties, block > 0 and launch.dynamic_smem or 0
   best.min_grid = device.sm_count and best.blocks_per_sm * device.sm_count
   return best
 end

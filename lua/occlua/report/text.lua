@@ -48,7 +48,7 @@ end
 ---@param width integer
 ---@return string
 function text.clip(words, width)
-  local line = words:gsub("%s*[\r\n]%s*", " "):gsub("%c", " ")
+  local line = words:find "^%C*$" and words or words:gsub("%s*[\r\n]%s*", " "):gsub("%c", " ")
   if text.width(line) <= width then
     return line
   end

@@ -5,6 +5,7 @@ local json = require "occlua.json"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local tables = require "occlua.tables"
+local terminal = require "occlua.native.terminal"
 local text = require "occlua.report.text"
 local values = require "occlua.values"
 
@@ -12,7 +13,7 @@ local write = {}
 
 ---@alias occlua.Writer fun(t: occlua.Table, emit: fun(piece: string))
 
-local PREVIEW_ROWS, PREVIEW_ENDS, WIDEST_CELL = 200, 20, 72
+local PREVIEW_ROWS, PREVIEW_ENDS, WIDEST_CELL, ROWS_AT_ONCE = 200, 20, 72, 512
 
 ---Decimals that show a number to four significant digits, and no zeros after them.
 ---@param number number
@@ -27,73 +28,94 @@ local function decimals_for(number)
 end
 
 ---@class occlua.ShownColumn
----@field show fun(index: integer): string
+---@field read fun(index: integer): any
+---@field words table<any, string> by cell
 ---@field numeric boolean
 ---@field width integer
 
----@param t occlua.Table
----@param name string
----@param indices fun(): fun(): integer?
----@param style fun(cell: string): string
----@return occlua.ShownColumn
-local function lay_out(t, name, indices, style)
-  local read, numeric, decimals = t:reader(name), false, 0
-  for index in indices() do
-    local cell = read(index)
-    numeric = numeric or math.type(cell) ~= nil
-    decimals = math.max(decimals, math.type(cell) == "float" and decimals_for(cell) or 0)
-  end
-  local format = "%." .. decimals .. "f"
-  local function show(index)
-    local cell = read(index)
-    if math.type(cell) == "float" then
-      local size = math.abs(cell)
-      return (size >= 1e15 or size > 0 and size < 1e-6) and ("%.4g"):format(cell) or format:format(cell)
+local MOST_REMEMBERED = 1 << 16
+
+---Most columns have few values, and some have very long ones, so each is worded once.
+---@param word fun(cell: any): any
+---@return table<any, any> words by cell, nil included
+local function remembering(word)
+  local count, empty = 0, nil
+  return setmetatable({}, { __index = function(known, cell)
+    if cell == nil then
+      empty = empty or word(nil)
+      return empty
     end
-    return cell == nil and "" or style(tostring(cell))
-  end
-  local width = text.width(style(name))
-  for index in indices() do
-    width = math.max(width, text.width(show(index)))
-  end
-  return { show = show, numeric = numeric, width = width }
+    local result = word(cell)
+    count = count + 1
+    if count <= MOST_REMEMBERED and cell == cell then
+      known[cell] = result
+    end
+    return result
+  end })
 end
 
----@param count integer
----@param ends integer? show only this many rows at either end
----@return fun(): fun(): integer?
-local function row_numbers(count, ends)
-  return function()
-    local index = 0
-    return function()
-      index = index == ends and count - ends + 1 or index + 1
-      return index <= count and index or nil
+---@param t occlua.Table
+---@param name string
+---@param spans [integer, integer][] the first and last of each run of rows
+---@param style fun(cell: string): string
+---@param padded boolean?
+---@return occlua.ShownColumn
+local function lay_out(t, name, spans, style, padded)
+  local read, numeric, decimals, width = t:reader(name), false, 0, text.width(name)
+  local styled = remembering(function(cell) return cell == nil and "" or style(tostring(cell)) end)
+  local least, most = 0, 0
+  local measure = remembering(function(cell)
+    numeric = numeric or math.type(cell) ~= nil
+    if math.type(cell) and math.abs(cell) < 1e15 then
+      least, most, decimals = math.min(least, cell), math.max(most, cell), math.max(decimals, decimals_for(cell))
+    else
+      width = math.max(width, text.width(math.type(cell) == "float" and ("%.4g"):format(cell) or styled[cell]))
+    end
+    return true
+  end)
+  for _, span in ipairs(spans) do
+    for index = span[1], span[2] do
+      local _ = measure[read(index)]
     end
   end
+  local format = "%." .. decimals .. "f"
+  width = math.max(width, #format:format(least), numeric and #format:format(most) or 0)
+  local worded = remembering(function(cell)
+    local size = math.type(cell) and math.abs(cell)
+    local words = size and (size == 0 or size < 1e15 and size >= 1e-6) and format:format(cell)
+      or math.type(cell) == "float" and ("%.4g"):format(cell) or styled[cell]
+    return padded and text.pad(words, width, numeric) or words
+  end)
+  return { read = read, words = worded, numeric = numeric, width = width }
 end
 
 ---@param t occlua.Table
 ---@param emit fun(piece: string)
----@param ends integer?
-local function aligned(t, emit, ends)
-  local names, indices, columns = t.look.columns or t.columns, row_numbers(#t, ends), {}
-  for i, name in ipairs(names) do
+---@param spans [integer, integer][]? the rows to show
+local function aligned(t, emit, spans)
+  local columns, cells = {}, {}
+  spans = spans or { { 1, #t } }
+  for i, name in ipairs(t.look.columns or t.columns) do
     local own = (t.look.cells or {})[name]
-    columns[i] = lay_out(t, name, indices, function(cell) return text.clip(own and own(cell) or cell, WIDEST_CELL) end)
+    columns[i] = lay_out(t, name, spans, function(cell)
+      return text.clip(own and own(cell) or cell, own and math.maxinteger or WIDEST_CELL)
+    end, true)
+    cells[i] = { text.pad(text.clip(name, WIDEST_CELL), columns[i].width, columns[i].numeric) }
   end
-  local function line(cell_of)
-    local cells = {}
-    for i, column in ipairs(columns) do
-      cells[i] = text.pad(cell_of(column, i), column.width, column.numeric)
+  emit(terminal.lines(cells, 1))
+  for place, span in ipairs(spans) do
+    if place > 1 then
+      emit(("... %s more rows ...\n"):format(text.grouped(span[1] - spans[place - 1][2] - 1)))
     end
-    emit(table.concat(cells, "  "):match "^.*%S" or "")
-    emit "\n"
-  end
-  line(function(_, i) return text.clip(names[i], WIDEST_CELL) end)
-  for index in indices() do
-    line(function(column) return column.show(index) end)
-    if index == ends then
-      emit(("... %s more rows ...\n"):format(text.grouped(#t - 2 * ends)))
+    for before = span[1] - 1, span[2] - 1, ROWS_AT_ONCE do
+      local count = math.min(ROWS_AT_ONCE, span[2] - before)
+      for i, column in ipairs(columns) do
+        local list, read, words = cells[i], column.read, column.words
+        for row = 1, count do
+          list[row] = words[read(before + row)]
+        end
+      end
+      emit(terminal.lines(cells, count))
     end
   end
 end
@@ -121,30 +143,29 @@ function WRITERS.csv(t, emit)
 end
 
 function WRITERS.json(t, emit)
-  local before = "[\n  "
+  local before, encode = "[\n  ", json.row_writer(t.columns)
   for row in t:rows() do
-    emit(before .. json.encode(row, t.columns))
+    emit(before)
+    emit(encode(row))
     before = ",\n  "
   end
   emit(#t == 0 and "[]\n" or "\n]\n")
 end
 
 function WRITERS.md(t, emit)
-  local indices = row_numbers(#t)
-  local columns = tables.map(t.columns, function(name) return lay_out(t, name, indices, markdown_text) end)
+  local columns = tables.map(t.columns, function(name) return lay_out(t, name, { { 1, #t } }, markdown_text) end)
   local function line(cells)
     emit("| " .. table.concat(cells, " | ") .. " |\n")
   end
   line(tables.map(t.columns, markdown_text))
   line(tables.map(columns, function(column) return column.numeric and "---:" or "---" end))
-  for index in indices() do
-    line(tables.map(columns, function(column) return column.show(index) end))
+  for index = 1, #t do
+    line(tables.map(columns, function(column) return column.words[column.read(index)] end))
   end
 end
 
 function WRITERS.html(t, emit)
-  local indices = row_numbers(#t)
-  local columns = tables.map(t.columns, function(name) return lay_out(t, name, indices, text.html) end)
+  local columns = tables.map(t.columns, function(name) return lay_out(t, name, { { 1, #t } }, text.html) end)
   local function line(tag, cell_of)
     emit "<tr>"
     for i, column in ipairs(columns) do
@@ -156,8 +177,8 @@ function WRITERS.html(t, emit)
   emit(before .. "<thead>\n")
   line("th", function(_, i) return text.html(t.columns[i]) end)
   emit "</thead>\n<tbody>\n"
-  for index in indices() do
-    line("td", function(column) return column.show(index) end)
+  for index = 1, #t do
+    line("td", function(column) return column.words[column.read(index)] end)
   end
   emit("</tbody>\n" .. after)
 end
@@ -184,7 +205,8 @@ end
 ---@return string
 function write.preview(t)
   local pieces = {}
-  aligned(t, function(piece) pieces[#pieces + 1] = piece end, #t > PREVIEW_ROWS and PREVIEW_ENDS or nil)
+  aligned(t, function(piece) pieces[#pieces + 1] = piece end, 
+    #t > PREVIEW_ROWS and { { 1, PREVIEW_ENDS }, { #t - PREVIEW_ENDS + 1, #t } } or nil)
   return table.concat(pieces):sub(1, -2) .. (#t == 0 and "\n(no rows)" or "")
 end
 

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Builds the fuzzers of spec/fuzz with clang, seeds them from files that it builds, and runs each.
+# Usage: fuzz.sh BUILD SECONDS [TARGET...]
+set -eu
+out=$1/fuzz
+seconds=$2
+shift 2
+[ $# -gt 0 ] || set -- binary names csv log
+nvcc=$(command -v nvcc || echo "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc")
+mkdir -p "$out/binary.seeds" "$out/names.seeds" "$out/csv.seeds" "$out/log.seeds"
+
+seed() {
+  name=$1
+  shift
+  [ -e "$out/binary.seeds/$name" ] ||
+    "$nvcc" -Xptxas -v "$@" spec/support/sample.cu -o "$out/binary.seeds/$name" 2>"$out/log.seeds/$name"
+}
+seed cubin -cubin -arch=sm_90a -maxrregcount=24
+seed raw -fatbin -arch=sm_75 -Xfatbin -compress=false
+seed zstd -fatbin -arch=sm_120 -Xfatbin -compress-all
+seed lz4 -fatbin -arch=sm_80 -Xfatbin -compress-all --compress-mode=speed
+seed object -dc -arch=sm_90
+ar rc "$out/binary.seeds/archive" "$out/binary.seeds/object"
+cp spec/data/logs/* "$out/log.seeds"
+cp lua/occlua/devices/*.csv "$out/csv.seeds"
+for symbol in $(cat "$out"/log.seeds/* | grep -oE '(_Z|__nv_static_)[A-Za-z0-9_]+' | sort -u); do
+  printf %s "$symbol" >"$out/names.seeds/$(printf %s "$symbol" | cksum | tr ' ' -)"
+done
+
+for target; do
+  clang -std=c11 -D_GNU_SOURCE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+    -Isrc -I"${LUA_INCLUDE:-/usr/include/lua5.4}" "spec/fuzz/$target.c" src/binary/*.c src/table/cell.c \
+    src/table/csv.c src/table/json.c src/table/text.c -llua5.4 -liberty -lzstd -llz4 -o "$out/$target"
+  mkdir -p "$out/$target.corpus"
+  "$out/$target" -max_total_time="$seconds" -timeout=10 -malloc_limit_mb=512 -artifact_prefix="$out/$target." \
+    "$out/$target.corpus" "$out/$target.seeds" 2>"$out/$target.log" || { tail -n 40 "$out/$target.log"; exit 1; }
+  echo "fuzz $target: $(tail -n 1 "$out/$target.log")"
+done

@@ -1,0 +1,140 @@
+/* NVIDIA documents no fatbin layout. These offsets hold for CUDA 11, 12 and 13. */
+#include "binary/container.h"
+
+#include "binary/cubin.h"
+#include "binary/elf.h"
+
+#include <ar.h>
+
+#define FATBIN_MAGIC "\x50\xed\x55\xba"
+#define THIN_MAGIC "!<thin>\n"
+
+enum {
+  FATBIN_HEADER = 16,
+  ENTRY_HEADER = 64,
+  KIND_PTX = 1,
+  KIND_CUBIN = 2,
+  FLAG_LZ4 = 0x2000,
+  FLAG_ZSTD = 0x8000,
+  FLAG_ARCH_SPECIFIC = 0x100000,
+  FLAG_FAMILY = 0x200000
+};
+
+typedef struct {
+  code_visitor visit;
+  void *context;
+} walker;
+
+/* Takes a header and what follows it off the front of `rest`. */
+static bool take(bytes *rest, uint64_t header_size, uint64_t size, bytes *body) {
+  return bytes_slice(*rest, header_size, size, body) &&
+         bytes_slice(*rest, header_size + size, rest->size - header_size - size, rest);
+}
+
+static const char *walk_entries(bytes entries, const walker *to) {
+  const char *problem = NULL;
+  while (!problem && entries.size > 0) {
+    bytes header = entries;
+    uint64_t kind = bytes_number(header, 0, 2), header_size = bytes_number(header, 4, 4);
+    uint64_t flags = bytes_number(header, 40, 8);
+    code_entry entry = {.kind = kind == KIND_CUBIN ? CODE_CUBIN
+                                : kind == KIND_PTX ? CODE_PTX
+                                                   : CODE_OTHER,
+                        .packing = flags & FLAG_ZSTD  ? PACKED_ZSTD
+                                   : flags & FLAG_LZ4 ? PACKED_LZ4
+                                                      : PACKED_NOT,
+                        .sm = (unsigned)bytes_number(header, 28, 4),
+                        .variant = (char)(flags & FLAG_ARCH_SPECIFIC ? 'a'
+                                          : flags & FLAG_FAMILY      ? 'f'
+                                                                     : 0)};
+    if (header_size < ENTRY_HEADER ||
+        !take(&entries, header_size, bytes_number(header, 8, 8), &entry.payload))
+      return "an entry of a fatbin runs past its end";
+    entry.size = entry.packing ? bytes_number(header, 56, 8) : entry.payload.size;
+    if (entry.packing &&
+        !bytes_slice(entry.payload, 0, bytes_number(header, 16, 4), &entry.payload))
+      return "compressed code runs past its entry";
+    problem = to->visit(to->context, &entry);
+  }
+  return problem;
+}
+
+/* The linker puts the fatbins of all objects in one section, with zeros between. */
+static const char *walk_fatbins(bytes rest, const walker *to) {
+  const char *problem = NULL;
+  while (!problem && rest.size > 0) {
+    bytes entries;
+    uint64_t header_size = bytes_number(rest, 6, 2);
+    if (rest.data[0] == 0)
+      rest = (bytes){rest.data + 1, rest.size - 1};
+    else if (!bytes_start_with(rest, FATBIN_MAGIC) || header_size < FATBIN_HEADER)
+      return "a fatbin's header is damaged";
+    else if (!take(&rest, header_size, bytes_number(rest, 8, 8), &entries))
+      return "a fatbin runs past the end";
+    else
+      problem = walk_entries(entries, to);
+  }
+  return problem;
+}
+
+/* A program keeps the relocatable code that it was linked from, which it never runs. */
+static bool holds_code(const elf_file *file, const char *section) {
+  return strcmp(section, ".nv_fatbin") == 0 ||
+         (file->header.e_type == ET_REL && strcmp(section, "__nv_relfatbin") == 0);
+}
+
+static const char *walk_host_code(bytes image, const walker *to) {
+  elf_file file;
+  const char *problem = elf_open(image, &file);
+  size_t walked = 0;
+  for (size_t i = 0; !problem && i < file.section_count; i++) {
+    elf_section section;
+    bytes contents;
+    if ((problem = elf_section_at(&file, i, &section)) || !holds_code(&file, section.name) ||
+        (problem = elf_contents(&file, &section, &contents)))
+      continue;
+    walked += contents.size;
+    problem = walked > image.size ? "its ELF sections overlap" : walk_fatbins(contents, to);
+  }
+  return problem;
+}
+
+static const char *walk_object(bytes file, const walker *to) {
+  if (is_cubin(file))
+    return to->visit(to->context, &(code_entry){.payload = file, .size = file.size});
+  if (bytes_start_with(file, FATBIN_MAGIC))
+    return walk_fatbins(file, to);
+  return bytes_start_with(file, ELFMAG) ? walk_host_code(file, to) : NULL;
+}
+
+static const char *walk_archive(bytes rest, const walker *to) {
+  const char *problem = NULL;
+  while (!problem && rest.size > 0) {
+    struct ar_hdr header;
+    if (!bytes_copy(rest, 0, &header, sizeof header) || memcmp(header.ar_fmag, ARFMAG, 2) != 0)
+      return "a member of the archive has a damaged header";
+    uint64_t size = 0;
+    for (size_t i = 0; i < sizeof header.ar_size && (unsigned)(header.ar_size[i] - '0') <= 9; i++)
+      size = 10 * size + (uint64_t)(header.ar_size[i] - '0');
+    bytes member, padding;
+    if (!take(&rest, sizeof header, size, &member))
+      return "a member of the archive runs past the end";
+    (void)take(&rest, 0, size % 2, &padding);
+    problem = walk_object(member, to);
+  }
+  return problem;
+}
+
+bool is_container(bytes file) {
+  return bytes_start_with(file, ELFMAG) || bytes_start_with(file, FATBIN_MAGIC) ||
+         bytes_start_with(file, ARMAG) || bytes_start_with(file, THIN_MAGIC);
+}
+
+const char *container_walk(bytes file, code_visitor visit, void *context) {
+  const walker to = {visit, context};
+  if (bytes_start_with(file, THIN_MAGIC))
+    return "it is a thin archive, which only names its objects; inspect those";
+  if (bytes_start_with(file, ARMAG))
+    return walk_archive((bytes){file.data + SARMAG, file.size - SARMAG}, &to);
+  return is_container(file) ? walk_object(file, &to) : "it isn't an ELF file, archive or fatbin";
+}

@@ -1,0 +1,13 @@
+/* Demangled names, cut down for a terminal. */
+#ifndef BINARY_SHORTEN_H
+#define BINARY_SHORTEN_H
+
+#include <stddef.h>
+
+#define SHORTEN_LEAST_WIDTH 16
+
+/* Drops the return type and the parameters, and then, until it fits, nested template arguments,
+ * namespaces and the middle. `out` has room for length + 1 bytes. Returns how many it wrote. */
+size_t shorten_name(const char *name, size_t length, size_t width, char *out);
+
+#endif

@@ -1,0 +1,153 @@
+#include "binary/survey.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+  MOST_THREADS = 16,
+  THREAD_STACK = 16 << 20,
+  MOST_CODES = 1 << 20,
+  MOST_TWINS = 256,
+  SM_NUMBERS = 256
+};
+
+static const char *const NO_MEMORY = "out of memory";
+
+static const char *add_code(void *context, const code_entry *entry) {
+  survey *work = context;
+  if (work->code_count == work->capacity) {
+    size_t capacity = 2 * work->capacity + 64;
+    surveyed_code *codes =
+        capacity <= MOST_CODES ? realloc(work->codes, capacity * sizeof *codes) : NULL;
+    if (!codes)
+      return capacity <= MOST_CODES ? NO_MEMORY : "it holds more than a million pieces of code";
+    work->codes = codes;
+    work->capacity = capacity;
+  }
+  surveyed_code *code = &work->codes[work->code_count++];
+  *code = (surveyed_code){.entry = *entry};
+  (void)snprintf(code->arch, sizeof code->arch, "sm_%u%.1s", entry->sm, &entry->variant);
+  if (work->done_with)
+    work->done_with(entry->payload);
+  return NULL;
+}
+
+static const char *read_code(survey *work, surveyed_code *code, unpacker *room) {
+  bytes image;
+  cubin read = {0};
+  const char *problem = container_unpack(room, &code->entry, &image);
+  if (!problem)
+    problem = cubin_read(image, &read);
+  work->kernel_count += read.kernel_count;
+  if (!problem && work->kernel_count > SURVEY_MOST_KERNELS)
+    problem = "it holds more than 4 million kernels";
+  if (!problem && !(code->symbols = calloc(read.kernel_count + 1, sizeof(symbol *))))
+    problem = NO_MEMORY;
+  size_t name_bytes = 0;
+  for (size_t i = 0; !problem && i < read.kernel_count; i++) {
+    cubin_kernel *kernel = &read.kernels[i];
+    if (!(code->symbols[i] = symbols_add(&work->symbols, kernel->symbol)))
+      problem = NO_MEMORY;
+    else if ((name_bytes += code->symbols[i]->length) > 4 * image.size)
+      problem = "its kernels' names overlap";
+    kernel->symbol = NULL;
+    kernel->code = kernel->attributes = (bytes){0};
+  }
+  if (!problem) {
+    code->kernels = read.kernels;
+    code->kernel_count = read.kernel_count;
+    code->linked = read.linked;
+    read.kernels = NULL;
+    if (code->entry.sm == 0)
+      memcpy(code->arch, read.arch, sizeof code->arch);
+  }
+  cubin_free(&read);
+  return problem;
+}
+
+static void *read_codes(void *context) {
+  survey *work = context;
+  unpacker room = {0};
+  for (size_t i = 0; (i = work->next++) < work->code_count;) {
+    surveyed_code *code = &work->codes[i];
+    unsigned sm = code->entry.sm;
+    if (code->entry.kind != CODE_CUBIN ||
+        (sm && work->wanted && (sm >= SM_NUMBERS || !work->wanted[sm])))
+      continue;
+    if ((code->problem = read_code(work, code, &room)))
+      work->next = work->code_count;
+    if (work->done_with)
+      work->done_with(code->entry.payload);
+  }
+  unpacker_free(&room);
+  return NULL;
+}
+
+/* A template is compiled again in each file that uses it, and linked code stands beside what it was
+ * linked from. */
+static bool repeats(const survey_row *row, const survey_row *other) {
+  const cubin_kernel *a = row->kernel, *b = other->kernel;
+  return strcmp(row->code->arch, other->code->arch) == 0 &&
+         (row->code->linked != other->code->linked ||
+          (a->registers == b->registers && a->static_smem == b->static_smem &&
+           a->stack == b->stack && a->max_threads == b->max_threads && a->barriers == b->barriers));
+}
+
+static void add_rows(survey *work, const surveyed_code *code, size_t *latest) {
+  for (size_t i = 0; i < code->kernel_count; i++) {
+    survey_row row = {code, &code->kernels[i], code->symbols[i], latest[code->symbols[i]->number]};
+    size_t twin = row.earlier, looked = 0;
+    while (twin && !repeats(&row, &work->rows[twin - 1]))
+      twin = ++looked < MOST_TWINS ? work->rows[twin - 1].earlier : 0;
+    if (!twin) {
+      work->rows[work->row_count++] = row;
+      latest[row.named->number] = work->row_count;
+    }
+  }
+}
+
+static const char *list_rows(survey *work) {
+  size_t *latest = calloc(work->symbols.count + 1, sizeof *latest);
+  work->rows = latest ? calloc(work->kernel_count + 1, sizeof *work->rows) : NULL;
+  for (int linked = 1; work->rows && linked >= 0; linked--)
+    for (size_t i = 0; i < work->code_count; i++)
+      if (work->codes[i].linked == linked)
+        add_rows(work, &work->codes[i], latest);
+  free(latest);
+  return work->rows ? NULL : NO_MEMORY;
+}
+
+const char *survey_run(survey *work) {
+  const char *problem = container_walk(work->file, add_code, work);
+  if (problem)
+    return problem;
+  pthread_t threads[MOST_THREADS];
+  pthread_attr_t attributes;
+  int started = 0;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, THREAD_STACK); /* the demangler recurses */
+  while (started + 1 < work->threads && started + 1 < MOST_THREADS &&
+         (size_t)started + 1 < work->code_count &&
+         pthread_create(&threads[started], &attributes, read_codes, work) == 0)
+    started++;
+  pthread_attr_destroy(&attributes);
+  read_codes(work);
+  while (started > 0)
+    pthread_join(threads[--started], NULL);
+  for (size_t i = 0; !problem && i < work->code_count; i++)
+    problem = work->codes[i].problem;
+  return problem ? problem : list_rows(work);
+}
+
+void survey_free(survey *work) {
+  for (size_t i = 0; i < work->code_count; i++) {
+    free(work->codes[i].kernels);
+    free((void *)work->codes[i].symbols);
+  }
+  free(work->codes);
+  free(work->rows);
+  work->rows = NULL;
+  symbols_free(&work->symbols);
+  work->codes = NULL;
+  work->code_count = work->capacity = 0;
+}

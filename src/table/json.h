@@ -1,0 +1,11 @@
+/* Cells as JSON. */
+#ifndef TABLE_JSON_H
+#define TABLE_JSON_H
+
+#include "table/cell.h"
+#include "table/text.h"
+
+/* An empty cell, and a number that isn't finite, is null. Text that isn't UTF-8 is made so. */
+void json_write_cell(text_buffer *out, const cell *value);
+
+#endif
