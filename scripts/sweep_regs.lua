@@ -25,7 +25,7 @@ end
 
 local caps, about = occ.vary_registers(plan, { device = device, block = o.block })
 local knob, timed = about.knob, gpu and about.runs
-local t = occ.tune(caps, { device = device, dry = not timed, cutoff = false })
+local t = occ.tune(caps, { device = device, dry = not timed, cutoff = false, finals = false })
 local usable, plain = t:where { status = timed and "ok" or "compiled" }, t[1]
 out:say("%s on %s, blocks of %s: %s. %s 0 is the kernel as written.\n", about.kernel.short_name, (timed and gpu or device).name,
   about.block, timed and "checked and timed" or "predicted", knob)

@@ -20,6 +20,10 @@ for module, names in pairs {
   ["plan"] = "plan=open",
   ["plan.registers"] = "vary_registers=vary",
   ["tune"] = "run tune",
+  ["tune.header"] = "emit",
+  ["store.merge"] = "merge",
+  ["store.foreign"] = "export",
+  ["bench"] = "bench=run",
   ["command"] = "command=read",
 } do
   for name, field in names:gmatch "([%w_]+)=?([%w_]*)" do

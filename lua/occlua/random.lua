@@ -40,6 +40,27 @@ function Random:pick(list)
   return list[self:integer(1, #list)]
 end
 
+---A random order of 0 to size - 1 that takes no memory: a Feistel network, run again on what falls outside.
+---@param size integer
+---@return fun(index: integer): integer
+function Random:permutation(size)
+  local half, key = 1, self:integer(0, 1 << 60)
+  while half < 31 and 1 << 2 * half < size do
+    half = half + 1
+  end
+  local mask, scramble = (1 << half) - 1, random.scramble
+  return function(index)
+    repeat
+      local left, right = index >> half, index & mask
+      for round = 1, 4 do
+        left, right = right, left ~ scramble(key + (right << 3) + round) & mask
+      end
+      index = left << half | right
+    until index < size
+    return index
+  end
+end
+
 ---@generic T
 ---@param list T[]
 ---@return T[] list in a new order

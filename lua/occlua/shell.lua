@@ -37,6 +37,19 @@ function shell.quote(word)
   return word:find "^[%w_./:=,+@-]+$" and word or "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
+---@return string command that started this process
+function shell.command_line()
+  local words, first = {}, 0
+  local given = type(arg) == "table" and arg or {}
+  while given[first - 1] do
+    first = first - 1
+  end
+  for i = first, #given do
+    words[#words + 1] = i == first and "occlua" or shell.quote(tostring(given[i]))
+  end
+  return table.concat(words, " ")
+end
+
 ---Splits a command as a POSIX shell would, expanding nothing.
 ---@param line string
 ---@return string[]

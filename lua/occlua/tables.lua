@@ -73,6 +73,38 @@ function tables.keys(map)
   return keys
 end
 
+---@generic T
+---@param list T[]
+---@param count integer
+---@param rank fun(item: T): number, number the second breaks ties
+---@return T[] items the least so many, in order
+function tables.least(list, count, rank)
+  local firsts, seconds, order, is_sorted = {}, {}, {}, true
+  local function before(a, b)
+    return firsts[a] < firsts[b] or firsts[a] == firsts[b] and (seconds[a] < seconds[b] or seconds[a] == seconds[b] and a < b)
+  end
+  local bar
+  for i = 1, #list do
+    firsts[i], seconds[i] = rank(list[i])
+    if not bar or before(i, bar) then
+      is_sorted, order[#order + 1] = is_sorted and (i == 1 or before(order[#order], i)), i
+    end
+    if #order // 4 > count then -- keeps the work linear where few are wanted of many
+      table.sort(order, before)
+      order = table.move(order, 1, count, 1, {})
+      bar = order[count]
+    end
+  end
+  if not is_sorted then
+    table.sort(order, before)
+  end
+  local least = {}
+  for i = 1, math.min(count, #order) do
+    least[i] = list[order[i]]
+  end
+  return least
+end
+
 ---@param map table
 ---@param keys any[]
 ---@return table picked the fields of `map` with those keys

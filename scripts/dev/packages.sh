@@ -8,6 +8,7 @@ set -eu
 
 has_command() { command -v "$1" >/dev/null 2>&1; }
 has_archive() { [ "$("${CC:-cc}" -print-file-name="$1" 2>/dev/null)" != "$1" ] && has_command "${CC:-cc}"; }
+has_fuzzer() { ls "$(clang -print-resource-dir 2>/dev/null)"/lib/*/libclang_rt.fuzzer*.a >/dev/null 2>&1; }
 has_module() { [ -e "${LUA_SHARE:-/usr/share/lua/5.4}/$1" ]; }
 
 missing=
@@ -32,6 +33,8 @@ for group; do
     need libiberty-dev has_archive libiberty.a
     need libzstd-dev has_archive libzstd.a
     need liblz4-dev has_archive liblz4.a
+    need libsqlite3-dev has_archive libsqlite3.a
+    need libstb-dev has_archive libstb.a
     ;;
   test)
     need g++ has_command g++
@@ -42,6 +45,8 @@ for group; do
     need clang-format has_command clang-format
     need clang-tidy has_command clang-tidy
     need lua-check has_command luacheck
+    need clang has_command clang
+    need libclang-rt-dev has_fuzzer
     ;;
   *)
     echo "packages.sh: unknown group '$group'" >&2

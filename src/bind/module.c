@@ -148,6 +148,22 @@ static int bind_ask(lua_State *L) {
   return 1;
 }
 
+/* time_copy(to, from, runs) -> microseconds for so many copies on one GPU, timed as launches are */
+static int bind_time_copy(lua_State *L) {
+  const device_memory *to = check_memory(L, 1), *from = check_memory(L, 2);
+  luaL_argcheck(L, to->size == from->size, 2, "another size");
+  void *ends[] = {to->address, from->address};
+  const gpu_launch copy = {.arguments = ends, .copy_size = to->size}, *launches = &copy;
+  gpu_sample sample = {&launches, 1, (int)luaL_checkinteger(L, 3), .hold = true};
+  double microseconds = 0;
+  bool held = false;
+  int error = gpu_select(to->context.gpu);
+  if (error || (error = gpu_time(&sample, &microseconds, &held)))
+    return push_cuda(L, error);
+  lua_pushnumber(L, microseconds);
+  return 1;
+}
+
 /* time(launches, runs, hold, scrub) -> microseconds for all the runs, and whether the GPU was held
  */
 static int bind_time(lua_State *L) {
@@ -186,7 +202,8 @@ int open_module(lua_State *L) {
                                             {NULL, NULL}};
   static const luaL_Reg launch_methods[] = {
       {"enqueue", bind_enqueue}, {"ask", bind_ask}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {{"load", bind_load}, {"time", bind_time}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"load", bind_load}, {"time", bind_time}, {"time_copy", bind_time_copy}, {NULL, NULL}};
   define_type(L, MODULE, module_methods, release_module);
   define_type(L, LAUNCH, launch_methods, NULL);
   luaL_newlib(L, functions);

@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -90,6 +92,19 @@ static int bind_touch(lua_State *L) {
   return push_outcome(L, utimensat(AT_FDCWD, luaL_checkstring(L, 1), NULL, 0));
 }
 
+/* is_local(path) -> whether it lies on a file system that is known not to be a network's */
+static int bind_is_local(lua_State *L) {
+  static const unsigned long kinds[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,
+                                        TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, F2FS_SUPER_MAGIC};
+  struct statfs found = {0};
+  bool is_local = false;
+  if (statfs(luaL_checkstring(L, 1), &found) == 0)
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+      is_local |= (unsigned long)found.f_type == kinds[i];
+  lua_pushboolean(L, is_local);
+  return 1;
+}
+
 /* chmod(path, mode) -> true */
 static int bind_chmod(lua_State *L) {
   return push_outcome(L, chmod(luaL_checkstring(L, 1), (mode_t)luaL_checkinteger(L, 2)));
@@ -130,13 +145,12 @@ static int bind_pid(lua_State *L) {
 }
 
 int open_system(lua_State *L) {
-  static const luaL_Reg functions[] = {{"stat", bind_stat},       {"realpath", bind_realpath},
-                                       {"list", bind_list},       {"mkdir", bind_mkdir},
-                                       {"mkdtemp", bind_mkdtemp}, {"chmod", bind_chmod},
-                                       {"sync", bind_sync},       {"setenv", bind_setenv},
-                                       {"now", bind_now},         {"cores", bind_cores},
-                                       {"pid", bind_pid},         {"symlink", bind_symlink},
-                                       {"touch", bind_touch},     {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"stat", bind_stat},   {"realpath", bind_realpath}, {"list", bind_list},
+      {"mkdir", bind_mkdir}, {"mkdtemp", bind_mkdtemp},   {"chmod", bind_chmod},
+      {"sync", bind_sync},   {"setenv", bind_setenv},     {"now", bind_now},
+      {"cores", bind_cores}, {"pid", bind_pid},           {"symlink", bind_symlink},
+      {"touch", bind_touch}, {"is_local", bind_is_local}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -60,6 +60,7 @@ typedef struct {
   size_t dynamic_smem;
   int carveout; /* percent, or -1 */
   void **arguments;
+  size_t copy_size; /* with no function, it copies so many bytes to argument 0 from argument 1 */
 } gpu_launch;
 
 /* Gives the function the attributes that this launch needs: its carveout, and the opt-ins for large

@@ -43,6 +43,13 @@ function gpus.versions()
   return driver > 0 and spell_version(driver) or nil, spell_version(runtime)
 end
 
+---@return string? driver as "580.65.06 (CUDA 13.0)"
+function gpus.driver()
+  local file <close> = io.open "/proc/driver/nvidia/version"
+  local release, cuda_version = file and (file:read "l" or ""):match "%s(%d%d%d%.[%d.]+)", gpus.versions()
+  return cuda_version and (release and ("%s (CUDA %s)"):format(release, cuda_version) or "CUDA " .. cuda_version)
+end
+
 ---@return integer count
 ---@return string? why there is none
 function gpus.count()

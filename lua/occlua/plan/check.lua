@@ -25,7 +25,9 @@ local CHECKS = {
   atol = values.amount,
   peak_rtol = values.amount,
 }
-local OWN = { "file", "source", "kernel", "defines", "launch", "args", "symbols", "steps", "flags", "include" }
+
+---The keys of a reference that aren't parameters.
+checks.OWN = { "file", "source", "kernel", "defines", "launch", "args", "symbols", "steps", "flags", "include" }
 
 ---@param origin occlua.Origin
 ---@param output any an argument's position, or a recipe
@@ -111,6 +113,17 @@ local function check_alike(comparison, job)
   end
 end
 
+---@param plan occlua.Plan with a reference
+---@return occlua.Plan the one that its reference runs
+function checks.plan_of(plan)
+  local own = tables.pick(plan.check.reference, checks.OWN)
+  local theirs = tables.merge(plan, own)
+  theirs.steps = own.steps or not own.kernel and plan.steps or nil
+  theirs.file, theirs.source = own.file or not own.source and plan.file or nil, own.source or not own.file and plan.source or nil
+  theirs.check, theirs.finish, theirs.objective = nil, nil, nil
+  return plans.open(theirs)
+end
+
 ---@param plan occlua.Plan
 ---@param arch string
 ---@return (fun(p: occlua.Parameters, job: occlua.Job, origin: occlua.Origin): occlua.Comparison)? nil unless it compares
@@ -122,16 +135,13 @@ function checks.resolver(plan, arch)
   if (check.reference == nil) == (check.expected == nil) then
     problem.raise "check: give either a reference or what is expected"
   end
-  local own, fixed = tables.pick(check.reference or {}, OWN), {}
+  local own, fixed = tables.pick(check.reference or {}, checks.OWN), {}
   for name, value in pairs(check.reference or {}) do
     if own[name] == nil then
       fixed[name] = options.value("check: reference: " .. tostring(name), space.check_for(name), value)
     end
   end
-  local theirs = tables.merge(plan, own)
-  theirs.steps = own.steps or not own.kernel and plan.steps or nil
-  theirs.file, theirs.source = own.file or not own.source and plan.file or nil, own.source or not own.file and plan.source or nil
-  local resolve = check.reference and jobs.resolver(plans.open(theirs), arch)
+  local resolve = check.reference and jobs.resolver(checks.plan_of(plan), arch)
 
   return function(p, job, origin)
     local listed = jobs.evaluate(check.outputs, p)

@@ -29,6 +29,11 @@ local plans = {}
 ---@field flops number|function|nil
 ---@field bytes number|function|nil
 ---@field flush_l2 boolean?
+---@field compile_with string[]|function|nil kernels to compile together with its own, for configurations to share
+---@field sizes string[]? the parameters that set the problem, and so have a winner for each value
+---@field objective (fun(row: table): number?)? what to make least; time_us by default
+---@field replay string|occlua.Table|nil recorded rows to search in place of a GPU
+---@field parameters string[]? the columns of `replay` to search
 ---@field [string] any
 
 ---@param check occlua.Check
@@ -58,6 +63,11 @@ local CHECKS = tables.merge(requests.checks, {
   flops = plans.or_function(values.amount),
   bytes = plans.or_function(values.amount),
   flush_l2 = values.boolean,
+  compile_with = plans.or_function(values.words),
+  sizes = values.words,
+  objective = values.callable,
+  replay = values.any,
+  parameters = values.words,
 })
 
 ---@param path string
@@ -89,7 +99,8 @@ local function guess_folder(plan)
     return path and files.folder_of(path)
   end)
   for _, folder in ipairs(tables.join(folders, { files.script_folder() })) do
-    if type(plan.file) ~= "string" or files.kind(files.join(folder, plan.file)) then
+    local file = plan.file or plan.replay
+    if type(file) ~= "string" or files.kind(files.join(folder, file)) then
       return folder
     end
   end

@@ -105,7 +105,8 @@ end
 function jobs.resolver(plan, arch)
   local base = problem.within("the plan", requests.new, tables.pick(plan, COMPILE_KEYS), { plan.folder }, arch)
   return function(p, seeds)
-    local collection, passed, kernels = arguments.collection(seeds), {}, {}
+    local collection, passed = arguments.collection(seeds), {}
+    local kernels = options.value("compile_with", values.words, jobs.evaluate(plan.compile_with, p) or {})
     local job = { steps = {}, buffers = collection.buffers }
     local shared = plan.args and collection:describe_args(jobs.evaluate(plan.args, p))
     local steps = options.value("steps", values.list_of(values.table), jobs.evaluate(plan.steps, p) or { {} })

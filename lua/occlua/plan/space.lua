@@ -15,8 +15,11 @@ space.special = vocabulary.only(vocabulary.geometry, tables.pick(requests.checks
 ---@class occlua.Space
 ---@field names string[] sorted; the last varies fastest
 ---@field lists any[][] each one's values
+---@field places table<any, integer>[] of each value's label in its list
 ---@field strides integer[]
 ---@field size integer before `where`
+---@field members integer[]? the only points, rising, where they are listed
+---@field member table<integer, any>? the same as a set
 ---@field where (fun(p: occlua.Parameters): any)?
 local Space = {}
 Space.__index = Space
@@ -38,19 +41,20 @@ end
 ---@param where function?
 ---@return occlua.Space
 function space.new(over, where)
-  local self = setmetatable({ names = tables.keys(over or {}), lists = {}, strides = {}, size = 1, where = where }, Space)
+  local self = setmetatable({ names = tables.keys(over or {}), lists = {}, places = {}, strides = {}, size = 1, where = where }, Space)
   for i = #self.names, 1, -1 do
     local name = self.names[i]
     if type(name) ~= "string" then
       problem.raise "over: expected lists by name, as in { TILE = {8, 16} }"
     end
-    local seen = {}
     local list = options.value("over: " .. name, values.list_of(space.check_for(name)), (over --[[@as table]])[name])
-    self.lists[i] = {}
+    local distinct, places = {}, {}
     for _, value in ipairs(list) do
-      self.lists[i][#self.lists[i] + 1] = ({ value })[seen[values.label(value)] and 2 or 1]
-      seen[values.label(value)] = true
+      if not places[values.label(value)] then
+        distinct[#distinct + 1], places[values.label(value)] = value, #distinct + 1
+      end
     end
+    self.lists[i], self.places[i] = distinct, places
     if #list == 0 then
       problem.raise("over: %s has no values", name)
     elseif 1.0 * self.size * #list >= 2 ^ 62 then
@@ -74,18 +78,55 @@ end
 ---@param point integer
 ---@return boolean
 function Space:allows(point)
+  if self.member and not self.member[point] then
+    return false
+  end
   return not self.where or self.where(self:at(point)) and true or false
 end
 
----@return fun(): integer? points that `where` allows, in order
-function Space:points()
-  local point = -1
-  return function()
-    repeat
-      point = point + 1
-    until point >= self.size or self:allows(point)
-    return point < self.size and point or nil
+---@param p occlua.Parameters
+---@return integer? point nil if a value isn't the space's
+function Space:point_of(p)
+  local point = 0
+  for i, name in ipairs(self.names) do
+    local place = self.places[i][values.label(p[name])]
+    if not place then
+      return nil
+    end
+    point = point + (place - 1) * self.strides[i]
   end
+  return point
+end
+
+---@param order fun(index: integer): integer from a place, counted from 0, to the place to visit then
+---@param pause function? called now and then while `where` refuses point after point
+---@return fun(): integer? points
+function Space:visit(order, pause)
+  local index, members = -1, self.members
+  return function()
+    while index + 1 < (members and #members or self.size) do
+      index = index + 1
+      local point = members and members[order(index) + 1] or order(index)
+      if self:allows(point) then
+        return point
+      elseif pause and index % 4096 == 0 then
+        pause()
+      end
+    end
+  end
+end
+
+---@param pause function?
+---@return fun(): integer? points that `where` allows, in order
+function Space:points(pause)
+  return self:visit(function(index) return index end, pause)
+end
+
+---@param draw occlua.Random
+---@param pause function?
+---@return fun(): integer? points each once, in a random order
+function Space:shuffled(draw, pause)
+  return self:visit(draw:permutation(self.members and #self.members or self.size), pause)
 end
 
 ---@param p occlua.Parameters

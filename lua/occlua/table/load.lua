@@ -1,4 +1,4 @@
--- occ.load: a Table from a CSV or JSON file, told apart by content.
+-- occ.load: a Table from CSV, JSON, a store or another tuner's file, told apart by content.
 local Table = require "occlua.table"
 local csv = require "occlua.native.csv"
 local files = require "occlua.files"
@@ -55,10 +55,32 @@ function load.json(path, text)
 end
 
 ---@param path string
+---@return string
+local function read_text(path)
+  local bytes = files.read(path)
+  if bytes:find "^\31\139" then
+    local status
+    status, bytes = require("occlua.shell").run { "gzip", "-dc", "--", path }
+    local _ = status == 0 or problem.raise("can't unpack %s: %s", path, bytes:sub(-200):match "[^\n]*\n?$")
+  end
+  return csv.decode(bytes)
+end
+
+---@param path string
+---@param given { all: boolean? }? `all` includes a store's rows from before its plan was edited
 ---@return occlua.Table
-function load.file(path)
-  local text = files.read_text(options.value("occ.load", values.word, path))
-  local extension = files.extension_of(path)
+---@return occlua.Tuning? about a tuner's results
+function load.file(path, given)
+  local checked = options.read("occ.load", { all = values.boolean }, given)
+  if require("occlua.store").is_store(options.value("occ.load", values.word, path)) then
+    local t, about = require("occlua.store.read").table(path, checked.all)
+    return t, about
+  end
+  local text, extension = read_text(path), files.extension_of(path)
+  local tuned, about = require("occlua.store.foreign").read(path, text)
+  if tuned then
+    return tuned, about
+  end
   if extension == "md" or extension == "html" then
     problem.raise("occ.load: %s is for people to read; save the table as .csv or .json to load it again", path)
   elseif extension == "json" or text:find '^%s*{%s*"' or text:find "^%s*%[%s*[{%]]" then

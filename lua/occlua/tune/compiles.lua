@@ -49,8 +49,8 @@ end
 ---@param found occlua.Sources
 ---@return occlua.Code
 local function build(self, request, found)
-  self.count = self.count + 1
   return self.pool:with(function(compiler)
+    self.count = self.count + 1
     local given = { request = request, sources = found.key, skip_nvrtc = compile.needs_nvcc(found) }
     local code, failure = compiler:call("compile", given, LONGEST_COMPILE)
     return code or { problem = "the compiler failed: " .. failure.message, transient = true }

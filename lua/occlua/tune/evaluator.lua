@@ -1,77 +1,84 @@
--- Takes a plan's configurations to their rows: resolved, judged by the model, compiled, and measured.
+-- Takes a plan's configurations to their cells: resolved, judged by the model, compiled, and measured.
 local checks = require "occlua.plan.check"
-local compiles = require "occlua.tune.compiles"
+local identity = require "occlua.plan.identity"
 local jobs = require "occlua.plan.job"
 local lanes = require "occlua.tune.lane"
 local launch = require "occlua.gpu.launch"
 local loop = require "occlua.worker.loop"
 local measure = require "occlua.tune.measure"
 local modules = require "occlua.gpu.modules"
-local options = require "occlua.options"
 local pack = require "occlua.pack"
 local problem = require "occlua.problem"
 local tables = require "occlua.tables"
-local values = require "occlua.values"
+local toolkit = require "occlua.compile.toolkit"
 
 local evaluators = {}
 
----@class occlua.Setting
----@field plan occlua.Plan
+---One model of card, or a device that is only predicted for.
+---@class occlua.Target
 ---@field device occlua.Device
 ---@field arch string
 ---@field gpus occlua.Gpu[] none in a dry run
----@field jobs integer
----@field timeout number
----@field cutoff number|false
 
----@class occlua.Evaluator: occlua.Setting
----@field compiles occlua.Compiles
----@field lanes occlua.Pool
----@field best_us number
----@field package resolve fun(p: occlua.Parameters): occlua.Job, occlua.Origin
+---@class occlua.Evaluator: occlua.Target, occlua.Backend
+---@field plan occlua.Plan
+---@field resolve fun(p: occlua.Parameters): occlua.Job, occlua.Origin
+---@field package compiles occlua.Compiles
+---@field package lanes occlua.Pool
 ---@field package compare function?
----@field package started integer
+---@field package timed boolean
+---@field package context table what every job's key depends on
+---@field package alike table<string, { line: occlua.Line, cells: table? }>
+---@field package started boolean?
 local Evaluator = {}
 Evaluator.__index = Evaluator
 
 local KERNEL_CELLS = { "registers", "spill_stores", "spill_loads", "stack", "static_smem", "max_threads" }
 
----@param setting occlua.Setting
----@return occlua.Evaluator for a `<close>` variable
-function evaluators.new(setting)
-  local self = setmetatable(tables.merge(setting, { started = 0, best_us = math.huge }), Evaluator)
-  self.resolve, self.compare = jobs.resolver(self.plan, self.arch), checks.resolver(self.plan, self.arch)
-  self.compiles = compiles.new(self.jobs)
-  self.lanes = loop.pool(#self.gpus, function(number) return lanes.new(self.gpus[number], self.timeout) end)
+---@param plan occlua.Plan
+---@param target occlua.Target
+---@param compiles occlua.Compiles
+---@param given { timeout: number, time: boolean? }
+---@return occlua.Evaluator
+function evaluators.new(plan, target, compiles, given)
+  local self = setmetatable(tables.merge(target, { plan = plan, compiles = compiles, alike = {} }), Evaluator)
+  self.resolve, self.compare = jobs.resolver(plan, self.arch), checks.resolver(plan, self.arch)
+  self.lanes = loop.pool(#self.gpus, function(number) return lanes.new(self.gpus[number], given.timeout) end)
+  self.card, self.timed = self.device.name, #self.gpus > 0 and given.time ~= false
+  self.mode = #self.gpus == 0 and "dry" or self.timed and "timed" or "checked"
+  self.compiler = toolkit.identity().versions
+  self.driver = #self.gpus > 0 and require("occlua.gpu").driver() or nil
+  self.context = { self.mode, self.compiler, #self.gpus == 0 and not require("occlua.gpu").behind(self.device) and tables.merge(self.device),
+    plan.flush_l2 or false, pack.key(identity.of_function { type(plan.check) == "function" and plan.check, plan.finish or false }) }
   return self
 end
 
-function Evaluator:__close()
+function Evaluator:close()
   tables.map(self.lanes.made, function(lane) lane:stop() end)
-  local _ <close> = self.compiles
 end
 
 ---@param self occlua.Evaluator
 ---@param job occlua.Job
 ---@param code occlua.Code? without it, only the shapes are judged
----@return table cells of the step that holds the fewest warps, with a `status` if one can't launch
+---@return table cells of the first step, or of one that can't launch, and then with a `status`
 local function predict(self, job, code)
-  local cells = code and tables.pick(code.kernels[job.steps[1].kernel], KERNEL_CELLS) or {}
+  if job.problem then
+    return { status = "unlaunchable", message = job.problem }
+  end
+  local first
   for i, step in ipairs(job.steps) do
-    local kernel = code and code.kernels[step.kernel]
-    if #self.gpus > 0 and not job.problem and not (step.shape.block and step.shape.grid) then
+    if #self.gpus > 0 and not (step.shape.block and step.shape.grid) then
       problem.raise("the plan gives no %s: state it in launch, or make it a parameter", step.shape.block and "grid" or "block")
     end
-    local result = step.shape.block and launch.predict(self.device, kernel, step.shape)
-    if result and (not result.launchable or kernel and i == 1) then
-      cells = tables.merge(cells, kernel and tables.pick(kernel, KERNEL_CELLS),
-        tables.pick(result, { "blocks_per_sm", "occupancy", "limited_by" }))
-    end
-    if result and not result.launchable then
+    local kernel = code and code.kernels[step.kernel]
+    local result = step.shape.block and launch.predict(self.device, kernel, step.shape) or {}
+    local cells = tables.merge(tables.pick(kernel or {}, KERNEL_CELLS), tables.pick(result, { "blocks_per_sm", "occupancy", "limited_by" }))
+    if result.reason then
       return tables.merge(cells, { status = "unlaunchable", message = (#job.steps > 1 and ("step %d: "):format(i) or "") .. result.reason })
     end
+    first = first or cells
   end
-  return job.problem and { status = "unlaunchable", message = job.problem } or cells
+  return first
 end
 
 ---@param self occlua.Evaluator
@@ -94,8 +101,9 @@ local function build(self, job, is_first)
   cells = predict(self, job, code)
   if cells.status or #self.gpus == 0 and not job.steps[1].args then
     return cells
+  elseif self.gpus[1] then
+    modules.check_arch(self.gpus[1], code.kernels[1])
   end
-  local _ = self.gpus[1] and modules.check_arch(self.gpus[1], code.kernels[1])
   local runnable, refusal = problem.try(jobs.runnable, job, code)
   if refusal and is_first then
     problem.raise("%s", refusal)
@@ -103,23 +111,78 @@ local function build(self, job, is_first)
   return tables.merge(cells, refusal and { status = "unlaunchable", message = refusal }), runnable, code
 end
 
+---@param p occlua.Parameters
+---@return occlua.Trial
+function Evaluator:prepare(p)
+  local job, origin = self.resolve(p)
+  jobs.check_defines(p, origin, job.request, self.compiles:sources(job.request))
+  local comparison = self.compare and self.compare(p, job, origin)
+  local expecting = comparison and identity.of_expected(comparison, function(request) return self.compiles:sources(request) end)
+  return { p = p, job = job, origin = origin, comparison = comparison, expecting = expecting }
+end
+
+---@param trial occlua.Trial
+---@return table<string, any> parts all that its result depends on, but the card
+function Evaluator:describe(trial)
+  local found, comparison = self.compiles:sources(trial.job.request), trial.comparison
+  local parts = identity.parts(trial.job, found)
+  if not found.complete then -- only the code tells whether a header changed
+    parts.source = { parts.source, self.compiles:code(trial.job.request).fingerprint }
+  end
+  parts.check = { trial.expecting or false, comparison and comparison.outputs or false, comparison and comparison.tolerance or false,
+    self.context[5], (type(self.plan.check) == "function" or self.plan.finish) and trial.p or false }
+  parts.setting = { table.unpack(self.context, 1, 4) }
+  return parts
+end
+
+---Gets the contexts and the reference ready while the first kernels compile.
 ---@param self occlua.Evaluator
 ---@param trial occlua.Trial
----@param is_first boolean
----@return table cells
-local function run_trial(self, trial, is_first)
-  local comparison = #self.gpus > 0 and trial.comparison
-  if is_first and #self.gpus > 0 then -- contexts and the reference get ready while the first kernels compile
-    for _ = 1, #self.gpus do
-      loop.spawn(function() self.lanes:with(function(lane) lane:start() end) end)
-    end
-    local _ = comparison and comparison.reference and loop.spawn(function() self.compiles:code(comparison.reference.request) end)
+local function start(self, trial)
+  for _ = 1, #self.gpus do
+    loop.spawn(function() self.lanes:with(function(lane) lane:start() end) end)
   end
-  local cells, runnable = build(self, trial.job, is_first)
-  if cells.status or #self.gpus == 0 then
+  local reference = #self.gpus > 0 and trial.comparison and trial.comparison.reference
+  if reference then
+    loop.spawn(function() self.compiles:code(reference.request) end)
+  end
+end
+
+---Code and a launch that are identical to an earlier trial's share its measurement.
+---@param self occlua.Evaluator
+---@param trial occlua.Trial
+---@param key string?
+---@param cutoff fun(): number?
+---@return table cells
+local function measure_once(self, trial, key, cutoff)
+  local entry = self.alike[key]
+  if not entry then
+    entry = { line = loop.line() }
+    self.alike[key or ""] = key and entry
+    entry.cells = self.lanes:with(function(lane) return measure.trial(lane, self.plan, trial, self.timed and cutoff) end)
+    entry.line:wake(true)
+  elseif not entry.cells then
+    entry.line:wait()
+  end
+  return entry.cells
+end
+
+---Call it in a task of the loop: it waits for compilers and GPUs.
+---@param trial occlua.Trial
+---@param cutoff fun(): number? the time past which it is a clear loser
+---@return table cells
+function Evaluator:evaluate(trial, cutoff)
+  local is_first = not self.started
+  if is_first then
+    self.started = true
+    start(self, trial)
+  end
+  local cells, runnable, code = build(self, trial.job, is_first)
+  if cells.status or #self.gpus == 0 or not (runnable and code) then
     return tables.merge({ status = "compiled" }, cells)
   end
-  trial.runnable = runnable --[[@as occlua.Runnable]]
+  trial.runnable = runnable
+  local comparison = trial.comparison
   if comparison and comparison.reference then
     local theirs, reference = build(self, comparison.reference, false)
     if theirs.status then
@@ -127,34 +190,33 @@ local function run_trial(self, trial, is_first)
     end
     trial.reference = reference
   end
-  return tables.merge(cells, self.lanes:with(function(lane)
-    local measured = measure.trial(lane, self.plan, trial, function()
-      return self.cutoff and self.best_us < math.huge and self.cutoff * self.best_us or nil
-    end)
-    self.best_us = math.min(self.best_us, measured.time_us or math.huge)
-    return measured
-  end))
+  local key = not (type(self.plan.check) == "function" or self.plan.finish) and pack.key { code.fingerprint, cells,
+    tables.merge(jobs.light(runnable), { image = false }), trial.expecting or false, comparison and comparison.outputs or false }
+  return tables.merge(cells, measure_once(self, trial, key or nil, cutoff))
 end
 
----Call it in a task of the loop: it waits for compilers and GPUs.
----@param p occlua.Parameters
----@return table cells of its row, without the parameters
-function Evaluator:evaluate(p)
-  self.started = self.started + 1
-  local is_first, job, origin = self.started == 1, self.resolve(p)
-  jobs.check_defines(p, origin, job.request, self.compiles:sources(job.request))
-  local trial = { p = p, job = job, origin = origin, comparison = self.compare and self.compare(p, job, origin) }
-  if trial.comparison then
-    local reference = trial.comparison.reference
-    trial.expecting = pack.key { reference and jobs.light(reference) or false, jobs.light { buffers = tables.map(
-      trial.comparison.sources, function(source) return type(source) == "table" and source or { source } end) } }
+---Times configurations in turn, round after round, on one card.
+---@param configurations occlua.Parameters[]
+---@param rounds integer
+---@return (number[]|occlua.Failure)[] samples of each
+function Evaluator:race(configurations, rounds)
+  local runnables, results = {}, {}
+  for i, p in ipairs(configurations) do
+    local cells, runnable = build(self, (self.resolve(p)), false)
+    runnables[i], results[i] = runnable, cells.status and cells or {}
   end
-  local cells = run_trial(self, trial, is_first)
-  for key, rate in pairs(cells.time_us and { flops = "gflops", bytes = "gbps" } or {}) do
-    local amount = jobs.evaluate(self.plan[key], p)
-    cells[rate] = amount and options.value(key, values.amount, amount) / cells.time_us / 1e3
-  end
-  return cells
+  return self.lanes:with(function(lane)
+    for round = 1, rounds do
+      for place = 1, #configurations do
+        local i = (place + round) % #configurations + 1 -- so that none always follows the same one
+        if not results[i].status then
+          local time_us, failure = measure.again(lane, self.plan, runnables[i])
+          results[i] = failure or tables.join(results[i], { time_us })
+        end
+      end
+    end
+    return results
+  end)
 end
 
 return evaluators

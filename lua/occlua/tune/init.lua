@@ -1,102 +1,198 @@
 -- occ.run and occ.tune.
-local Table = require "occlua.table"
-local devices = require "occlua.devices"
+local compiles = require "occlua.tune.compiles"
 local evaluators = require "occlua.tune.evaluator"
-local gpus = require "occlua.gpu"
+local finals = require "occlua.tune.finals"
 local loop = require "occlua.worker.loop"
-local options = require "occlua.options"
+local pack = require "occlua.pack"
 local plans = require "occlua.plan"
 local problem = require "occlua.problem"
-local requests = require "occlua.compile.request"
+local results = require "occlua.tune.results"
+local runs = require "occlua.tune.run"
+local searches = require "occlua.tune.search"
+local settings = require "occlua.tune.options"
+local shares = require "occlua.tune.shares"
 local space = require "occlua.plan.space"
-local system = require "occlua.native.system"
+local strategies = require "occlua.tune.strategies"
 local tables = require "occlua.tables"
-local values = require "occlua.values"
 
 local tune = {}
 
-local COLUMNS = {
-  "status", "time_us", "spread", "samples", "gflops", "gbps", "result", "finish_us", "registers", "spill_stores",
-  "spill_loads", "stack", "static_smem", "max_threads", "blocks_per_sm", "occupancy", "limited_by", "reused", "message",
-}
+local MOST_VISITED = 100000000
 
-local OPTIONS = {
-  device = values.any,
-  dry = values.boolean,
-  jobs = values.integer(1, 4096),
-  timeout = values.amount,
-  cutoff = function(value)
-    if value == false then
-      return false
-    end
-    return values.amount(value)
-  end,
-}
+---@class occlua.Tuning
+---@field parameters string[]
+---@field sizes string[] those of them that set the problem
+---@field winners table[] a row for each model of card and problem size
+---@field compiles integer that the cache didn't spare
+---@field seconds number
 
 ---@param plan occlua.Plan
----@param given table
----@return occlua.Setting
-local function setting_for(plan, given)
-  local reference = given.device or plan.device
-  local gpu = not given.dry and (gpus.like(given.device) or given.device == nil and gpus.open()
-    or problem.fail("%s isn't a GPU of this machine; dry = true compiles and predicts for it", devices.resolve(reference).name))
-  local device = devices.resolve(gpu or reference)
-  local arch = requests.arch_of(device)
-  for _, asked in ipairs(tables.map({ plan.device or false, given.device or false }, function(each) return each and devices.resolve(each) end)) do
-    arch = asked.cc == device.cc and #asked.arch > #arch and asked.arch or arch -- sm_90a, where that is asked for
+---@param whole occlua.Space
+---@param sizes string[]
+local function warn_of_checks(plan, whole, sizes)
+  local reference, is_size = type(plan.check) == "table" and plan.check.reference, tables.positions(sizes)
+  if not plan.check then
+    return problem.warn "the plan has no check, so a configuration that is fast because it is wrong can win"
   end
-  return {
-    plan = plan, device = device, arch = arch, gpus = { gpu or nil }, jobs = given.jobs or system.cores(),
-    timeout = given.timeout or 30, cutoff = given.cutoff == nil and 1.25 or given.cutoff,
+  local free = tables.map(reference and not (reference.kernel or reference.file or reference.source) and whole.names or {}, function(name)
+    return #plan.over[name] > 1 and reference[name] == nil and not is_size[name] and name ~= "max_registers" and name ~= "min_blocks" and name
+  end)
+  if #free > 0 then
+    problem.warn("the check's reference leaves out %s, so it takes each row's own value, and can't find a mistake that comes with one",
+      table.concat(free, ", "))
+  end
+end
+
+---What tells a plan from another, for a store: its space, and the parts of its first job.
+---@param run occlua.Run
+---@param whole occlua.Space
+---@param first occlua.Parameters
+---@return table
+local function describe(run, whole, first)
+  local about = { mode = run.backend.mode, parameters = whole.names, sizes = run.sizes, over = {}, parts = {} }
+  for i, name in ipairs(whole.names) do
+    about.over[name] = pack.key(whole.lists[i])
+  end
+  for part, value in pairs(run.backend:describe(run.backend:prepare(first))) do
+    about.parts[part] = part ~= "setting" and pack.key(part == "options" and tables.merge(value, { arch = false }) or value) or nil
+  end
+  about.kernel = type(run.plan.kernel) == "string" and run.plan.kernel or run.plan.file
+  return about
+end
+
+---@param run occlua.Run
+---@param within occlua.Space
+local function search(run, within)
+  local given = run.given
+  local parts = given.strategy == "exhaustive" and { within } or shares.by_size(within, run.sizes)
+  for i, part in ipairs(parts) do
+    local budget = given.budget and (given.budget + #parts - i) // #parts or math.huge
+    local strategy = given.strategy == "auto" and not given.seconds and part.members and #part.members <= budget and "exhaustive" or given.strategy
+    local seed = given.seed + (given.shard and given.shard[1] << 32 or 0)
+    if budget > 0 then
+      searches.run(run, part, strategies[strategy] or strategy, { budget = budget, seconds = given.seconds and given.seconds / #parts, seed = seed })
+    end
+  end
+end
+
+---@param run occlua.Run
+---@param configurations occlua.Parameters[]
+local function evaluate_listed(run, configurations)
+  loop.each(tables.keys(configurations), function(i) run:evaluate(configurations[i], i, i) end)
+end
+
+---@param plan occlua.Plan
+---@param given occlua.TuneOptions
+---@param replay occlua.Replay?
+---@return occlua.Space whole
+---@return occlua.Space within the part to search
+local function spaces_of(plan, given, replay)
+  local whole = replay and replay.space or space.new(plan.over, plan.where)
+  for _, name in ipairs(replay and {} or whole.names) do
+    if results.is_column(name) then
+      problem.raise("over: %s is the name of a result's column; call the parameter something else%s", name,
+        name == "registers" and ", or max_registers for a cap" or "")
+    end
+  end
+  if given.configurations then
+    return whole, whole
+  elseif given.strategy == "exhaustive" and not (given.budget or given.seconds or whole.members) and whole.size > MOST_VISITED then
+    problem.raise("%d combinations are too many to visit (the limit is %d); give a budget or seconds", whole.size, MOST_VISITED)
+  end
+  whole = shares.listed(whole)
+  if whole.members and #whole.members == 0 then
+    problem.raise "the plan's where allows no configuration"
+  end
+  return whole, given.shard and shares.shard(whole, given.shard[1], given.shard[2]) or whole
+end
+
+---@param all occlua.Run[]
+---@param names string[]
+---@return table[] rows
+---@return string[] names with those that listed configurations add
+local function rows_of(all, names)
+  local rows, named = {}, tables.positions(names)
+  for _, run in ipairs(all) do
+    local sorted = tables.least(run.entries, #run.entries, function(entry) return entry.order, entry.row.evaluation end)
+    for _, entry in ipairs(sorted) do
+      rows[#rows + 1] = entry.row
+      for name in pairs(run.given.configurations and entry.p or {}) do
+        named[name] = true
+      end
+    end
+  end
+  return rows, tables.keys(named)
+end
+
+---@param plan occlua.Plan
+---@param given occlua.TuneOptions
+---@return occlua.Table
+---@return occlua.Tuning
+local function execute(plan, given)
+  local started = require("occlua.native.system").now()
+  local replay = plan.replay and require("occlua.tune.replay").new(plan)
+  local whole, within = spaces_of(plan, given, replay)
+  local builder <close> = compiles.new(given.jobs)
+  local backends = replay and { replay } or tables.map(settings.targets(plan, given), function(target)
+    return evaluators.new(plan, target, builder, given --[[@as table]])
+  end)
+  local _ <close> = tables.on_close(function() tables.map(backends, function(backend) backend:close() end) end)
+  local sizes = require("occlua.plan.sizes").find(plan, whole, not given.configurations and backends[1].resolve or nil)
+  if backends[1].mode == "timed" and not given.configurations then
+    warn_of_checks(plan, whole, sizes)
+  end
+  local store <close> = given.store and require("occlua.store").open(given.store, true) or nil
+  local listed = given.configurations or within.members
+  local total = math.min(given.budget or math.huge, listed and #listed or math.huge)
+  local meter <close> = given.progress == true and require("occlua.tune.progress").new(total < math.huge and #backends * total or nil, given.seconds) or nil
+  local all = tables.map(backends, function(backend)
+    return runs.new { plan = plan, backend = backend, given = given, sizes = sizes, store = store,
+      on_row = meter and function(row) meter:add(row) end or given.progress or nil }
+  end)
+  loop.run(function()
+    if store then
+      local first = given.configurations and given.configurations[1] or whole:at(whole:shuffled(require("occlua.random").new(1))() or 0)
+      store:begin(describe(all[1], whole, first))
+    end
+    loop.each(all, function(run)
+      (given.configurations and evaluate_listed or search)(run, given.configurations or within)
+      finals.decide(run)
+    end)
+  end)
+  if store then
+    store:flush()
+  end
+  local rows, names = rows_of(all, whole.names)
+  return results.table(rows, names), {
+    parameters = names, sizes = sizes, compiles = builder.count, seconds = require("occlua.native.system").now() - started,
+    winners = tables.map(rows, function(row) return row.winner and row end),
   }
 end
 
----@param setting occlua.Setting
----@param configurations fun(): occlua.Parameters?
----@return table[] rows
-local function evaluate_all(setting, configurations)
-  local evaluator <close> = evaluators.new(setting)
-  local rows, running, line = {}, 0, loop.line()
-  loop.run(function()
-    for p in configurations do
-      local row = { reused = false }
-      for name, value in pairs(p) do
-        row[name] = values.label(value)
-      end
-      rows[#rows + 1], running = row, running + 1
-      loop.spawn(function()
-        for name, cell in pairs(evaluator:evaluate(p)) do
-          row[name] = cell
-        end
-        running = running - 1
-        line:wake()
-      end)
-      while running > 4 * setting.jobs do
-        line:wait()
-      end
-    end
-    while running > 0 do
-      line:wait()
-    end
-  end)
-  return rows
+---Runs, checks and times one configuration.
+---@param plan string|occlua.Plan
+---@param parameters occlua.Parameters? those left out are the reference's, or else the first that `where` allows
+---@param given occlua.TuneOptions?
+---@return table row
+function tune.run(plan, parameters, given)
+  local opened = plans.open(plan)
+  local checked = settings.read("occ.run", opened, given)
+  checked.configurations = { space.complete(opened, parameters) }
+  local row = execute(opened, checked)[1]
+  row.winner, row.evaluation = nil, nil
+  return row
 end
 
-function tune.run(given, parameters, chosen)
-  local plan = plans.open(given)
-  local pending = { space.complete(plan, parameters) }
-  return evaluate_all(setting_for(plan, options.read("occ.run", OPTIONS, chosen)), function() return table.remove(pending) end)[1]
-end
-
-function tune.tune(given, chosen)
-  local plan = plans.open(given)
-  local whole = space.new(plan.over, plan.where)
-  local points = whole:points()
-  local rows = evaluate_all(setting_for(plan, options.read("occ.tune", OPTIONS, chosen)), function()
-    local point = points()
-    return point and whole:at(point)
-  end)
-  return Table.of_rows(rows, tables.join(whole.names, COLUMNS))
+---@param plan string|occlua.Plan
+---@param given occlua.TuneOptions?
+---@return occlua.Table rows
+---@return occlua.Tuning
+function tune.tune(plan, given)
+  local opened = plans.open(plan)
+  local checked = settings.read("occ.tune", opened, given)
+  checked.configurations = checked.configurations and tables.map(checked.configurations, function(p) return space.complete(opened, p) end)
+  local t, about = execute(opened, checked)
+  return t, about
 end
 
 return tune

@@ -99,17 +99,33 @@ end
 ---@param lane occlua.Lane
 ---@param plan occlua.Plan
 ---@param trial occlua.Trial
----@param cutoff fun(): number? the time past which it is a clear loser
+---@param cutoff (fun(): number?)|false the time past which it is a clear loser; false times nothing
 ---@return table cells for the row
 function measure.trial(lane, plan, trial, cutoff)
   local first_us, failure = run_and_compare(lane, trial)
   local cells = failure or run_on_host(lane, plan, trial)
-  if cells.status then
-    return cells
+  if cells.status or not cutoff then
+    return tables.merge({ status = "ok" }, cells)
   end
   local given = { first_us = first_us, cutoff_us = cutoff(), flush_l2 = plan.flush_l2, seconds = SECONDS_FOR_SAMPLES }
   local timing, crash = lane:call("time", given, 4e-6 * first_us + 1)
   return crash or tables.merge(cells, tables.pick(timing, { "time_us", "spread", "samples" }), { status = "ok" })
+end
+
+---Times a configuration that was checked before.
+---@param lane occlua.Lane
+---@param plan occlua.Plan
+---@param runnable occlua.Runnable
+---@return number? microseconds
+---@return occlua.Failure?
+function measure.again(lane, plan, runnable)
+  local first_us, failure = lane:run(runnable)
+  if failure then
+    return nil, failure
+  end
+  local given = { first_us = first_us, flush_l2 = plan.flush_l2, samples = first_us > 1e4 and 1 or 3 }
+  local timing, crash = lane:call("time", given, 4e-6 * first_us + 1)
+  return timing and timing.time_us, crash
 end
 
 return measure

@@ -30,6 +30,30 @@ function loop.await(peer, deadline)
   return watch.readable
 end
 
+---Lets the other tasks run.
+function loop.pause()
+  table.insert(current.ready, (coroutine.running()))
+  coroutine.yield()
+end
+
+---Runs a task for each item, and waits for them all.
+---@generic T
+---@param items T[]
+---@param f fun(item: T)
+function loop.each(items, f)
+  local left, line = #items, loop.line()
+  for _, item in ipairs(items) do
+    loop.spawn(function()
+      f(item)
+      left = left - 1
+      line:wake()
+    end)
+  end
+  while left > 0 do
+    line:wait()
+  end
+end
+
 ---Tasks that wait until another wakes them, first come first served.
 ---@class occlua.Line
 local Line = {}

@@ -1,0 +1,83 @@
+-- occlua tune
+local checks = require("occlua.tune.options").checks
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+
+local command = {}
+
+command.spec = {
+  name = "occlua tune",
+  summary = "Find the fastest correct configuration of a plan",
+  example = "occlua tune sgemm.lua --budget 200 --store sgemm.db --emit sgemm_tuned.h",
+  { "plan", "a Lua file that returns a plan" },
+  { "--strategy", "exhaustive, random, local, model, auto, or a Lua file that returns a function; by default exhaustive, "
+    .. "and auto with a budget", value = "NAME" },
+  { "--budget", "evaluate at most so many configurations", value = "N", check = checks.budget },
+  { "--seconds", "start no more after so long", value = "S", check = checks.seconds },
+  { "--seed", "a search repeats from its seed", value = "N", check = checks.seed },
+  { "--store", "keep every row in this file, and resume from it", value = "FILE" },
+  { "--retry", "measure the store's failed rows again", switch = true },
+  { "--timeout", "give up on a kernel after so long (default: 30)", value = "S", check = checks.timeout },
+  { "--jobs", "compiles at once; by default one for each core", value = "N", check = checks.jobs },
+  { "--gpus", "all, or indices such as 0,2", value = "LIST", check = checks.gpus },
+  { "--shard", "do only this part of the space, counted from 1", value = "I/N" },
+  { "--dry", "compile and predict for --device, without a GPU", switch = true },
+  "device", "compile",
+  { "--emit", "write the winner as a C header", value = "FILE.h" },
+  { "--top", "how many of the best rows to show", value = "N", check = values.positive, default = 10 },
+  "format",
+}
+
+---@param plan occlua.Plan
+---@param chosen table the run's options
+---@return fun(winner: table, rivals: occlua.Table): number? time_us of the reference, measured now if it is no row
+local function reference_timer(plan, chosen)
+  local reference = type(plan.check) == "table" and plan.check.reference
+  return function(winner, rivals)
+    if not reference or plan.replay or not winner.time_us then
+      return nil
+    end
+    local own = tables.pick(reference, require("occlua.plan.check").OWN)
+    local p = tables.pick(tables.merge(winner, { max_registers = 0, min_blocks = 0 }, reference), tables.keys(plan.over or {}))
+    local fixed = tables.pick(reference, tables.map(tables.keys(reference), function(name) return own[name] == nil and name end))
+    local row = not next(own) and rivals:where(p)[1]
+    local gpu = not row and tables.map(require("occlua").gpus(), function(each) return each.name == winner.card and each end)[1]
+    if gpu then
+      row = require("occlua").run(require("occlua.plan.check").plan_of(plan), tables.merge(fixed, p), { gpus = gpu.index, timeout = chosen.timeout })
+    end
+    return row and row.time_us or nil
+  end
+end
+
+---@param given table
+---@return occlua.Plan
+---@return table options for occ.tune
+function command.read(given)
+  local plan = require("occlua").plan(given.plan, tables.pick(given, { "include", "defines", "flags", "compiler", "compile_commands" }))
+  local chosen = tables.pick(given, tables.keys(checks))
+  if given.strategy and given.strategy:find "%.lua$" then
+    local chunk, wrong = load(require("occlua.files").read_lua(given.strategy), "@" .. given.strategy, "t")
+    chosen.strategy = (chunk or require("occlua.problem").raise("%s", wrong))()
+  end
+  return plan, chosen
+end
+
+---@param given table
+---@param out occlua.Output
+---@return integer status
+function command.run(given, out)
+  local occ = require "occlua"
+  local plan, chosen = command.read(given)
+  local t, about = occ.tune(plan, tables.merge(chosen, { progress = true }))
+  if out.format ~= "table" then
+    out:result(t)
+  end
+  out.aside:write(require("occlua.report.tuning").describe(t, about, given.top, reference_timer(plan, chosen)))
+  if given.emit then
+    occ.emit(about, given.emit)
+  end
+  local counts = t:counts "status"
+  return (counts.ok or counts.compiled or #t == 0) and 0 or 1
+end
+
+return command

@@ -1,0 +1,167 @@
+-- A store: the rows of tuning runs in one SQLite file. docs/formats.md describes it.
+local files = require "occlua.files"
+local json = require "occlua.json"
+local native = require "occlua.native.sqlite"
+local problem = require "occlua.problem"
+local system = require "occlua.native.system"
+
+local stores = {}
+
+local FORMAT, APPLICATION = 1, 0x6f63636c -- "occl"
+local MAGIC = "SQLite format 3\0"
+local LONGEST_WAIT = 0.25
+
+local SCHEMA = {
+  "CREATE TABLE runs (id INTEGER PRIMARY KEY, plan TEXT NOT NULL, command TEXT, started TEXT)",
+  [[CREATE TABLE rows (id INTEGER PRIMARY KEY, parameters TEXT NOT NULL, card TEXT NOT NULL, job TEXT NOT NULL, run INTEGER NOT NULL,
+    status TEXT NOT NULL, time_us REAL, driver TEXT, compiler TEXT, cells TEXT NOT NULL)]],
+  "CREATE UNIQUE INDEX rows_by_job ON rows (job, card, parameters)",
+  "PRAGMA application_id = " .. APPLICATION,
+  "PRAGMA user_version = " .. FORMAT,
+}
+
+---@class occlua.Store
+---@field path string
+---@field package database any
+---@field package run integer?
+---@field package waiting number? since when a transaction has been open
+---@field package logged boolean?
+local Store = {}
+Store.__index = Store
+
+---@param path string
+---@return boolean
+function stores.is_store(path)
+  return files.kind(path) == "file" and files.head(path):sub(1, #MAGIC) == MAGIC
+end
+
+---@param statement string
+---@param ... any
+---@return table[] rows
+function Store:query(statement, ...)
+  local rows, wrong = self.database:run(statement, ...)
+  if not rows then
+    (wrong:find "malformed" and problem.raise or problem.fail)("the store %s: %s", self.path, wrong)
+  end
+  return rows
+end
+
+---@param path string
+---@param application integer
+---@param format integer
+local function check_format(path, application, format)
+  if application ~= APPLICATION then
+    problem.raise("%s is a database, but not a store of occlua's", path)
+  elseif format > FORMAT then
+    problem.raise("the store %s has format %d, and this occlua reads up to %d; it was left untouched, and a newer occlua opens it",
+      path, format, FORMAT)
+  end
+end
+
+---@param self occlua.Store
+---@param create boolean?
+local function set_up(self, create)
+  local function is_blank()
+    return #self:query "SELECT 1 FROM sqlite_master LIMIT 1" == 0
+  end
+  if create and is_blank() then
+    self:query "BEGIN IMMEDIATE"
+    for _, statement in ipairs(is_blank() and SCHEMA or {}) do -- another run may have been quicker
+      self:query(statement)
+    end
+    self:query "COMMIT"
+  elseif is_blank() then
+    problem.raise("%s is an empty file, not a store", self.path)
+  end
+  check_format(self.path, self:query "PRAGMA application_id"[1].application_id, self:query "PRAGMA user_version"[1].user_version)
+  self:query "PRAGMA cache_size = -131072"
+  -- A write-ahead log spares a commit its wait for the disk, but needs memory that a network can't share.
+  if create and system.is_local(self.path) then
+    local mode = self.database:run "PRAGMA journal_mode = WAL"
+    self.logged = mode and mode[1].journal_mode == "wal"
+    self:query("PRAGMA synchronous = " .. (self.logged and "NORMAL" or "FULL"))
+  end
+end
+
+---@param path string
+---@param create boolean? make it if it is missing, and get ready to write
+---@return occlua.Store for a `<close>` variable
+function stores.open(path, create)
+  local start = (files.kind(path) or not create) and files.head(path) or ""
+  if start ~= "" and (start:sub(1, #MAGIC) ~= MAGIC or #start < 100) then
+    problem.raise("%s isn't a store; it was left untouched", path)
+  elseif start ~= "" and (">I4"):unpack(start, 61) > 0 then -- before SQLite can roll anything back
+    check_format(path, (">I4"):unpack(start, 69), (">I4"):unpack(start, 61))
+  end
+  -- With a folder in front, ":memory:" is a file like any other.
+  local database, wrong = native.open(path:find "^/" and path or "./" .. path, create)
+  local self = setmetatable({ path = path, database = database or problem.fail("can't open the store %s: %s", path, wrong) }, Store)
+  set_up(self, create)
+  return self
+end
+
+function Store:flush()
+  if self.waiting then
+    self.waiting = nil
+    self:query "COMMIT"
+  end
+end
+
+---Leaves one plain file, which can be copied or read from anywhere.
+function Store:__close()
+  self.database:run "COMMIT"
+  if self.logged then
+    self.database:run "PRAGMA busy_timeout = 0"
+    self.database:run "PRAGMA journal_mode = DELETE" -- fails, harmlessly, while another run has it open
+  end
+  self.database:close()
+end
+
+---@return table? run the latest, with its `plan` decoded
+function Store:latest()
+  local run = self:query "SELECT * FROM runs ORDER BY id DESC LIMIT 1"[1]
+  if run then
+    run.plan = json.decode(run.plan, self.path)
+  end
+  return run
+end
+
+---Starts a run, which the rows that follow belong to.
+---@param plan table what tells its plan from another
+---@param command string?
+---@return integer id
+function Store:begin(plan, command)
+  self.run = self:query("INSERT INTO runs (plan, command, started) VALUES (?, ?, ?) RETURNING id", json.encode(plan),
+    command or require("occlua.shell").command_line(), os.date "!%Y-%m-%dT%H:%M:%SZ")[1].id
+  return self.run
+end
+
+---@param job string
+---@param card string
+---@return table? cells
+function Store:find(job, card)
+  local row = self:query("SELECT cells FROM rows WHERE job = ? AND card = ? LIMIT 1", job, card)[1]
+  return row and (json.decode(row.cells, self.path))
+end
+
+---@param job string
+---@param card string
+---@param parameters table
+---@param cells table
+---@param can_wait boolean? it may be committed with later rows
+function Store:put(job, card, parameters, cells, can_wait)
+  if can_wait and not self.waiting then
+    self:query "BEGIN IMMEDIATE"
+    self.waiting = system.now()
+  end
+  local final = cells.final or cells
+  self:query([[INSERT INTO rows (parameters, card, job, run, status, time_us, driver, compiler, cells) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us, driver = excluded.driver,
+    compiler = excluded.compiler, cells = excluded.cells]], json.encode(parameters, require("occlua.tables").keys(parameters)), card, job,
+    self.run, final.status or cells.status, final.time_us, cells.driver, cells.compiler, json.encode(cells))
+  if self.waiting and (not can_wait or system.now() - self.waiting > LONGEST_WAIT) then
+    self:flush()
+  end
+end
+
+return stores

@@ -1,0 +1,99 @@
+-- occ.merge: the rows of several stores in one.
+local options = require "occlua.options"
+local problem = require "occlua.problem"
+local stores = require "occlua.store"
+local system = require "occlua.native.system"
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+
+local merge = {}
+
+local PARTS = {
+  source = "the source, a header or the replayed file", options = "the defines or the compiler's flags", launch = "the kernel or its launch",
+  arguments = "the arguments", check = "the check",
+}
+
+---@param a table the plan of a run
+---@param b table
+---@return string[] differences
+function merge.differences(a, b)
+  local names, others = table.concat(a.parameters, ", "), table.concat(b.parameters, ", ")
+  if a.mode ~= b.mode then
+    return { ("one is a %s run and the other a %s run"):format(a.mode, b.mode) }
+  elseif names ~= others then
+    return { ("one has the parameters %s, and the other %s"):format(names, others) }
+  end
+  local found = tables.map(a.parameters, function(name) return a.over[name] ~= b.over[name] and "the values of " .. name end)
+  -- The other parts are those of one configuration, which is the same only in the same space.
+  return tables.join(found, tables.map(#found > 0 and { "source" } or tables.keys(PARTS), function(part)
+    return a.parts[part] ~= b.parts[part] and PARTS[part]
+  end))
+end
+
+---@param path string
+---@return table? run its latest
+local function latest_of(path)
+  local store <close> = stores.open(path)
+  return store:latest()
+end
+
+---@param paths string[]
+local function check_plans(paths)
+  local first, first_path
+  for _, path in ipairs(paths) do
+    local run = latest_of(path)
+    local differences = run and first and merge.differences(first.plan, run.plan) or {}
+    if #differences > 0 then
+      problem.raise("%s and %s are stores of different plans, so nothing was merged (--force merges them anyway). They differ in this: %s",
+        first_path, path, table.concat(differences, "; "))
+    end
+    first, first_path = first or run, first and first_path or path
+  end
+end
+
+---A run that is there already keeps its place, so merging twice changes nothing.
+---@param store occlua.Store with the other attached
+---@return integer added
+local function take_rows(store)
+  local before = store:query "SELECT count(*) AS n FROM main.rows"[1].n
+  for _, run in ipairs(store:query "SELECT * FROM other.runs ORDER BY id") do
+    local twin = store:query("SELECT id FROM main.runs WHERE plan = ? AND command IS ? AND started IS ?", run.plan, run.command, run.started)[1]
+      or store:query("INSERT INTO main.runs (plan, command, started) VALUES (?, ?, ?) RETURNING id", run.plan, run.command, run.started)[1]
+    store:query("INSERT OR REPLACE INTO temp.renumbered VALUES (?, ?)", run.id, twin.id)
+  end
+  store:query [[INSERT INTO main.rows (parameters, card, job, run, status, time_us, driver, compiler, cells)
+    SELECT parameters, card, job, own, status, time_us, driver, compiler, cells FROM other.rows JOIN temp.renumbered ON theirs = run
+    WHERE true ORDER BY other.rows.id
+    ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us, driver = excluded.driver,
+    compiler = excluded.compiler, cells = excluded.cells WHERE excluded.run > run AND (excluded.status = 'ok' OR status != 'ok')]]
+  return store:query "SELECT count(*) AS n FROM main.rows"[1].n - before
+end
+
+---@param out string the store to make or add to
+---@param paths string|string[]
+---@param given { force: boolean? }? `force` merges stores of different plans
+---@return integer added rows
+function merge.merge(out, paths, given)
+  options.value("occ.merge", values.word, out)
+  local checked = options.read("occ.merge", { force = values.boolean }, given)
+  local others = tables.map(options.value("occ.merge", values.words, paths), function(path)
+    latest_of(path)
+    return system.realpath(path) ~= system.realpath(out) and path
+  end)
+  if not checked.force then
+    check_plans(tables.join({ (system.stat(out) or { size = 0 }).size > 0 and out or nil }, others))
+  end
+  local store <close>, added = stores.open(out, true), 0
+  store:query "CREATE TEMP TABLE renumbered (theirs INTEGER PRIMARY KEY, own INTEGER)"
+  for _, path in ipairs(others) do
+    store:query("ATTACH ? AS other", system.realpath(path))
+    store:query "BEGIN"
+    local _ <close> = tables.on_close(function() problem.try(store.query, store, "ROLLBACK") end)
+    added = added + take_rows(store)
+    store:query "COMMIT"
+    store:query "DETACH other"
+  end
+  return added
+end
+
+return merge

@@ -1,0 +1,154 @@
+-- The options of occ.tune and occ.run, and the cards that they choose.
+local devices = require "occlua.devices"
+local gpus = require "occlua.gpu"
+local options = require "occlua.options"
+local problem = require "occlua.problem"
+local requests = require "occlua.compile.request"
+local strategies = require "occlua.tune.strategies"
+local system = require "occlua.native.system"
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+
+local settings = {}
+
+---@class occlua.TuneOptions
+---@field strategy string|function|nil "exhaustive" by default, and "auto" with a budget or seconds
+---@field budget integer? configurations
+---@field seconds number?
+---@field seed integer? 1 by default
+---@field store string? a file that keeps every row, and that a run resumes from
+---@field retry boolean? measure the store's failed rows again
+---@field shard string|integer[]|nil "2/8", counted from 1
+---@field timeout number? seconds for one run of a kernel; 30 by default
+---@field jobs integer? compiles at once; one for each core by default
+---@field gpus "all"|string|integer|integer[]|nil
+---@field device occlua.DeviceRef?
+---@field dry boolean? compile and predict, without a GPU
+---@field time boolean? false only checks
+---@field cutoff number|false|nil a row this many times slower than the best gets one sample; 1.25 by default
+---@field finals boolean? false doesn't time the leaders again
+---@field objective (fun(row: table): number?)?
+---@field configurations occlua.Parameters[]? to evaluate, in place of the plan's space
+---@field progress boolean|fun(row: table)|nil true shows a line on standard error
+
+---@param check occlua.Check
+---@param kind string a type that is taken as it is
+---@return occlua.Check
+local function or_type(check, kind)
+  return function(value)
+    if type(value) == kind then
+      return value
+    end
+    return check(value)
+  end
+end
+
+---@type occlua.Check
+local function shard(value)
+  local index, count = tostring(value):match "^(%d+)/(%d+)$"
+  if index and #count < 9 and tonumber(index) >= 1 and tonumber(index) <= tonumber(count) then
+    return { tonumber(index), tonumber(count) }
+  end
+  return values.expected('a part such as "2/8", counted from 1', value)
+end
+
+---@type occlua.Check
+local function gpu_list(value)
+  local list = math.type(value) and { value } or value
+  if type(value) == "string" and value:find "^%d[%d, ]*$" then
+    list = {}
+    for digits in value:gmatch "%d+" do
+      list[#list + 1] = tonumber(digits)
+    end
+  end
+  if value == "all" or tables.is_list(list) and #list > 0 and values.list_of(values.count)(list) then
+    return list
+  end
+  return values.expected('"all", or indices such as 0,2', value)
+end
+
+---@type occlua.Check
+local function seconds(value)
+  if values.amount(value) and value > 0 then
+    return value
+  end
+  return values.expected("a number of seconds above 0", value)
+end
+
+---@type occlua.Checks
+settings.checks = {
+  strategy = or_type(values.one_of(tables.keys(strategies)), "function"),
+  budget = values.positive,
+  seconds = seconds,
+  seed = values.integer(-(1 << 53)),
+  store = values.word,
+  retry = values.boolean,
+  shard = shard,
+  timeout = seconds,
+  jobs = values.integer(1, 4096),
+  gpus = gpu_list,
+  device = values.any,
+  dry = values.boolean,
+  time = values.boolean,
+  cutoff = function(value)
+    if value == false or values.number(value) and value >= 1 then
+      return value
+    end
+    return values.expected("a ratio of 1 or more, or false", value)
+  end,
+  finals = values.boolean,
+  objective = values.callable,
+  configurations = values.list_of(values.table),
+  progress = or_type(values.boolean, "function"),
+}
+
+---@param place string
+---@param plan occlua.Plan
+---@param given any
+---@return occlua.TuneOptions with the defaults
+function settings.read(place, plan, given)
+  local checked = options.read(place, settings.checks, given)
+  return tables.merge({
+    strategy = (checked.budget or checked.seconds) and "auto" or "exhaustive", seed = 1, timeout = 30, jobs = system.cores(),
+    cutoff = not (checked.objective or plan.objective) and 1.25, -- another objective may want a slow row
+  }, checked)
+end
+
+---@param plan occlua.Plan
+---@param given occlua.TuneOptions
+---@param device occlua.Device
+---@return string arch sm_90a, where that is asked for
+local function arch_for(plan, given, device)
+  local arch = requests.arch_of(device)
+  for _, reference in pairs { plan.device, given.device } do
+    local asked = devices.resolve(reference)
+    arch = asked.cc == device.cc and #(asked.arch or "") > #arch and asked.arch or arch
+  end
+  return arch
+end
+
+---@param plan occlua.Plan
+---@param given occlua.TuneOptions
+---@return occlua.Target[] targets one for each model of card
+function settings.targets(plan, given)
+  if given.dry then
+    local device = devices.resolve(given.device or plan.device)
+    return { { device = device, arch = arch_for(plan, given, device), gpus = {} } }
+  elseif gpus.count() == 0 then
+    problem.fail("there is no GPU: %s; dry = true (--dry) with a device compiles and predicts without one", select(2, gpus.count()))
+  end
+  local chosen = given.gpus == "all" and gpus.list() or given.gpus and tables.map(given.gpus --[[@as table]], gpus.open)
+    or { gpus.like(given.device) or problem.fail("%s isn't a GPU of this machine; dry = true (--dry) compiles and predicts for it",
+      devices.resolve(given.device).name) }
+  local targets = {}
+  for _, gpu in ipairs(chosen) do
+    if not targets[gpu.name] then
+      targets[gpu.name] = { device = gpu.device, arch = arch_for(plan, given, gpu.device), gpus = {} }
+      targets[#targets + 1] = targets[gpu.name]
+    end
+    table.insert(targets[gpu.name].gpus, gpu)
+  end
+  return tables.join(targets)
+end
+
+return settings

@@ -1,0 +1,54 @@
+-- The rows of a tuning run as a Table. Its parameters are the columns before `status`.
+local Table = require "occlua.table"
+local tables = require "occlua.tables"
+
+local results = {}
+
+results.COLUMNS = {
+  "status", "time_us", "spread", "samples", "gflops", "gbps", "objective", "result", "finish_us", "registers", "spill_stores",
+  "spill_loads", "stack", "static_smem", "max_threads", "blocks_per_sm", "occupancy", "limited_by", "winner", "tie", "reused",
+  "evaluation", "elapsed_s", "card", "driver", "compiler", "message",
+}
+local SHOWN = { "status", "time_us", "gflops", "gbps", "objective", "result", "registers", "spill_stores", "blocks_per_sm", "occupancy", "message" }
+local IS_RESULT = tables.positions(results.COLUMNS)
+
+---@param name string
+---@return boolean
+function results.is_column(name)
+  return IS_RESULT[name] ~= nil
+end
+
+---@param t occlua.Table
+---@return string[]
+function results.parameters(t)
+  local before = tables.positions(t.columns).status
+  before = before ~= 1 and before or #t.columns + 1
+  return tables.map(table.move(t.columns, 1, before - 1, 1, {}), function(name) return not IS_RESULT[name] and name end)
+end
+
+---@param rows table[] with nothing nested
+---@param names string[] the parameters
+---@return occlua.Table
+function results.table(rows, names)
+  local lists = {}
+  for index = 1, #rows do
+    for name, cell in next, rows[index] do
+      local list = lists[name] or {}
+      lists[name], list[index] = list, cell
+    end
+  end
+  local is_parameter = tables.positions(names)
+  local others = tables.map(tables.keys(lists), function(name) return not IS_RESULT[name] and not is_parameter[name] and name end)
+  local own = tables.map(results.COLUMNS, function(name) return not is_parameter[name] and name end)
+  local shown = tables.map(SHOWN, function(name) return (lists[name] or name == "status") and not is_parameter[name] and name end)
+  return Table.new(require("occlua.table.stored").of_columns(lists, #rows), tables.join(names, own, others),
+    { columns = tables.join(names, shown) })
+end
+
+---@param row table
+---@return number? score lower is better; nil if the row can't win
+function results.score(row)
+  return (row.status == "ok" or row.status == "compiled") and (row.objective or row.time_us) or nil
+end
+
+return results

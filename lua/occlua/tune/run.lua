@@ -1,0 +1,141 @@
+-- The rows of one card: each configuration from the store, or else from the backend and into the store.
+local jobs = require "occlua.plan.job"
+local options = require "occlua.options"
+local pack = require "occlua.pack"
+local results = require "occlua.tune.results"
+local system = require "occlua.native.system"
+local tables = require "occlua.tables"
+local values = require "occlua.values"
+
+local runs = {}
+
+---What gives a configuration its cells: an evaluator, or recorded rows.
+---@class occlua.Backend
+---@field card string
+---@field mode "timed"|"checked"|"dry"|"replay"
+---@field driver string?
+---@field compiler string?
+---@field prepare fun(self, p: occlua.Parameters): table
+---@field describe fun(self, trial: table): table<string, any>
+---@field evaluate fun(self, trial: table, cutoff: fun(): number?): table
+---@field race? fun(self, configurations: occlua.Parameters[], rounds: integer): table[]
+---@field close fun(self)
+
+---@class occlua.Entry
+---@field p occlua.Parameters
+---@field row table
+---@field order integer its place in the result
+---@field key string? in the store
+---@field cells table? as stored, for a row that may yet be a finalist
+
+---@class occlua.Run
+---@field plan occlua.Plan
+---@field backend occlua.Backend
+---@field given occlua.TuneOptions
+---@field sizes string[]
+---@field store occlua.Store?
+---@field entries occlua.Entry[] as they finished
+---@field on_row (fun(row: table))?
+---@field package best_us table<string, number> by problem size
+---@field package started number
+local Run = {}
+Run.__index = Run
+
+---@param fields table
+---@return occlua.Run
+function runs.new(fields)
+  return setmetatable(tables.merge(fields, { entries = {}, best_us = {}, started = system.now() }), Run)
+end
+
+---@param p occlua.Parameters
+---@return string size the same for configurations that may be ranked together
+function Run:group_of(p)
+  return #self.sizes == 0 and "" or pack.encode(tables.pick(p, self.sizes))
+end
+
+---Adds what follows from a row's time.
+---@param row table
+---@param p occlua.Parameters
+function Run:derive(row, p)
+  local plan, objective = self.plan, self.given.objective or self.plan.objective
+  if row.time_us and plan.flops then
+    row.gflops = options.value("flops", values.amount, jobs.evaluate(plan.flops, p)) / row.time_us / 1e3
+  end
+  if row.time_us and plan.bytes then
+    row.gbps = options.value("bytes", values.amount, jobs.evaluate(plan.bytes, p)) / row.time_us / 1e3
+  end
+  row.objective = nil
+  if objective and (row.status == "ok" or row.status == "compiled") then
+    local score = objective(tables.merge(row))
+    row.objective = score ~= nil and score == score and options.value("the objective", values.number, score) or nil
+  end
+end
+
+---@param self occlua.Run
+---@param key string
+---@return table? cells
+local function recall(self, key)
+  local cells = self.store:find(key, self.backend.card)
+  local failed = cells and cells.status ~= "ok" and cells.status ~= "compiled"
+  return not (failed and (self.given.retry or (cells.timeout or math.huge) < self.given.timeout)) and cells or nil
+end
+
+---@param p occlua.Parameters
+---@param order integer
+---@param evaluation integer how many were asked for before it, and it
+---@return occlua.Entry
+function Run:evaluate(p, order, evaluation)
+  local backend, group, ratio = self.backend, self:group_of(p), self.given.cutoff
+  local trial = backend:prepare(p)
+  local key = self.store and pack.key(backend:describe(trial))
+  local cells = key and recall(self, key)
+  local reused = cells ~= nil
+  if not cells then
+    cells = backend:evaluate(trial, function() return ratio and self.best_us[group] and ratio * self.best_us[group] or nil end)
+    cells.timeout = cells.status == "timed_out" and backend.mode ~= "replay" and self.given.timeout or nil
+    cells.driver, cells.compiler = backend.driver or cells.driver, backend.compiler or cells.compiler
+    cells.elapsed_s = backend.mode ~= "replay" and math.floor(1e3 * (system.now() - self.started)) / 1e3 or nil
+  end
+  local row = tables.merge(cells, { reused = reused, card = backend.card, evaluation = evaluation })
+  row.timeout, row.final = nil, nil
+  for name, value in pairs(p) do
+    row[name] = values.label(value)
+  end
+  self:derive(row, p)
+  self.best_us[group] = row.time_us and math.min(self.best_us[group] or math.huge, row.time_us) or self.best_us[group]
+  local entry = { p = p, row = row, order = order, key = key, cells = backend.race and key and cells or nil }
+  self.entries[#self.entries + 1] = entry
+  if key then
+    self:save(entry, cells, reused or backend.mode == "replay")
+  end
+  if self.on_row then
+    self.on_row(row)
+  end
+  return entry
+end
+
+---@param entry occlua.Entry
+---@param cells table
+---@param can_wait boolean? losing it would cost nothing
+function Run:save(entry, cells, can_wait)
+  local derived = not cells.final and tables.pick(entry.row, { "gflops", "gbps", "objective", "evaluation" }) or nil
+  self.store:put(entry.key, self.backend.card, tables.pick(entry.row, tables.keys(entry.p)), tables.merge(cells, derived), can_wait)
+end
+
+---@return occlua.Entry[][] entries that can win, for each problem size, the best first
+function Run:rankings()
+  local groups, rankings = {}, {}
+  for _, entry in ipairs(self.entries) do
+    if results.score(entry.row) then
+      local group = self:group_of(entry.p)
+      groups[group] = groups[group] or {}
+      table.insert(groups[group], entry)
+    end
+  end
+  for i, group in ipairs(tables.keys(groups)) do
+    rankings[i] = tables.least(groups[group], 64, function(entry) return results.score(entry.row), entry.order end)
+  end
+  return rankings
+end
+
+return runs
