@@ -106,7 +106,8 @@ lint:
 
 types:
 	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
-	lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/luals --metapath=$(BUILD)/luals/meta
+	lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/luals \
+	  --metapath=$${TMPDIR:-/tmp}/occlua-luals-$$(id -u)
 
 sanitize:
 	@$(SUBMAKE) BUILD=$(BUILD)/sanitize \

@@ -5,7 +5,9 @@ local o, out = occ.command {
   name = "occlua block_sizes.lua",
   summary = "The block sizes that hold the most warps, for each count of registers",
   example = "occlua block_sizes.lua --device 'RTX 4090' --static-smem 8K",
-  "device", "static_smem", "format",
+  "device",
+  "static_smem",
+  "format",
 }
 local device = occ.device(o.device or occ.gpu_like() or "h100")
 local counts = occ.range(32, math.min(device.max_registers_per_thread, 168), 8)
@@ -13,11 +15,13 @@ local counts = occ.range(32, math.min(device.max_registers_per_thread, 168), 8)
 local rows = {}
 for i, registers in ipairs(counts) do
   local best = occ.best_block { device = device, registers = registers, static_smem = o.static_smem }
-  rows[i] = { registers = registers, block = best.block, occupancy = best.occupancy, as_good = table.concat(best.ties, " ") }
+  rows[i] =
+    { registers = registers, block = best.block, occupancy = best.occupancy, as_good = table.concat(best.ties, " ") }
 end
 out:result(occ.table(rows, { "registers", "block", "occupancy", "as_good" }))
 
 out:say ""
 local blocks = occ.range(device.warp_size, device.max_threads_per_block, device.warp_size)
-occ.sweep { device = device, static_smem = o.static_smem, over = { block = blocks, registers = counts } }
+occ
+  .sweep { device = device, static_smem = o.static_smem, over = { block = blocks, registers = counts } }
   :plot { x = "block", y = "registers", value = "occupancy", title = "Occupancy on " .. device.name, to = out.aside }

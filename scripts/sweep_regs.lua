@@ -27,8 +27,8 @@ local caps, about = occ.vary_registers(plan, { device = device, block = o.block 
 local knob, timed = about.knob, gpu and about.runs
 local t = occ.tune(caps, { device = device, dry = not timed, cutoff = false, finals = false })
 local usable, plain = t:where { status = timed and "ok" or "compiled" }, t[1]
-out:say("%s on %s, blocks of %s: %s. %s 0 is the kernel as written.\n", about.kernel.short_name, (timed and gpu or device).name,
-  about.block, timed and "checked and timed" or "predicted", knob)
+out:say("%s on %s, blocks of %s, %s (0 is as written)\n", about.kernel.short_name, (timed and gpu or device).name,
+  about.block, timed and "checked and timed" or "predicted")
 out:result(t:select(knob, "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status",
   timed and "time_us" or nil))
 for row in t:where(function(row) return row.message end):rows() do
@@ -38,25 +38,21 @@ if #usable == 0 then
   os.exit(1, true)
 end
 out:say ""
-usable:plot { x = "registers", y = timed and "time_us" or "occupancy", log = timed and "y" or nil, height = 9, to = out.aside }
-
----@param row table
----@return string flag the very form that the row was compiled in
-local function paste(row)
-  return knob == "max_registers" and "-maxrregcount=" .. row[knob]
-    or ("__launch_bounds__(%d, %d)"):format(row.max_threads, row[knob])
-end
+usable:plot { x = "registers", y = timed and "time_us" or "occupancy", log = timed and "y" or nil, to = out.aside }
 
 local best = timed and usable:min "time_us" or usable:where { spill_stores = 0 }:max "occupancy" or plain
+local paste = knob == "max_registers" and "-maxrregcount=" .. best[knob] -- the very form that was compiled
+  or ("__launch_bounds__(%d, %d)"):format(best.max_threads, best[knob])
 if not timed then
   out:say("\nNothing was timed, as %s. Occupancy isn't speed: fewer warps with more registers are often faster. %s",
     gpu and "only a plan says how to launch a kernel" or "this machine has no such GPU",
-    best.occupancy > plain.occupancy and ("%s holds the most warps without spilling; time it before you keep it."):format(paste(best))
+    best.occupancy > plain.occupancy and paste .. " holds the most warps without spilling; time it before you keep it."
     or "No cap holds more warps without spilling, so leave it alone until you have timed it.")
 elseif plain.time_us and plain.time_us / best.time_us < 1.02 + best.spread + plain.spread then
   out:say "\nLeave it alone: no cap is clearly faster than the kernel as written."
 else
-  out:say("\nUse %s: %s.\nIt has %d registers, %d bytes of spills and %.0f%% occupancy, against %d, %d and %.0f%%.", paste(best),
-    plain.time_us and ("%.2f times as fast as the kernel as written"):format(plain.time_us / best.time_us) or "the fastest that runs",
-    best.registers, best.spill_stores, 100 * best.occupancy, plain.registers, plain.spill_stores, 100 * plain.occupancy)
+  out:say("\nUse %s: %s.", paste,
+    plain.time_us and ("%.2f times as fast as written"):format(plain.time_us / best.time_us) or "the fastest that runs")
+  out:say("It has %d registers, %d bytes of spills and %.1f%% occupancy, against %d, %d and %.1f%%.", best.registers,
+    best.spill_stores, 100 * best.occupancy, plain.registers, plain.spill_stores, 100 * plain.occupancy)
 end

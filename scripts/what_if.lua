@@ -5,7 +5,11 @@ local o, out = occ.command {
   name = "occlua what_if.lua",
   summary = "The occupancy of one launch on hardware that doesn't exist",
   example = "occlua what_if.lua --device a100 --block 128 --registers 168 --dynamic-smem 40K",
-  "device", "block", "registers", "dynamic_smem", "format",
+  "device",
+  "block",
+  "registers",
+  "dynamic_smem",
+  "format",
 }
 local base = occ.device(o.device or "h100")
 local block, registers, smem = o.block or 256, o.registers or 96, o.dynamic_smem or 49152
@@ -15,15 +19,31 @@ local files, memories = {}, {}
 for i, factor in ipairs { 0.5, 1, 1.5, 2, 3, 4 } do
   files[i], memories[i] = base.registers_per_sm * factor, base.smem_per_sm * factor
 end
-local t = occ.sweep { device = base, block = block, registers = registers, dynamic_smem = smem,
-  over = { registers_per_sm = files, smem_per_sm = memories } }
+local t = occ.sweep {
+  device = base,
+  block = block,
+  registers = registers,
+  dynamic_smem = smem,
+  over = { registers_per_sm = files, smem_per_sm = memories },
+}
 
-out:say("Occupancy on variants of %s, for blocks of %s with %d registers and %d bytes of shared memory. Registers per SM "
-  .. "go down the side, and shared memory per SM across.\n", base.name, t[1].block, registers, smem)
+out:say(
+  "Occupancy on variants of %s, for blocks of %s with %d registers and %d bytes of shared memory. Registers per SM "
+    .. "go down the side, and shared memory per SM across.\n",
+  base.name,
+  t[1].block,
+  registers,
+  smem
+)
 out:result(t:pivot { rows = "registers_per_sm", columns = "smem_per_sm", value = "occupancy" })
 
 -- A device that is defined has a name, and works wherever a real one does.
-occ.define { name = "doubled", base = base, registers_per_sm = 2 * base.registers_per_sm, smem_per_sm = 2 * base.smem_per_sm }
+occ.define {
+  name = "doubled",
+  base = base,
+  registers_per_sm = 2 * base.registers_per_sm,
+  smem_per_sm = 2 * base.smem_per_sm,
+}
 out:say ""
 for _, device in ipairs { base, "doubled" } do
   local r = occ.occupancy { device = device, block = block, registers = registers, dynamic_smem = smem }

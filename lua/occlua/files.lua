@@ -6,7 +6,7 @@ local tables = require "occlua.tables"
 
 local files = {}
 
-local BUNDLED = "occlua:"
+local BUNDLED, LARGEST_FILE = "occlua:", 1 << 31
 
 ---@param path string
 ---@return string? inside the path among the embedded files, if it is one of theirs
@@ -100,6 +100,7 @@ function files.read(path, most)
   end
   local _ <close> = file ~= io.stdin and file or nil
   local pieces, size = {}, 0
+  most = most or LARGEST_FILE
   while file and not wrong do
     local piece
     piece, wrong = file:read(1 << 20)
@@ -107,8 +108,8 @@ function files.read(path, most)
       break
     end
     pieces[#pieces + 1], size = piece, size + #piece
-    if size > (most or 1 << 31) then
-      wrong = ("it is past the limit of %d MiB"):format((most or 1 << 31) >> 20)
+    if size > most then
+      wrong = ("it is past the limit of %d MiB"):format(most >> 20)
     end
   end
   if wrong then

@@ -20,7 +20,7 @@ end
 ---@param place string starts every message, as "occ.occupancy" does
 ---@param checks occlua.Checks
 ---@param given any the user's table; nil is an empty one
----@param required string[]?
+---@param required any[]?
 ---@return table checked a new table, with each value in its normal form
 function options.read(place, checks, given, required)
   local checked = {}
@@ -37,7 +37,7 @@ function options.read(place, checks, given, required)
     problem.raise("%s: expected a table of options, got %s", place, values.show(given))
   end
   for i = 1, required and #required or 0 do
-    ---@cast required string[]
+    ---@cast required any[]
     if checked[required[i]] == nil then
       problem.raise("%s: %s is required", place, required[i])
     end

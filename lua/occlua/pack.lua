@@ -20,7 +20,8 @@ local function put(value, pieces)
   elseif kind == "integer" or kind == "float" then
     pieces[#pieces + 1] = kind == "integer" and ("<c1i8"):pack("i", value) or ("<c1d"):pack("d", value)
   else
-    pieces[#pieces + 1] = assert(value == nil and "-" or value == true and "y" or value == false and "n", kind)
+    assert(value == nil or kind == "boolean", kind)
+    pieces[#pieces + 1] = value == nil and "-" or value and "y" or "n"
   end
 end
 
@@ -46,9 +47,10 @@ function pack.decode(bytes, at)
   elseif tag ~= "t" then
     return CONSTANTS[tag], after
   end
-  local value, count, key = {}, nil, nil
-  count, after = ("<I4"):unpack(bytes, after)
+  local value, count = {}, ("<I4"):unpack(bytes, after)
+  after = after + 4
   for _ = 1, count do
+    local key
     key, after = pack.decode(bytes, after)
     value[key], after = pack.decode(bytes, after)
   end

@@ -27,31 +27,35 @@ end
 
 ---@param status integer
 ---@param words string
-local function throw(status, words)
+---@return string raised with the user's line in front
+local function worded(status, words)
   local frame = problem.user_frame()
   local raised = frame and ("%s:%d: %s"):format(frame.short_src, frame.currentline, words) or words
   -- A mistake in a script is the script's failure, not a wrong command line.
   latest = { raised = raised, words = words, status = frame and FAILURE or status, kind = status }
-  error(raised, 0)
+  return raised
 end
 
 ---Raises an error about wrong usage or unreadable input.
 ---@param format string
 ---@param ... any
+---@return any never
 function problem.raise(format, ...)
-  throw(USAGE, format:format(...))
+  error(worded(USAGE, format:format(...)), 0)
 end
 
 ---Raises an error about work that was rightly asked for, and failed.
 ---@param format string
 ---@param ... any
+---@return any never
 function problem.fail(format, ...)
-  throw(FAILURE, format:format(...))
+  error(worded(FAILURE, format:format(...)), 0)
 end
 
 ---Raises an error about the command line, which is no mistake of the script that reads it.
 ---@param format string
 ---@param ... any
+---@return any never
 function problem.usage(format, ...)
   local words = format:format(...)
   latest = { raised = words, words = words, status = USAGE }
@@ -62,7 +66,7 @@ end
 ---@param raised any
 function problem.rethrow(raised)
   if latest and latest.kind and latest.raised == raised and latest.words == raised then
-    throw(latest.kind, raised)
+    raised = worded(latest.kind, raised)
   end
   error(raised, 0)
 end
@@ -102,7 +106,7 @@ end
 function problem.within(place, f, ...)
   local result, words = problem.try(f, ...)
   if result == nil and words then
-    throw(latest and latest.kind or USAGE, place .. ": " .. words)
+    error(worded(latest and latest.kind or USAGE, place .. ": " .. words), 0)
   end
   return result
 end

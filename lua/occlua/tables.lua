@@ -76,12 +76,13 @@ end
 ---@generic T
 ---@param list T[]
 ---@param count integer
----@param rank fun(item: T): number, number the second breaks ties
+---@param rank fun(item: T): any, any the second breaks ties
 ---@return T[] items the least so many, in order
 function tables.least(list, count, rank)
   local firsts, seconds, order, is_sorted = {}, {}, {}, true
   local function before(a, b)
-    return firsts[a] < firsts[b] or firsts[a] == firsts[b] and (seconds[a] < seconds[b] or seconds[a] == seconds[b] and a < b)
+    return firsts[a] < firsts[b]
+      or firsts[a] == firsts[b] and (seconds[a] < seconds[b] or seconds[a] == seconds[b] and a < b)
   end
   local bar
   for i = 1, #list do
@@ -135,8 +136,6 @@ end
 ---A value for a `<close>` variable, which calls `f` when it goes out of scope.
 ---@param f fun()
 ---@return table
-function tables.on_close(f)
-  return setmetatable({}, { __close = f })
-end
+function tables.on_close(f) return setmetatable({}, { __close = f }) end
 
 return tables

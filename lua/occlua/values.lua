@@ -185,7 +185,7 @@ function values.amount(value)
   return values.expected("a number of 0 or more", value)
 end
 
----@param choices string[]
+---@param choices any[]
 ---@return occlua.Check
 function values.one_of(choices)
   local known = tables.positions(choices)

@@ -46,6 +46,11 @@ for group; do
     need clang-tidy has_command clang-tidy
     need lua-check has_command luacheck
     need clang has_command clang
+    need chromium has_command chromium
+    need chromium-driver has_command chromedriver
+    need curl has_command curl
+    need slurm-wlm has_command slurmctld
+    need munge has_command munged
     need libclang-rt-dev has_fuzzer
     ;;
   *)

@@ -43,12 +43,25 @@ for _, cap in ipairs { 96, 216 } do
   local k = occ.compile { file = "occlua:kernels/hermite.cu", max_registers = cap }
   for _, size in ipairs { { 1 << 19, 128 }, { 1 << 21, 1024 } } do
     local n, m = size[1], size[2]
-    local args = { occ.zeros("f32", 4 * n), occ.zeros("f32", 4 * n), occ.random("f32", 4 * n), occ.random("f32", 4 * n), n, m, 0.01 }
+    local args = {
+      occ.zeros("f32", 4 * n),
+      occ.zeros("f32", 4 * n),
+      occ.random("f32", 4 * n),
+      occ.random("f32", 4 * n),
+      n,
+      m,
+      0.01,
+    }
     local time_us = k:time { grid = n // 1024, block = 128, args = args }.time_us
     local launches = math.ceil(5e5 / time_us)
     local batch_us = tonumber(run { program, tostring(n), tostring(m), tostring(launches) })
-    rows[#rows + 1] = { max_registers = cap, time_us = time_us, launches = launches, batch_us = batch_us,
-      difference = ("%+.2f%%"):format(100 * (time_us / batch_us - 1)) }
+    rows[#rows + 1] = {
+      max_registers = cap,
+      time_us = time_us,
+      launches = launches,
+      batch_us = batch_us,
+      difference = ("%+.2f%%"):format(100 * (time_us / batch_us - 1)),
+    }
   end
 end
 print(gpu.name)

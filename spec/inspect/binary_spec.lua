@@ -16,13 +16,9 @@ local function built(name, flags)
   return folder .. "/" .. name
 end
 
-local function object()
-  return built("object", "-c -Xptxas -v -Xcompiler -fPIC -Xfatbin -compress-all " .. TARGETS)
-end
+local function object() return built("object", "-c -Xptxas -v -Xcompiler -fPIC -Xfatbin -compress-all " .. TARGETS) end
 
-local function facts(t)
-  return t:sort "name":sort "arch":select("name", "arch", "registers", "static_smem", "barriers", "stack"):format "csv"
-end
+local function facts(t) return t:sort "name":sort "arch":select("name", "arch", "registers", "static_smem", "barriers", "stack"):format "csv" end
 
 describe("occ.inspect of a binary", function()
   with_nvcc("gives what the compiler's log gives, for each kernel and architecture", function()
@@ -37,10 +33,17 @@ describe("occ.inspect of a binary", function()
 
   with_nvcc("reads libraries, archives and pipes, and LZ4 or nothing in place of zstd", function()
     local expected = facts(occ.inspect(object()))
-    h.output("cp object a_member_with_a_long_name.o; echo odd1 >note; ar rc archive note a_member_with_a_long_name.o object;"
-      .. "g++ -shared -o library a_member_with_a_long_name.o", folder)
-    for _, path in ipairs { folder .. "/archive", folder .. "/library", built("raw", "-fatbin -Xfatbin -compress=false " .. TARGETS),
-      built("lz4", "-fatbin -Xfatbin -compress-all --compress-mode=speed " .. TARGETS) } do
+    h.output(
+      "cp object a_member_with_a_long_name.o; echo odd1 >note; ar rc archive note a_member_with_a_long_name.o object;"
+        .. "g++ -shared -o library a_member_with_a_long_name.o",
+      folder
+    )
+    for _, path in ipairs {
+      folder .. "/archive",
+      folder .. "/library",
+      built("raw", "-fatbin -Xfatbin -compress=false " .. TARGETS),
+      built("lz4", "-fatbin -Xfatbin -compress-all --compress-mode=speed " .. TARGETS),
+    } do
       assert.equal(expected, facts(occ.inspect(path)))
     end
     assert.equal(9, #h.json("cat archive | occlua inspect --format json", folder))
@@ -67,9 +70,7 @@ describe("occ.inspect of a binary", function()
     h.refuses("holds no CUDA code", occ.inspect, "/bin/sh")
   end)
 
-  with_nvcc("needs no toolkit", function()
-    assert.equal(9, #h.json("CUDA_HOME=/nowhere occlua inspect --format json " .. object()))
-  end)
+  with_nvcc("needs no toolkit", function() assert.equal(9, #h.json("CUDA_HOME=/nowhere occlua inspect --format json " .. object())) end)
 
   with_nvcc("refuses a file that is cut short, and survives damage anywhere", function()
     math.randomseed(11)
@@ -87,8 +88,14 @@ describe("occ.inspect of a binary", function()
   with_nvcc("fills the calculator, and gives occ.compile a kernel", function()
     local row = occ.inspect(object(), { arch = 80, kernel = "hungry" })[1]
     local shown = h.json(("occlua calc --kernel %s:hungry --device a100 --block 64 --format json"):format(object()))
-    assert.same({ row.registers, occ.occupancy { device = "a100", kernel = row, block = 64 }.blocks_per_sm }, { shown.registers, shown.blocks_per_sm })
-    assert.equal(1024, h.json(("occlua calc --kernel '%s:demo::sum<double, 128>' --format json"):format(built("cubin", "-cubin -arch=sm_90"))).static_smem)
+    assert.same(
+      { row.registers, occ.occupancy { device = "a100", kernel = row, block = 64 }.blocks_per_sm },
+      { shown.registers, shown.blocks_per_sm }
+    )
+    assert.equal(
+      1024,
+      h.json(("occlua calc --kernel '%s:demo::sum<double, 128>' --format json"):format(built("cubin", "-cubin -arch=sm_90"))).static_smem
+    )
     h.has(h.shell(("occlua calc --kernel %s:hungry"):format(object())).err, "sm_80, sm_90a, sm_120; choose with --device")
     assert.equal(row.registers, occ.compile { file = object(), kernel = "hungry", device = "8.6" }.registers)
     h.refuses("no kernel 'g'", occ.compile, { file = object(), kernel = "g", device = "8.6" })
@@ -96,28 +103,31 @@ describe("occ.inspect of a binary", function()
 
   with_nvcc("compiles a source or PTX, with the flags of compile_commands.json", function()
     local expected = occ.inspect(built("capped", "-cubin -arch=sm_86 -DHELD=60 -maxrregcount=32"))
-    local project = h.folder { ["src/k.cu"] = '#include "sample.cu"', ["build/k.rsp"] = ('-I"%s/support"'):format(h.spec),
+    local project = h.folder {
+      ["src/k.cu"] = '#include "sample.cu"',
+      ["build/k.rsp"] = ('-I"%s/support"'):format(h.spec),
       ["build/compile_commands.json"] = [=[[{ "directory": ".", "file": "../src/k.cu", "command":
         "nvcc -forward-unknown-to-host-compiler -DHELD=60 --options-file k.rsp -maxrregcount=32 -Xcompiler -fPIC ]=]
-        .. [=[\"--generate-code=arch=compute_86,code=[compute_86,sm_86]\" -x cu -c ../src/k.cu -o k.o" }]]=] }
+        .. [=[\"--generate-code=arch=compute_86,code=[compute_86,sm_86]\" -x cu -c ../src/k.cu -o k.o" }]]=],
+    }
     local t = occ.inspect(project .. "/src/k.cu", { compile_commands = project .. "/build" })
     assert.equal(facts(expected), facts(t))
     assert.equal("spills", t:max "spill_stores".flags)
     assert.equal(facts(occ.inspect(object(), { arch = 80 })), facts(occ.inspect(built("ptx", "-ptx -arch=sm_80"))))
   end)
 
-  with_both("agrees with cuobjdump on what nvcc builds", function()
-    assert.is_nil(cuobjdump.difference(occ.inspect(object()), object()))
-  end)
+  with_both("agrees with cuobjdump on what nvcc builds", function() assert.is_nil(cuobjdump.difference(occ.inspect(object()), object())) end)
 
   for _, name in ipairs { "curand", "cusparse", "cublas" } do
     local library = NVCC and ("%s/../lib64/lib%s.so"):format(NVCC:match "^'?(.*)/", name)
     h.only_if(cuobjdump.path and library and h.exists(library), "needs cuobjdump and the library", it, pending)(
-      "agrees with cuobjdump on every kernel of " .. name .. ", and demangles all", function()
+      "agrees with cuobjdump on every kernel of " .. name .. ", and demangles all",
+      function()
         local t = occ.inspect(library)
         assert.is_true(#t > 1000)
         assert.is_nil(cuobjdump.difference(t, library))
         assert.equal(0, #t:where(function(row) return row.name:find "^_Z" end))
-      end)
+      end
+    )
   end
 end)

@@ -9,10 +9,22 @@ calc.spec = {
   name = "occlua calc",
   summary = "The occupancy of a launch, what limits it, and what to change",
   example = "occlua calc --device 8.6 --block 256 --registers 48 --dynamic-smem 16K",
-  "device", "block", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "cluster", "grid",
+  "device",
+  "block",
+  "registers",
+  "static_smem",
+  "dynamic_smem",
+  "barriers",
+  "carveout",
+  "cluster",
+  "grid",
   { "--kernel", "take the resources from a kernel of a binary, source or build log", value = "FILE:NAME" },
   "compile",
-  { "--batch", "add the results to each row of a CSV file (- is standard input); flags fill in what it lacks", value = "FILE" },
+  {
+    "--batch",
+    "add the results to each row of a CSV file (- is standard input); flags fill in what it lacks",
+    value = "FILE",
+  },
   "format",
 }
 
@@ -64,8 +76,10 @@ function calc.run(given, out)
     local result = require("occlua.predict.occupancy").occupancy(launch)
     -- JSON has the result as Lua gives it, and the columns of a row as well.
     local row = require("occlua.table").of_rows { result }[1]
-    out:result(tables.merge(inputs, row, out.format == "json" and result or nil),
-      tables.join(names, columns, out.format == "json" and { "limits", "allocated" } or nil))
+    out:result(
+      tables.merge(inputs, row, out.format == "json" and result or nil),
+      tables.join(names, columns, out.format == "json" and { "limits", "allocated" } or nil)
+    )
   end
   out.aside:write(calculator.advice(launch))
 end

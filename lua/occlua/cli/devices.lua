@@ -14,7 +14,8 @@ command.spec = {
   { "name", "the device to show", count = "?" },
   { "--export", "write the device as a profile: Lua, or JSON with --format json", switch = true },
   { "-o --output", "write the profile to this .lua or .json file", value = "FILE" },
-  "profile", "format",
+  "profile",
+  "format",
 }
 
 local SHOWN = {
@@ -68,7 +69,8 @@ function command.run(given, out)
     if out.format == "csv" or out.format == "md" or extension and extension ~= "lua" and extension ~= "json" then
       problem.usage "a profile is Lua or JSON: use --format json, or a file that ends in .lua or .json"
     end
-    local profile = require("occlua.devices.profile").write(device, extension or out.format == "json" and "json" or "lua")
+    local profile =
+      require("occlua.devices.profile").write(device, extension or out.format == "json" and "json" or "lua")
     if given.output then
       return files.write(given.output, profile)
     end

@@ -7,16 +7,31 @@ local command = {}
 
 local MOST_COMMENTED = 200 -- keeps a pull request's comment within its limit
 
-command.spec = tables.merge(tables.join({
-  { "old", "anything that inspect reads, or its saved JSON" },
-  { "new", "the same" },
-  { "--max-occupancy-loss", "allow a kernel to lose so many percentage points", value = "POINTS", check = values.amount, default = 0 },
-  { "--max-spill-gain", "allow a kernel so many more bytes of spills", value = "SIZE", check = values.size, default = 0 },
-}, inspect.flags), {
-  name = "occlua diff",
-  summary = "What changed between two builds\nIt exits with 1 when a kernel loses occupancy or gains spills.",
-  example = "occlua diff baseline.json build/libmodel.so --block 256 --format md",
-})
+command.spec = tables.merge(
+  tables.join({
+    { "old", "anything that inspect reads, or its saved JSON" },
+    { "new", "the same" },
+    {
+      "--max-occupancy-loss",
+      "allow a kernel to lose so many percentage points",
+      value = "POINTS",
+      check = values.amount,
+      default = 0,
+    },
+    {
+      "--max-spill-gain",
+      "allow a kernel so many more bytes of spills",
+      value = "SIZE",
+      check = values.size,
+      default = 0,
+    },
+  }, inspect.flags),
+  {
+    name = "occlua diff",
+    summary = "What changed between two builds\nIt exits with 1 when a kernel loses occupancy or gains spills.",
+    example = "occlua diff baseline.json build/libmodel.so --block 256 --format md",
+  }
+)
 
 ---@param changes occlua.Table
 ---@return occlua.Table
@@ -34,11 +49,21 @@ end
 function command.run(given, out)
   local chosen = tables.merge(inspect.options(given), tables.pick(given, { "max_occupancy_loss", "max_spill_gain" }))
   local changes, counts = require("occlua").diff(given.old, given.new, chosen)
-  local verdict = counts.regressions == 0 and "No regression" or counts.regressions == 1 and "1 regression" or counts.regressions .. " regressions"
-  local summary = ("%d changed, %d added, %d removed, %d unchanged"):format(counts.changed, counts.added, counts.removed, counts.unchanged)
+  local verdict = counts.regressions == 0 and "No regression"
+    or counts.regressions == 1 and "1 regression"
+    or counts.regressions .. " regressions"
+  local summary = ("%d changed, %d added, %d removed, %d unchanged"):format(
+    counts.changed,
+    counts.added,
+    counts.removed,
+    counts.unchanged
+  )
   if out.format == "md" then
-    io.stdout:write(("**%s** in the kernels: %s.\n"):format(verdict, summary), #changes > 0 and "\n" .. for_comment(changes):format "md" or "",
-      #changes > MOST_COMMENTED and ("\nAnd %d more.\n"):format(#changes - MOST_COMMENTED) or "")
+    io.stdout:write(
+      ("**%s** in the kernels: %s.\n"):format(verdict, summary),
+      #changes > 0 and "\n" .. for_comment(changes):format "md" or "",
+      #changes > MOST_COMMENTED and ("\nAnd %d more.\n"):format(#changes - MOST_COMMENTED) or ""
+    )
   else
     if #changes > 0 or out.format ~= "table" then
       out:result(changes)

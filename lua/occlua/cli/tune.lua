@@ -10,8 +10,12 @@ command.spec = {
   summary = "Find the fastest correct configuration of a plan",
   example = "occlua tune sgemm.lua --budget 200 --store sgemm.db --emit sgemm_tuned.h",
   { "plan", "a Lua file that returns a plan" },
-  { "--strategy", "exhaustive, random, local, model, auto, or a Lua file that returns a function; by default exhaustive, "
-    .. "and auto with a budget", value = "NAME" },
+  {
+    "--strategy",
+    "exhaustive, random, local, model, auto, or a Lua file that returns a function; by default exhaustive, "
+      .. "and auto with a budget",
+    value = "NAME",
+  },
   { "--budget", "evaluate at most so many configurations", value = "N", check = checks.budget },
   { "--seconds", "start no more after so long", value = "S", check = checks.seconds },
   { "--seed", "a search repeats from its seed", value = "N", check = checks.seed },
@@ -22,7 +26,8 @@ command.spec = {
   { "--gpus", "all, or indices such as 0,2", value = "LIST", check = checks.gpus },
   { "--shard", "do only this part of the space, counted from 1", value = "I/N" },
   { "--dry", "compile and predict for --device, without a GPU", switch = true },
-  "device", "compile",
+  "device",
+  "compile",
   { "--emit", "write the winner as a C header", value = "FILE.h" },
   { "--top", "how many of the best rows to show", value = "N", check = values.positive, default = 10 },
   "format",
@@ -38,12 +43,21 @@ local function reference_timer(plan, chosen)
       return nil
     end
     local own = tables.pick(reference, require("occlua.plan.check").OWN)
-    local p = tables.pick(tables.merge(winner, { max_registers = 0, min_blocks = 0 }, reference), tables.keys(plan.over or {}))
-    local fixed = tables.pick(reference, tables.map(tables.keys(reference), function(name) return own[name] == nil and name end))
+    local p = tables.pick(
+      tables.merge(winner, { max_registers = 0, min_blocks = 0 }, reference),
+      tables.keys(plan.over or {})
+    )
+    local fixed =
+      tables.pick(reference, tables.map(tables.keys(reference), function(name) return own[name] == nil and name end))
     local row = not next(own) and rivals:where(p)[1]
-    local gpu = not row and tables.map(require("occlua").gpus(), function(each) return each.name == winner.card and each end)[1]
+    local gpu = not row
+      and tables.map(require("occlua").gpus(), function(each) return each.name == winner.card and each end)[1]
     if gpu then
-      row = require("occlua").run(require("occlua.plan.check").plan_of(plan), tables.merge(fixed, p), { gpus = gpu.index, timeout = chosen.timeout })
+      row = require("occlua").run(
+        require("occlua.plan.check").plan_of(plan),
+        tables.merge(fixed, p),
+        { gpus = gpu.index, timeout = chosen.timeout }
+      )
     end
     return row and row.time_us or nil
   end
@@ -53,7 +67,10 @@ end
 ---@return occlua.Plan
 ---@return table options for occ.tune
 function command.read(given)
-  local plan = require("occlua").plan(given.plan, tables.pick(given, { "include", "defines", "flags", "compiler", "compile_commands" }))
+  local plan = require("occlua").plan(
+    given.plan,
+    tables.pick(given, { "include", "defines", "flags", "compiler", "compile_commands" })
+  )
   local chosen = tables.pick(given, tables.keys(checks))
   if given.strategy and given.strategy:find "%.lua$" then
     local chunk, wrong = load(require("occlua.files").read_lua(given.strategy), "@" .. given.strategy, "t")

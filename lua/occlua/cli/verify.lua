@@ -12,7 +12,8 @@ verify.spec = {
   { "--device", "a device or profile to check in place of the GPU's own limits" },
   { "--launches", "how many random launches to try", value = "N", check = values.positive, default = 10000 },
   { "--seed", "chooses the launches", value = "N", check = values.count, default = 1 },
-  "profile", "format",
+  "profile",
+  "format",
 }
 
 ---@param given table
@@ -22,7 +23,13 @@ function verify.run(given, out)
   local occ = require "occlua"
   local gpu = given.device and given.device:find "^gpu:" and occ.gpu(given.device) or occ.gpu(given.gpu)
   local found = occ.verify { gpu = gpu, device = given.device, launches = given.launches, seed = given.seed }
-  out:say("%s, compute capability %s, %d SMs: %s launches\n", gpu.name, gpu.cc, gpu.sm_count, text.grouped(found.launches))
+  out:say(
+    "%s, compute capability %s, %d SMs: %s launches\n",
+    gpu.name,
+    gpu.cc,
+    gpu.sm_count,
+    text.grouped(found.launches)
+  )
   out:result(found.checks)
   if found.sm_groups then
     out:say("\nsm_groups = {%s}", table.concat(found.sm_groups, ", "))

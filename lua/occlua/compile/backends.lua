@@ -16,7 +16,7 @@ local backends = {}
 ---@field kernels string[] to instantiate
 ---@field max_threads integer? see wrapper.unit
 
----@alias occlua.Backend fun(attempt: occlua.Attempt): string?, string
+---@alias occlua.CompileStep fun(attempt: occlua.Attempt): string?, string
 
 local SOURCE_NAME = "source.cu"
 
@@ -46,11 +46,9 @@ end
 ---@param from string
 ---@param to string
 ---@return string
-local function renamed(log, from, to)
-  return (log:gsub(from:gsub("%p", "%%%0"), (to:gsub("%%", "%%%%"))))
-end
+local function renamed(log, from, to) return (log:gsub(from:gsub("%p", "%%%0"), (to:gsub("%%", "%%%%")))) end
 
----@type occlua.Backend
+---@type occlua.CompileStep
 function backends.nvrtc(attempt)
   local request, version = attempt.request, tonumber(attempt.compiler.version)
   local options = { "-arch=" .. request.arch, "--ptxas-options=-v" }
@@ -64,9 +62,16 @@ function backends.nvrtc(attempt)
     options[#options + 1] = "-I" .. folder
   end
   local texts, main = unfiled(attempt)
-  local unit, headers = wrapper.unit(main, attempt.kernels, request.min_blocks, attempt.max_threads), tables.keys(texts)
-  local output = rtc.compile(unit.text, wrapper.NAME, tables.join(options, request.flags), headers,
-    tables.map(headers, function(name) return texts[name] end), unit.expressions)
+  local unit, headers =
+    wrapper.unit(main, attempt.kernels, request.min_blocks, attempt.max_threads), tables.keys(texts)
+  local output = rtc.compile(
+    unit.text,
+    wrapper.NAME,
+    tables.join(options, request.flags),
+    headers,
+    tables.map(headers, function(name) return texts[name] end),
+    unit.expressions
+  )
   local log = request.file and renamed(output.log, main, request.file) or output.log
   return output.image, log ~= "" and log or output.problem or ""
 end
@@ -91,24 +96,31 @@ local function write_unit(attempt, folder)
   end
   local unit = wrapper.unit(main, attempt.kernels, request.min_blocks, attempt.max_threads)
   local kept = tables.map(unit.expressions, function(expression) return ("(void *)%s,\n"):format(expression) end)
-  texts["occlua_unit.cu"] = table.concat(lines) .. unit.text .. ("void *occlua_kept[] = {\n%s0};\n"):format(table.concat(kept))
+  texts["occlua_unit.cu"] = table.concat(lines)
+    .. unit.text
+    .. ("void *occlua_kept[] = {\n%s0};\n"):format(table.concat(kept))
   for name, text in pairs(texts) do
     files.write(folder .. "/" .. name, text, true)
   end
   for i, path in ipairs(own_folders(request)) do
     local link = ("%s/include%d"):format(folder, i)
-    arguments[#arguments + 1] = "-I" .. (shell.quote(path) == path and not path:find "," and path
-      or system.symlink(system.realpath(path) or path, link) and link or path)
+    arguments[#arguments + 1] = "-I"
+      .. (
+        shell.quote(path) == path and not path:find "," and path
+        or system.symlink(system.realpath(path) or path, link) and link
+        or path
+      )
   end
   arguments[#arguments + 1] = "-I" .. folder
   return arguments, main
 end
 
----@type occlua.Backend
+---@type occlua.CompileStep
 function backends.nvcc(attempt)
   local request = attempt.request
   local scratch <close> = files.scratch()
-  local output, arguments, main = scratch.path .. "/code.cubin", nil, nil
+  local output = scratch.path .. "/code.cubin"
+  local arguments, main
   local arch = request.arch
   if request.kind == "ptx" then
     arch = attempt.sources.main:match("%.target%s+(" .. arch .. "[af])") or arch
@@ -122,9 +134,14 @@ function backends.nvcc(attempt)
   for _, flag in ipairs(request.flags) do -- "-Xptxas -O1" is two arguments
     flags = tables.join(flags, flag:find "^%-%-?[%w-]+ " and shell.split(flag) or { flag })
   end
-  local status, log = shell.run(tables.join(
-    { attempt.compiler.path, "-cubin", "-arch=" .. arch, "-Xptxas=-v", "-o", output },
-    { request.max_registers and "-maxrregcount=" .. request.max_registers }, flags, arguments))
+  local status, log = shell.run(
+    tables.join(
+      { attempt.compiler.path, "-cubin", "-arch=" .. arch, "-Xptxas=-v", "-o", output },
+      { request.max_registers and "-maxrregcount=" .. request.max_registers },
+      flags,
+      arguments
+    )
+  )
   log = renamed(request.file and renamed(log, main, request.file) or log, scratch.path .. "/", "")
   if status ~= 0 or not files.kind(output) then
     return nil, log ~= "" and log or ("nvcc wrote no cubin, and ended with status %d"):format(status)

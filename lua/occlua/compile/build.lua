@@ -48,9 +48,9 @@ local build = {}
 ---@param image string
 ---@return string
 local function fingerprint(image)
-  local sections = binary.sections(image) or { image }
+  local sections = binary.sections(image) or { [".text"] = image }
   for name in pairs(sections) do
-    if not (name == 1 or name:find "^%.text" or name:find "^%.nv%.constant" or name:find "^%.nv%.global" or name:find "^%.rel") then
+    if not (name:find "^%.text" or name:find "^%.nv%.constant" or name:find "^%.nv%.global" or name:find "^%.rel") then
       sections[name] = nil
     end
   end

@@ -72,7 +72,13 @@ local function read_words(words, folder, found, depth)
         table.insert(found.architectures, arch)
       end
     elseif meaning == "keep" or meaning == "header" then
-      table.move({ flag, meaning == "header" and files.locate(value, { folder }) or value }, 1, 2, #found.flags + 1, found.flags)
+      table.move(
+        { flag, meaning == "header" and files.locate(value, { folder }) or value },
+        1,
+        2,
+        #found.flags + 1,
+        found.flags
+      )
     elseif SWITCHES[word] then
       table.insert(found.flags, word)
     end
@@ -99,7 +105,7 @@ function database.options(path, file)
       return found
     end
   end
-  return problem.raise("%s has no command for %s", path, file) --[[@as table]]
+  return problem.raise("%s has no command for %s", path, file)
 end
 
 return database

@@ -56,7 +56,7 @@ local function blame_define(request, found, log)
   if not place or place == (request.file or "source.cu") then
     return ""
   end
-  local line = tonumber(log:match "%((%d+)%): error")
+  local line = math.tointeger(log:match "%((%d+)%): error") or 1
   local text = found.texts[place] or problem.try(files.read, place) or ""
   local lines = {}
   for each in text:gmatch "([^\n]*)\n" do
@@ -66,8 +66,10 @@ local function blame_define(request, found, log)
   excerpt = table.concat(lines, "\n", math.min(math.max(1, line - 2), #lines + 1), math.min(line, #lines)) .. excerpt
   for _, name in ipairs(tables.keys(request.defines)) do
     if excerpt:find("%f[%w_]" .. name:match "[%w_]+" .. "%f[^%w_]") then
-      return ("\nThe define %s also replaces that word in the header %s. Rename it (to MY_%s, say), or pass it as "
-        .. 'a template argument, as in kernel = "name<{%s}>".'):format(name, place:match "[^/]*$", name, name)
+      return (
+        "\nThe define %s also replaces that word in the header %s. Rename it (to MY_%s, say), or pass it as "
+        .. 'a template argument, as in kernel = "name<{%s}>".'
+      ):format(name, place:match "[^/]*$", name, name)
     end
   end
   return ""
@@ -87,8 +89,12 @@ function explain.failure(request, found, log)
   lines = #lines > 0 and lines or lines_of(log)
   local hint = blame_define(request, found, log)
   local shown = math.min(#lines, hint == "" and MOST_LINES or 1)
-  return ("%s doesn't compile:\n%s%s%s"):format(request.file or "the source", table.concat(lines, "\n", 1, shown),
-    shown < #lines and ("\n... and %d more lines"):format(#lines - shown) or "", hint)
+  return ("%s doesn't compile:\n%s%s%s"):format(
+    request.file or "the source",
+    table.concat(lines, "\n", 1, shown),
+    shown < #lines and ("\n... and %d more lines"):format(#lines - shown) or "",
+    hint
+  )
 end
 
 ---@param kernels { name: string }[]
@@ -133,8 +139,11 @@ function explain.no_kernel(place, wanted, kernels, found, log)
   end
   local stem = wanted:match "([%w_]+)%s*<"
   local near = suggest.nearest(wanted, tables.map(kernels, function(kernel) return (names.parts(kernel.name)) end))[1]
-  local why = tables.positions(templates)[stem] and log and " (" .. explain.first_error(log):gsub("^.-error: ", "") .. ")"
-    or near and (" (did you mean '%s'?)"):format(near) or ""
+  local why = tables.positions(templates)[stem]
+      and log
+      and " (" .. explain.first_error(log):gsub("^.-error: ", "") .. ")"
+    or near and (" (did you mean '%s'?)"):format(near)
+    or ""
   return ("%s has no kernel '%s'%s; it has:%s"):format(place, wanted, why, all)
 end
 

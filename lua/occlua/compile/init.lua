@@ -18,9 +18,7 @@ local needs_nvcc = {}
 
 ---@param found occlua.Sources
 ---@return boolean
-function compile.needs_nvcc(found)
-  return needs_nvcc[found.key] or false
-end
+function compile.needs_nvcc(found) return needs_nvcc[found.key] or false end
 
 ---Tells the user what they wouldn't expect of a compile, and finds what makes its code useless.
 ---@param request occlua.Request
@@ -30,8 +28,11 @@ end
 function compile.review(request, found, code)
   if code.fallback and not needs_nvcc[found.key] then
     needs_nvcc[found.key] = true
-    problem.note("compiling %s with nvcc, as NVRTC refused it (%s)", request.file or "the source",
-      require("occlua.report.text").clip(code.fallback:gsub("^.-error: ", ""):gsub("%. .*", ""), 80))
+    problem.note(
+      "compiling %s with nvcc, as NVRTC refused it (%s)",
+      request.file or "the source",
+      require("occlua.report.text").clip(code.fallback:gsub("^.-error: ", ""):gsub("%. .*", ""), 80)
+    )
   end
   if code.problem then
     return code.problem
@@ -42,10 +43,15 @@ function compile.review(request, found, code)
   end
   local first = code.kernels[1]
   if request.min_blocks and not first.max_threads then
-    return ("min_blocks changes a kernel's __launch_bounds__, and %s has none; use max_registers"):format(names.parts(first.name))
+    return ("min_blocks changes a kernel's __launch_bounds__, and %s has none; use max_registers"):format(
+      names.parts(first.name)
+    )
   elseif request.max_registers and first and first.registers > math.max(request.max_registers, 24) then
-    problem.warn("%s sets its own limit on registers with %s, which overrides max_registers", names.parts(first.name),
-      first.max_threads and "__launch_bounds__ (vary min_blocks instead)" or "__maxnreg__")
+    problem.warn(
+      "%s sets its own limit on registers with %s, which overrides max_registers",
+      names.parts(first.name),
+      first.max_threads and "__launch_bounds__ (vary min_blocks instead)" or "__maxnreg__"
+    )
   end
 end
 
@@ -87,8 +93,10 @@ function compile.can_compile(device)
   if nvrtc or toolkit.find("nvcc", arch) then
     return true
   end
-  return false, toolkit.nvrtc() and why or toolkit.nvcc() and select(2, toolkit.find("nvcc", arch))
-    or "no CUDA compiler was found: " .. toolkit.ADVICE
+  return false,
+    toolkit.nvrtc() and why
+      or toolkit.nvcc() and select(2, toolkit.find("nvcc", arch))
+      or "no CUDA compiler was found: " .. toolkit.ADVICE
 end
 
 return compile

@@ -14,8 +14,12 @@ local Kernel = { __name = "kernel" }
 Kernel.__index = Kernel
 
 function Kernel:__tostring()
-  return ("%s for %s: %d registers, %d bytes of static shared memory"):format(self.name, self.arch, self.registers,
-    self.static_smem)
+  return ("%s for %s: %d registers, %d bytes of static shared memory"):format(
+    self.name,
+    self.arch,
+    self.registers,
+    self.static_smem
+  )
 end
 
 ---Runs it, and waits for it to end.
@@ -56,7 +60,18 @@ end
 ---@return occlua.Kernel
 function kernel.new(code, index)
   -- Its own copy of the code is loaded apart from any other, with variables of its own.
-  return setmetatable(tables.merge(code.kernels[index], { short_name = names.shorten(code.kernels[index].name, 60), code = tables.merge(code), compiler = code.compiler, log = code.log }), Kernel)
+  return setmetatable(
+    tables.merge(
+      code.kernels[index],
+      {
+        short_name = names.shorten(code.kernels[index].name, 60),
+        code = tables.merge(code),
+        compiler = code.compiler,
+        log = code.log,
+      }
+    ),
+    Kernel
+  )
 end
 
 return kernel

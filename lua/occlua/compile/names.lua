@@ -28,9 +28,7 @@ end
 
 ---@param name string
 ---@return string
-local function squeezed(name)
-  return (name:gsub("%s", ""):gsub("^::", ""):gsub("%f[%w](%d+)[ul]+%f[%W]", "%1"))
-end
+local function squeezed(name) return (name:gsub("%s", ""):gsub("^::", ""):gsub("%f[%w](%d+)[ul]+%f[%W]", "%1")) end
 
 ---Ways to spell a name, the most exact first.
 ---@param kernel { name: string, symbol: string }
@@ -39,7 +37,15 @@ local function spellings(kernel)
   local callable = names.parts(kernel.name)
   local stem = callable:gsub("%b<>$", "")
   local last = stem:match "[^:]*$"
-  return { kernel.symbol, kernel.name, (kernel.name:gsub("^void ", "")), callable, last .. callable:sub(#stem + 1), stem, last }
+  return {
+    kernel.symbol,
+    kernel.name,
+    (kernel.name:gsub("^void ", "")),
+    callable,
+    last .. callable:sub(#stem + 1),
+    stem,
+    last,
+  }
 end
 
 ---The kernels that a user means by a symbol, a whole name, or a name without some of its parts.

@@ -21,8 +21,15 @@ function prebuilt.cubin(request, bytes)
   end
   for row = 1, found.count do
     local fit = request.arch == "" and 0 or archs.fit(lists.arch[row], request.arch)
-    candidates[#candidates + 1] = fit and { name = lists.name[row], symbol = lists.symbol[row], code = lists.code[row],
-      arch = lists.arch[row], fit = fit } or nil
+    candidates[#candidates + 1] = fit
+        and {
+          name = lists.name[row],
+          symbol = lists.symbol[row],
+          code = lists.code[row],
+          arch = lists.arch[row],
+          fit = fit,
+        }
+      or nil
   end
   if #candidates == 0 then
     problem.raise("%s was compiled for %s, which %s can't run", path, lists.arch[1], request.arch)
@@ -35,10 +42,17 @@ function prebuilt.cubin(request, bytes)
   end
   if #tables.keys(symbols) ~= 1 then
     symbols = {}
-    problem.raise("%s", require("occlua.compile.explain").no_kernel(path, wanted, tables.map(candidates, function(kernel)
-      kernel, symbols[kernel.symbol] = not symbols[kernel.symbol] and kernel, true
-      return kernel
-    end)))
+    problem.raise(
+      "%s",
+      require("occlua.compile.explain").no_kernel(
+        path,
+        wanted,
+        tables.map(candidates, function(kernel)
+          kernel, symbols[kernel.symbol] = not symbols[kernel.symbol] and kernel, true
+          return kernel
+        end)
+      )
+    )
   end
   table.sort(matches, function(a, b) return a.fit > b.fit or a.fit == b.fit and a.code < b.code end)
   if request.arch == "" and matches[1].arch ~= matches[#matches].arch then
@@ -47,7 +61,18 @@ function prebuilt.cubin(request, bytes)
   return native.extract(bytes, matches[1].code)
 end
 
-local PTX_TYPES = { f32 = "f32", f64 = "f64", u8 = "u8", s8 = "i8", u16 = "u16", s16 = "i16", u32 = "u32", s32 = "i32", u64 = "u64", s64 = "i64" }
+local PTX_TYPES = {
+  f32 = "f32",
+  f64 = "f64",
+  u8 = "u8",
+  s8 = "i8",
+  u16 = "u16",
+  s16 = "i16",
+  u32 = "u32",
+  s32 = "i32",
+  u64 = "u64",
+  s64 = "i64",
+}
 
 ---@param ptx string
 ---@param symbol string

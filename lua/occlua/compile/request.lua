@@ -93,7 +93,8 @@ end
 ---@param device occlua.Device
 ---@return string arch
 function request.arch_of(device)
-  return device.arch or problem.raise("%s has no architecture to compile for; give its profile a base or a cc", device.name)
+  return device.arch
+    or problem.raise("%s has no architecture to compile for; give its profile a base or a cc", device.name)
 end
 
 ---@param given occlua.CompileOptions checked
@@ -104,27 +105,28 @@ function request.new(given, folders, arch)
   if (given.file == nil) == (given.source == nil) then
     problem.raise "give either file or source"
   end
-  local function locate(path)
-    return files.locate(path, folders)
-  end
+  local function locate(path) return files.locate(path, folders) end
   local file = given.file and locate(given.file)
   local built = given.compile_commands
-    and require("occlua.compile.database").options(locate(given.compile_commands), file) or {}
-  local include = tables.map(given.include or {}, function(folder)
+      and require("occlua.compile.database").options(locate(given.compile_commands), file)
+    or {}
+  local include = tables.map(given.include --[[@as table]] or {}, function(folder)
     local path = locate(folder)
     return (files.bundled(path) or files.kind(path) == "folder") and path
       or problem.warn("the include folder %s doesn't exist", folder)
   end)
   return {
-    kind = request.kind_of(given.source or files.head(file)),
+    kind = request.kind_of(given.source or files.head(file --[[@as string]])),
     file = file,
     source = given.source,
     kernels = { given.kernel },
     arch = arch,
     defines = tables.merge(built.defines, given.defines --[[@as table]]),
-    include = tables.join(include, built.include, not file and tables.map(folders, function(folder)
-      return not files.bundled(folder) and folder
-    end) or nil),
+    include = tables.join(
+      include,
+      built.include,
+      not file and tables.map(folders, function(folder) return not files.bundled(folder) and folder end) or nil
+    ),
     flags = tables.join(built.flags, given.flags --[[@as table]]),
     max_registers = given.max_registers ~= 0 and (given.max_registers or built.max_registers) or nil,
     min_blocks = given.min_blocks ~= 0 and given.min_blocks or nil,

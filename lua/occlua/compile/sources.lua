@@ -97,7 +97,7 @@ function sources.read(request)
   for folder in ((os.getenv "CPATH" or "") .. ":" .. (os.getenv "CPLUS_INCLUDE_PATH" or "")):gmatch "[^:]+" do
     folders[#folders + 1] = folder
   end
-  local queue, order, seen = { path }, { main }, {}
+  local queue, order, seen = { path }, { { "", main } }, {}
   local function include(name, beside)
     local header = files.locate(name, tables.join({ beside }, folders, { "occlua:kernels" }))
     local identity = system.realpath(header) or header

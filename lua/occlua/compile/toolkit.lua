@@ -7,7 +7,8 @@ local tables = require "occlua.tables"
 
 local toolkit = {}
 
-toolkit.ADVICE = "install the CUDA toolkit (https://developer.nvidia.com/cuda-downloads), or set CUDA_HOME to its folder"
+toolkit.ADVICE =
+  "install the CUDA toolkit (https://developer.nvidia.com/cuda-downloads), or set CUDA_HOME to its folder"
 
 ---@class occlua.Compiler
 ---@field name "nvrtc"|"nvcc"
@@ -29,9 +30,7 @@ local function once(f)
 end
 
 ---@return string? folder the toolkit that the user chose, and then no other is tried
-local function chosen_root()
-  return (os.getenv "CUDA_HOME" or ""):match ".+"
-end
+local function chosen_root() return (os.getenv "CUDA_HOME" or ""):match ".+" end
 
 ---@type fun(): string[]
 local roots = once(function()
@@ -40,8 +39,16 @@ local roots = once(function()
   end
   local nvcc = shell.find "nvcc"
   local beside_nvcc = nvcc and files.folder_of(files.folder_of(system.realpath(nvcc) or nvcc))
-  return tables.map({ os.getenv "CUDA_PATH" or false, beside_nvcc or false, "/usr/local/cuda", "/opt/cuda",
-    os.getenv "CONDA_PREFIX" or false }, function(root) return root ~= "" and root end)
+  return tables.map(
+    {
+      os.getenv "CUDA_PATH" or false,
+      beside_nvcc or false,
+      "/usr/local/cuda",
+      "/opt/cuda",
+      os.getenv "CONDA_PREFIX" or false,
+    },
+    function(root) return root ~= "" and root end
+  )
 end)
 
 ---@param root string
@@ -75,9 +82,15 @@ toolkit.nvrtc = once(function()
   for _, path in ipairs(tables.join(paths, not chosen_root() and LIBRARIES or nil)) do
     local found = rtc.open(path)
     if found then
-      return { name = "nvrtc", path = path, version = found.major .. "." .. found.minor, architectures = found.architectures }
+      return {
+        name = "nvrtc",
+        path = path,
+        version = found.major .. "." .. found.minor,
+        architectures = found.architectures,
+      }
     end
   end
+  return nil
 end)
 
 ---@type fun(): occlua.Compiler?
@@ -93,6 +106,7 @@ toolkit.nvcc = once(function()
       return { name = "nvcc", path = path, version = version, architectures = architectures }
     end
   end
+  return nil
 end)
 
 ---The folders that nvcc searches by itself, and NVRTC has to be told.
@@ -133,8 +147,14 @@ function toolkit.find(name, arch)
   if not compiler then
     return nil, ("%s wasn't found: %s"):format(title, toolkit.ADVICE)
   elseif not tables.positions(compiler.architectures)[tonumber(arch:match "%d+")] then
-    return nil, ("%s %s doesn't compile for %s (it takes sm_%d to sm_%d)"):format(title, compiler.version, arch,
-      math.min(table.unpack(compiler.architectures)), math.max(table.unpack(compiler.architectures)))
+    return nil,
+      ("%s %s doesn't compile for %s (it takes sm_%d to sm_%d)"):format(
+        title,
+        compiler.version,
+        arch,
+        math.min(table.unpack(compiler.architectures)),
+        math.max(table.unpack(compiler.architectures))
+      )
   end
   return compiler
 end

@@ -46,7 +46,8 @@ local FIXED_BOUNDS = [[
 ---@return occlua.Unit
 function wrapper.unit(include, kernels, min_blocks, max_threads)
   local bounds = max_threads and FIXED_BOUNDS:format(max_threads, min_blocks)
-    or min_blocks and BOUNDS:format(min_blocks, min_blocks) or ""
+    or min_blocks and BOUNDS:format(min_blocks, min_blocks)
+    or ""
   local expressions = {}
   for i, kernel in ipairs(kernels) do
     table.move({
@@ -55,7 +56,12 @@ function wrapper.unit(include, kernels, min_blocks, max_threads)
       ("&occlua_address<%d, decltype(&%s), &%s >"):format(i, kernel, kernel),
     }, 1, 3, #expressions + 1, expressions)
   end
-  local text = ('%s#include "%s"\n#line 1 "%s"\n%s'):format(bounds, include, wrapper.NAME, #kernels > 0 and PROBES or "")
+  local text = ('%s#include "%s"\n#line 1 "%s"\n%s'):format(
+    bounds,
+    include,
+    wrapper.NAME,
+    #kernels > 0 and PROBES or ""
+  )
   return { text = text, expressions = expressions }
 end
 
@@ -69,11 +75,13 @@ end
 ---@return table<integer, occlua.Probed> probed by the place of the kernel in the request
 function wrapper.read(kernels)
   local users, probed = {}, {}
-  for _, kernel in ipairs(kernels --[=[@as table[]]=]) do
+  for _, kernel in
+    ipairs(kernels --[=[@as table[]]=])
+  do
     kernel.name = binary.demangle(kernel.symbol)
     local probe, place, rest = kernel.name:match "^void occlua_(%a+)<(%d+), (.*)>%(%)$"
     if probe then
-      place, rest = tonumber(place), rest:gsub("%s+$", "")
+      place, rest = tonumber(place) or 0, rest:gsub("%s+$", "")
       probed[place] = probed[place] or {}
       if probe == "signature" then
         probed[place].types = select(2, names.parts(rest))

@@ -76,7 +76,8 @@ function builtin.products()
       table.insert(product.spellings, spelling)
       products[builtin.key(spelling)] = product
     end
-    row.aliases, row.sm_groups = nil, row.sm_groups and numbers(row.sm_groups, 1)
+    local groups = row.sm_groups --[[@as string?]]
+    row.aliases, row.sm_groups = nil, groups and numbers(groups, 1)
     products[i] = product
   end
   return products

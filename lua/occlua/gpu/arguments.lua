@@ -60,12 +60,21 @@ function Collection:describe(place, value)
     return { buffer = self:add(value) }
   elseif not recipes.is_value(value) then
     local hint = tables.is_list(value) and '; for a list, use occ.data("f32", list)' or ""
-    problem.raise("%s: expected a number, a boolean, a buffer, a recipe, a scalar or a struct, got %s%s", place,
-      values.show(value), hint)
+    problem.raise(
+      "%s: expected a number, a boolean, a buffer, a recipe, a scalar or a struct, got %s%s",
+      place,
+      values.show(value),
+      hint
+    )
   end
-  return { type = value.type, bytes = value.bytes, pointers = tables.map(value.pointers, function(pointer)
-    return { offset = pointer.offset, buffer = self:add(pointer.to) }
-  end) }
+  return {
+    type = value.type,
+    bytes = value.bytes,
+    pointers = tables.map(
+      value.pointers,
+      function(pointer) return { offset = pointer.offset, buffer = self:add(pointer.to) } end
+    ),
+  }
 end
 
 ---@param args any
@@ -73,8 +82,7 @@ end
 function Collection:describe_args(args)
   local described, last = {}, 0
   for key in pairs(type(args) == "table" and not getmetatable(args) and args or { wrong = true }) do
-    last = math.type(key) == "integer" and key > 0 and math.max(last, key)
-      or problem.raise("args: expected a list, got %s", values.show(args))
+    last = math.max(last, values.positive(key) or problem.raise("args: expected a list, got %s", values.show(args)))
   end
   for i = 1, last do
     described[i] = self:describe("argument " .. i, args[i])
@@ -91,7 +99,11 @@ function Collection:describe_symbols(symbols)
     if type(name) ~= "string" then
       problem.raise "symbols: expected variables by name, as in { filter = taps }"
     elseif math.type(value) or type(value) == "boolean" then
-      problem.raise('symbols: %s: a cubin keeps no types of variables; state it, as in occ.scalar("f32", %s)', name, value)
+      problem.raise(
+        'symbols: %s: a cubin keeps no types of variables; state it, as in occ.scalar("f32", %s)',
+        name,
+        value
+      )
     end
     described[name] = self:describe("symbols: " .. name, value)
   end
@@ -104,13 +116,19 @@ local NULL = recipes.null.bytes
 ---@param memory { type: string }
 ---@return string? problem
 local function mismatch(declared, memory)
-  local target = declared:gsub(" restrict$", ""):gsub(" const$", ""):gsub("%*$", ""):gsub(" const", ""):gsub(" volatile", "")
+  local target =
+    declared:gsub(" restrict$", ""):gsub(" const$", ""):gsub("%*$", ""):gsub(" const", ""):gsub(" volatile", "")
   local scalar, lanes = target:match "^(%a+)([1-4])$"
   local wanted = types.of_c(lanes and scalar:gsub("^u", "unsigned "):gsub("longlong", "long long") or target)
   local held = types.by_name[memory.type]
   -- Bytes may stand for anything, and integers of one size for each other.
-  if wanted and wanted.size > 1 and held.name ~= "u8" and wanted ~= held
-    and not (wanted.least and held.least and wanted.size == held.size) then
+  if
+    wanted
+    and wanted.size > 1
+    and held.name ~= "u8"
+    and wanted ~= held
+    and not (wanted.least and held.least and wanted.size == held.size)
+  then
     return ("the buffer holds %s, not %s"):format(held.name, wanted.name)
   end
 end
@@ -131,8 +149,11 @@ local function pack_number(given, declared, in_ptx)
   elseif kind then
     return types.pack(kind, given)
   elseif not declared then
-    return nil, ('its type isn\'t recorded; state it, as in occ.scalar("%s", %s)'):format(
-      math.type(given) == "float" and "f32" or "i32", given)
+    return nil,
+      ('its type isn\'t recorded; state it, as in occ.scalar("%s", %s)'):format(
+        math.type(given) == "float" and "f32" or "i32",
+        given
+      )
   end
   return values.expected(declared:find "%*[%a ]*$" and "a buffer, a recipe or occ.null" or "an occ.struct", given)
 end
@@ -146,16 +167,19 @@ end
 local function pack_argument(given, kernel, position, buffers)
   local declared, size = (kernel.parameter_types or {})[position], kernel.parameter_sizes[position]
   if type(given) ~= "table" then
-    local bytes, wrong = pack_number(given, declared, (kernel.ptx_types or {})[position])
+    local bytes, wrong = pack_number(given --[[@as number]], declared, (kernel.ptx_types or {})[position])
     return bytes and { bytes = bytes, pointers = {} }, wrong
   end
   local is_pointer, kind = declared and declared:find "%*[%a ]*$", declared and types.of_c(declared)
-  local packed = given.buffer and { type = "ptr", bytes = NULL, pointers = { { offset = 0, buffer = given.buffer } } } or given
+  local packed = given.buffer and { type = "ptr", bytes = NULL, pointers = { { offset = 0, buffer = given.buffer } } }
+    or given
   local what = given.buffer and "a buffer" or packed.type == "struct" and "a struct" or "a scalar " .. packed.type
   if is_pointer and packed.type ~= "ptr" then
     return nil, "expected a buffer, a recipe or occ.null, got " .. what
-  elseif declared and not is_pointer and given.buffer or kind and packed.type ~= kind.name
-    and not (kind.least and packed.type:find "^[iu]") then
+  elseif
+    declared and not is_pointer and given.buffer
+    or kind and packed.type ~= kind.name and not (kind.least and packed.type:find "^[iu]")
+  then
     return nil, ("expected %s, got %s"):format(kind and "a number" or "a scalar or an occ.struct", what)
   elseif #packed.bytes ~= size then
     return nil, ("it has %d bytes, but %s of %d was given"):format(size, what, #packed.bytes)
@@ -171,13 +195,20 @@ end
 function arguments.pack(kernel, described, buffers)
   local sizes, declared, name = kernel.parameter_sizes, kernel.parameter_types or {}, names.shorten(kernel.name, 60)
   if #described ~= #sizes then
-    problem.raise("%s takes %d argument%s%s, but got %d", name, #sizes, #sizes == 1 and "" or "s",
-      #declared > 0 and " (" .. table.concat(declared, ", ") .. ")" or "", #described)
+    problem.raise(
+      "%s takes %d argument%s%s, but got %d",
+      name,
+      #sizes,
+      #sizes == 1 and "" or "s",
+      #declared > 0 and " (" .. table.concat(declared, ", ") .. ")" or "",
+      #described
+    )
   end
   local packed = {}
   for i, given in ipairs(described) do
     local bytes, wrong = pack_argument(given, kernel, i, buffers)
-    packed[i] = bytes or problem.raise("argument %d of %s%s: %s", i, name, declared[i] and " (" .. declared[i] .. ")" or "", wrong)
+    packed[i] = bytes
+      or problem.raise("argument %d of %s%s: %s", i, name, declared[i] and " (" .. declared[i] .. ")" or "", wrong)
   end
   return packed
 end
@@ -185,17 +216,28 @@ end
 ---@param variables table<string, integer> the code's, with their sizes
 ---@param described table<string, occlua.Described>
 ---@param buffers { type: string, count: integer }[]
----@return table<string, occlua.Described> by symbol
+---@return table<string, table> by symbol
 function arguments.pack_symbols(variables, described, buffers)
-  local known = tables.map(next(described) and tables.keys(variables) or {}, function(symbol)
-    return not symbol:find "^[$.]" and not symbol:find "^__nv" and { symbol = symbol, name = binary.demangle(symbol) }
-  end)
+  local known = tables.map(
+    next(described) and tables.keys(variables) or {},
+    function(symbol)
+      return not symbol:find "^[$.]"
+        and not symbol:find "^__nv"
+        and { symbol = symbol, name = binary.demangle(symbol) }
+    end
+  )
   local packed = {}
-  for name, given in pairs(described --[[@as table<string, table>]]) do
+  for name, given in
+    pairs(described --[[@as table<string, table>]])
+  do
     local matches = names.match(name, known)
     if #matches ~= 1 then
-      problem.raise("symbols: the code has %s __constant__ or __device__ variable '%s'%s", #matches > 1 and "more than one" or "no",
-        name, require("occlua.suggest").hint(name, tables.map(known, function(variable) return variable.name end)))
+      problem.raise(
+        "symbols: the code has %s __constant__ or __device__ variable '%s'%s",
+        #matches > 1 and "more than one" or "no",
+        name,
+        require("occlua.suggest").hint(name, tables.map(known, function(variable) return variable.name end))
+      )
     end
     local room, memory = variables[matches[1].symbol], buffers[given.buffer]
     local size = memory and memory.count * types.by_name[memory.type].size or #given.bytes
@@ -213,7 +255,9 @@ end
 function arguments.bind(packed, buffers)
   local bytes = packed.bytes
   for _, pointer in ipairs(packed.pointers) do
-    bytes = bytes:sub(1, pointer.offset) .. ("<i8"):pack(buffers[pointer.buffer]:address()) .. bytes:sub(pointer.offset + 9)
+    bytes = bytes:sub(1, pointer.offset)
+      .. ("<i8"):pack(buffers[pointer.buffer]:address())
+      .. bytes:sub(pointer.offset + 9)
   end
   return bytes
 end

@@ -54,9 +54,7 @@ end
 ---@param first integer? counted from 1
 ---@param count integer? all the rest by default
 ---@return number[]
-function methods:read(first, count)
-  return types.unpack(check_alive(self, "x:read"), self:bytes(first, count))
-end
+function methods:read(first, count) return types.unpack(check_alive(self, "x:read"), self:bytes(first, count)) end
 
 ---@param list number[] one for each element, unless `first` is given
 ---@param first integer? where they go, counted from 1
@@ -65,8 +63,14 @@ function methods:write(list, first)
   local bytes = options.value("x:write", function(given) return types.pack_list(kind, given) end, list)
   local start = options.value("x:write: first", values.positive, first or 1)
   if start + #list - 1 > self.count or not first and #list < self.count then
-    problem.raise("x:write: the buffer has %d elements, but %d were given%s", self.count, #list,
-      first and " from element " .. start or #list < self.count and "; to write a part, say where: x:write(list, 1)" or "")
+    problem.raise(
+      "x:write: the buffer has %d elements, but %d were given%s",
+      self.count,
+      #list,
+      first and " from element " .. start
+        or #list < self.count and "; to write a part, say where: x:write(list, 1)"
+        or ""
+    )
   end
   cuda.check("writing a buffer", self.memory:write((start - 1) * kind.size, bytes))
 end
@@ -74,7 +78,10 @@ end
 ---@param value number
 function methods:fill(value)
   local kind = check_alive(self, "x:fill")
-  buffers.make(self, { make = "fill", bytes = options.value("x:fill", function(given) return types.pack(kind, given) end, value) })
+  buffers.make(
+    self,
+    { make = "fill", bytes = options.value("x:fill", function(given) return types.pack(kind, given) end, value) }
+  )
 end
 
 function methods:free()
@@ -96,19 +103,13 @@ function Buffer:__newindex(key, value)
   self:write({ value }, options.value("a buffer's index", values.positive, key))
 end
 
-function Buffer:__len()
-  return self.count
-end
+function Buffer:__len() return self.count end
 
-function Buffer:__tostring()
-  return ("a buffer of %d %s"):format(self.count, self.type)
-end
+function Buffer:__tostring() return ("a buffer of %d %s"):format(self.count, self.type) end
 
 ---@param value any
 ---@return boolean
-function buffers.is_buffer(value)
-  return getmetatable(value) == Buffer
-end
+function buffers.is_buffer(value) return getmetatable(value) == Buffer end
 
 ---@param gpu occlua.Gpu
 ---@param name string a type

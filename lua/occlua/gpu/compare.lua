@@ -45,8 +45,13 @@ function compare.difference(got, wanted, tolerance, peak)
   local wrong, first = table.unpack(result:read())
   if wrong > 0 then
     local format = is_float and "%.9g" or "%d"
-    return ("%d of %d elements differ; element %d, counted from 0, is %s and should be %s"):format(wrong, got.count, ~first,
-      format:format(got[~first + 1]), format:format(wanted[~first + 1]))
+    return ("%d of %d elements differ; element %d, counted from 0, is %s and should be %s"):format(
+      wrong,
+      got.count,
+      ~first,
+      format:format(got[~first + 1]),
+      format:format(wanted[~first + 1])
+    )
   end
 end
 

@@ -27,14 +27,17 @@ local direct = {}
 
 ---@class occlua.TimeOptions: occlua.LaunchOptions, occlua.TimerOptions
 
-local LAUNCH = vocabulary.only(vocabulary.geometry, { args = values.any, symbols = values.table, device = values.any })
-local TIME = tables.merge(LAUNCH, { flush_l2 = values.boolean, seconds = values.amount, samples = values.integer(1, 1000000) })
+local LAUNCH =
+  vocabulary.only(vocabulary.geometry, { args = values.any, symbols = values.table, device = values.any })
+local TIME =
+  tables.merge(LAUNCH, { flush_l2 = values.boolean, seconds = values.amount, samples = values.integer(1, 1000000) })
 
 ---@param reference any
 ---@param memories table[] the launch's recipes and buffers
 ---@return occlua.Gpu
 local function choose_gpu(reference, memories)
-  local gpu = reference ~= nil and (type(reference) == "table" and gpus.behind(reference) or gpus.open(reference)) or nil
+  local gpu = reference ~= nil and (type(reference) == "table" and gpus.behind(reference) or gpus.open(reference))
+    or nil
   for _, memory in ipairs(tables.map(memories, function(each) return buffers.is_buffer(each) and each end)) do
     local address, fate = memory.memory:address()
     if not address then
@@ -66,7 +69,8 @@ end
 local function with_launch(kernel, given, use)
   local collection = arguments.collection()
   local packed = arguments.pack(kernel, collection:describe_args(given.args or {}), collection.buffers)
-  local symbols = arguments.pack_symbols(kernel.code.variables, collection:describe_symbols(given.symbols), collection.buffers)
+  local symbols =
+    arguments.pack_symbols(kernel.code.variables, collection:describe_symbols(given.symbols), collection.buffers)
   local gpu, shape, made = choose_gpu(given.device, collection.buffers), tables.pick(given, vocabulary.geometry), {}
   check_launchable(gpu, kernel, shape)
   local _ <close> = tables.on_close(function()
@@ -87,11 +91,16 @@ end
 ---@param kernel occlua.Kernel
 ---@param given occlua.LaunchOptions
 function direct.launch(kernel, given)
-  problem.within("k:launch", with_launch, kernel, options.read("k:launch", LAUNCH, given, { "grid", "block" }),
+  problem.within(
+    "k:launch",
+    with_launch,
+    kernel,
+    options.read("k:launch", LAUNCH, given, { "grid", "block" }),
     function(gpu, prepared)
       cuda.check("launching the kernel", prepared:enqueue())
       return cuda.check("running the kernel", native.synchronize(gpu.index))
-    end)
+    end
+  )
 end
 
 ---@param kernel occlua.Kernel
@@ -99,9 +108,15 @@ end
 ---@return occlua.Timing
 function direct.time(kernel, given)
   local checked = options.read("k:time", TIME, given, { "grid", "block" })
-  return (problem.within("k:time", with_launch, kernel, checked, function(gpu, prepared)
-    return timer.measure(gpu, { prepared }, checked)
-  end))
+  return (
+    problem.within(
+      "k:time",
+      with_launch,
+      kernel,
+      checked,
+      function(gpu, prepared) return timer.measure(gpu, { prepared }, checked) end
+    )
+  )
 end
 
 ---@param kernel occlua.Kernel

@@ -63,7 +63,8 @@ function groups.find(gpu)
   end
   local module = modules.load(gpu --[[@as occlua.Gpu]], EMPTY_KERNEL)
   for blocks = 1, MOST_BLOCKS do
-    local smem = require("occlua.predict.occupancy").budget { device = device, block = 32, blocks_per_sm = blocks }.dynamic_smem
+    local smem =
+      require("occlua.predict.occupancy").budget { device = device, block = 32, blocks_per_sm = blocks }.dynamic_smem
     for cluster = 2, 16 do -- the runtime may refuse sizes above 8
       local probe = module:launch("nothing", { block = 32, cluster = cluster, dynamic_smem = smem }, {})
       local answer = probe and probe:ask()

@@ -33,7 +33,8 @@ end
 ---@param ... number its arguments after the buffer, the count and the type; each takes 8 bytes
 function helpers.run(name, buffer, ...)
   local gpu, code = buffer.gpu, helpers.code(buffer.gpu)
-  local bytes = { ("<i8"):pack(buffer:address()), ("<i8"):pack(buffer.count), ("<i4"):pack(types.by_name[buffer.type].code) }
+  local bytes =
+    { ("<i8"):pack(buffer:address()), ("<i8"):pack(buffer.count), ("<i4"):pack(types.by_name[buffer.type].code) }
   for i, number in ipairs { ... } do
     bytes[3 + i] = (math.type(number) == "float" and "<d" or "<i8"):pack(number)
   end

@@ -22,19 +22,13 @@ local Gpu = { __name = "GPU" }
 local opened = {}
 local selected = 0
 
-function Gpu:__index(key)
-  return methods[key] or self.device[key]
-end
+function Gpu:__index(key) return methods[key] or self.device[key] end
 
-function Gpu:__tostring()
-  return ("gpu:%d (%s)"):format(self.index, self.name)
-end
+function Gpu:__tostring() return ("gpu:%d (%s)"):format(self.index, self.name) end
 
 ---@param version integer as 13000
 ---@return string
-local function spell_version(version)
-  return ("%d.%d"):format(version // 1000, version % 1000 // 10)
-end
+local function spell_version(version) return ("%d.%d"):format(version // 1000, version % 1000 // 10) end
 
 ---@return string? driver the newest CUDA that the driver supports; nil without a driver
 ---@return string runtime the CUDA that occlua was built with
@@ -62,11 +56,15 @@ function gpus.count()
   if not driver then
     return 0, "no NVIDIA driver is installed (https://www.nvidia.com/drivers)"
   elseif name == "cudaErrorInsufficientDriver" then
-    return 0, ("the NVIDIA driver supports CUDA %s, and occlua was built with %s: update the driver, or build with "
-      .. "an older toolkit"):format(driver, runtime)
+    return 0,
+      (
+        "the NVIDIA driver supports CUDA %s, and occlua was built with %s: update the driver, or build with "
+        .. "an older toolkit"
+      ):format(driver, runtime)
   end
   local visible = os.getenv "CUDA_VISIBLE_DEVICES"
-  return 0, (words or "the driver finds none") .. (visible and (" (CUDA_VISIBLE_DEVICES is '%s')"):format(visible) or "")
+  return 0,
+    (words or "the driver finds none") .. (visible and (" (CUDA_VISIBLE_DEVICES is '%s')"):format(visible) or "")
 end
 
 ---@param index integer|string|occlua.Gpu|nil counted from 0, or as "gpu:0"; the selected one by default
@@ -80,7 +78,10 @@ function gpus.open(index)
   if not opened[number] then
     local count, why = gpus.count()
     if number >= count then
-      problem.fail("there is no GPU%s", why and ": " .. why or (" %d; this machine has %d, counted from 0"):format(number, count))
+      problem.fail(
+        "there is no GPU%s",
+        why and ": " .. why or (" %d; this machine has %d, counted from 0"):format(number, count)
+      )
     end
     local properties = cuda.check("reading the GPU's properties", native.describe(number))
     local gpu = { index = number, properties = properties }
@@ -101,9 +102,7 @@ end
 
 ---@param value any
 ---@return boolean
-function gpus.is_gpu(value)
-  return getmetatable(value) == Gpu
-end
+function gpus.is_gpu(value) return getmetatable(value) == Gpu end
 
 ---The local GPU that a device is, if it is one.
 ---@param device occlua.Device
@@ -113,8 +112,15 @@ function gpus.behind(device)
 end
 
 local ALIKE = {
-  "cc", "max_threads_per_sm", "max_blocks_per_sm", "registers_per_sm", "smem_per_sm", "sm_count", "register_unit",
-  "max_registers_per_thread", "sub_partitions",
+  "cc",
+  "max_threads_per_sm",
+  "max_blocks_per_sm",
+  "registers_per_sm",
+  "smem_per_sm",
+  "sm_count",
+  "register_unit",
+  "max_registers_per_thread",
+  "sub_partitions",
 }
 
 ---The local GPU that is a device, or has all its limits.
@@ -125,9 +131,10 @@ function gpus.like(reference)
     return gpus.count() > 0 and gpus.open() or nil
   end
   local device = require("occlua.devices").resolve(reference)
-  return gpus.behind(device) or tables.map(gpus.list(), function(gpu)
-    return #tables.map(ALIKE, function(key) return device[key] and device[key] ~= gpu[key] end) == 0 and gpu
-  end)[1]
+  return gpus.behind(device)
+    or tables.map(gpus.list(), function(gpu)
+      return #tables.map(ALIKE, function(key) return device[key] and device[key] ~= gpu[key] end) == 0 and gpu
+    end)[1]
 end
 
 ---@return occlua.Device

@@ -22,10 +22,14 @@ end
 ---@return occlua.Occupancy
 function launch.predict(device, kernel, shape)
   local result = devices.engine(device):evaluate(vocabulary.with_kernel(tables.merge(shape, { kernel = kernel })))
-  for key, required in pairs { block = kernel and kernel.required_block, cluster = kernel and kernel.required_cluster } do
+  for key, required in pairs(kernel and { block = kernel.required_block, cluster = kernel.required_cluster } or {}) do
     if shape[key] and not same_shape(shape[key], required) then
       result.launchable, result.blocks_per_sm, result.occupancy = false, 0, 0.0
-      result.reason = ("the kernel requires a %s of %s, not %s"):format(key, values.label(required), values.label(shape[key]))
+      result.reason = ("the kernel requires a %s of %s, not %s"):format(
+        key,
+        values.label(required),
+        values.label(shape[key])
+      )
     end
   end
   return result

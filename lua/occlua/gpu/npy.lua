@@ -7,9 +7,7 @@ local MAGIC = "\x93NUMPY"
 
 ---@param bytes string
 ---@return boolean
-function npy.is_npy(bytes)
-  return bytes:sub(1, #MAGIC) == MAGIC
-end
+function npy.is_npy(bytes) return bytes:sub(1, #MAGIC) == MAGIC end
 
 ---@param path string for messages
 ---@param bytes string
@@ -35,7 +33,13 @@ function npy.elements(path, bytes, kind)
   elseif long_sides > 1 and header:find "'fortran_order': *True" then
     problem.raise("%s is in Fortran order; save numpy.ascontiguousarray of it", path)
   elseif #bytes - start + 1 ~= count * kind.size then
-    problem.raise("%s: its shape %s needs %.0f bytes, but it has %d", path, shape, count * kind.size, #bytes - start + 1)
+    problem.raise(
+      "%s: its shape %s needs %.0f bytes, but it has %d",
+      path,
+      shape,
+      count * kind.size,
+      #bytes - start + 1
+    )
   end
   return bytes:sub(start)
 end

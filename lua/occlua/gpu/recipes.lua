@@ -19,13 +19,9 @@ local recipes = {}
 ---@field seed integer?
 local Recipe = { __name = "recipe" }
 
-function Recipe:__len()
-  return self.count
-end
+function Recipe:__len() return self.count end
 
-function Recipe:__tostring()
-  return ("occ.%s(%q, %d)"):format(self.make, self.type, self.count)
-end
+function Recipe:__tostring() return ("occ.%s(%q, %d)"):format(self.make, self.type, self.count) end
 
 ---A scalar or a struct: bytes, with places for the addresses of buffers.
 ---@class occlua.Value
@@ -41,15 +37,11 @@ end
 
 ---@param value any
 ---@return boolean
-function recipes.is_recipe(value)
-  return getmetatable(value) == Recipe
-end
+function recipes.is_recipe(value) return getmetatable(value) == Recipe end
 
 ---@param value any
 ---@return boolean
-function recipes.is_value(value)
-  return getmetatable(value) == Value
-end
+function recipes.is_value(value) return getmetatable(value) == Value end
 
 ---@param value any
 ---@return boolean whether it is a recipe or a buffer
@@ -84,9 +76,7 @@ end
 ---@param name string a type
 ---@param count integer
 ---@return occlua.Recipe
-function recipes.zeros(name, count)
-  return (start("zeros", name, count))
-end
+function recipes.zeros(name, count) return (start("zeros", name, count)) end
 
 ---@param name string
 ---@param count integer
@@ -118,7 +108,8 @@ end
 ---@return occlua.Recipe
 function recipes.random(name, count, given)
   local recipe, kind = start("random", name, count)
-  local range = options.read("occ.random", { min = element_of(kind), max = element_of(kind), seed = values.count }, given)
+  local range =
+    options.read("occ.random", { min = element_of(kind), max = element_of(kind), seed = values.count }, given)
   recipe.first, recipe.second = range.min or (kind.least and 0 or 0.0), range.max or kind.most or 1.0
   recipe.seed = range.seed
   if recipe.first > recipe.second or not kind.least and recipe.first == recipe.second then
@@ -165,16 +156,17 @@ local function typed(name, given)
   end
   local kind = options.value("type", types.check, name == "bool" and "u8" or name)
   local bytes, wrong = (type(given) == "table" and types.pack_list or types.pack)(kind, given)
-  return setmetatable({ type = name, bytes = bytes or problem.raise("%s", wrong), align = kind.size, pointers = {} }, Value)
+  return setmetatable(
+    { type = name, bytes = bytes or problem.raise("%s", wrong), align = kind.size, pointers = {} },
+    Value
+  )
 end
 
 ---States an argument's type, for a kernel that doesn't.
 ---@param name string a type, "bool" or "ptr"
 ---@param value any
 ---@return occlua.Value
-function recipes.scalar(name, value)
-  return (problem.within("occ.scalar", typed, name, value))
-end
+function recipes.scalar(name, value) return (problem.within("occ.scalar", typed, name, value)) end
 
 ---A struct with C's layout.
 ---@param members table each { type, value }, { type, list } for an array, or a struct; and `align`, as in alignas
@@ -200,7 +192,10 @@ function recipes.struct(members)
     end
     bytes = bytes .. member.bytes
   end
-  return setmetatable({ type = "struct", bytes = bytes .. ("\0"):rep(-#bytes % align), align = align, pointers = pointers }, Value)
+  return setmetatable(
+    { type = "struct", bytes = bytes .. ("\0"):rep(-#bytes % align), align = align, pointers = pointers },
+    Value
+  )
 end
 
 return recipes

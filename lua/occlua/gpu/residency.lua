@@ -25,10 +25,16 @@ local LEAST_REGISTERS = 24 -- the lowest cap that ptxas takes
 ---@return occlua.Code
 function residency.stand_ins(gpu, wanted)
   local request = requests.new({ file = "occlua:kernels/residency.cu" }, { "." }, gpu.arch)
-  request.kernels = tables.map(wanted, function(kernel)
-    return ("stand_in<%d, %d, %d>"):format(math.max(kernel.registers, LEAST_REGISTERS), kernel.static_smem,
-      math.max(kernel.barriers, 1))
-  end)
+  request.kernels = tables.map(
+    wanted,
+    function(kernel)
+      return ("stand_in<%d, %d, %d>"):format(
+        math.max(kernel.registers, LEAST_REGISTERS),
+        kernel.static_smem,
+        math.max(kernel.barriers, 1)
+      )
+    end
+  )
   return compile.code(request)
 end
 
@@ -42,10 +48,14 @@ function residency.count(gpu, code, stand_in, shape)
   -- More blocks than can fit, whatever the model says.
   local x, y, z = values.sides(shape.cluster or 1)
   local grid = { (gpu.sm_count * (gpu.max_blocks_per_sm + 1) // (x * y * z) + 1) * x, y, z }
-  local packed = tables.map({ counts:address(), CYCLES, 0 }, function(number)
-    return { bytes = ("<i8"):pack(number), pointers = {} }
-  end)
-  cuda.check("counting blocks", launch.prepare(gpu, code, stand_in, tables.merge(shape, { grid = grid }), packed, {}):enqueue())
+  local packed = tables.map(
+    { counts:address(), CYCLES, 0 },
+    function(number) return { bytes = ("<i8"):pack(number), pointers = {} } end
+  )
+  cuda.check(
+    "counting blocks",
+    launch.prepare(gpu, code, stand_in, tables.merge(shape, { grid = grid }), packed, {}):enqueue()
+  )
   local peaks = counts:read(1, MOST_SMS)
   table.sort(peaks, function(a, b) return a > b end) -- the SMs' numbers may have gaps
   local total = 0
@@ -67,9 +77,15 @@ function residency.of_kernel(gpu, kernel, shape)
   local code = known[kernel][gpu.arch] or residency.stand_ins(gpu, { kernel })
   known[kernel][gpu.arch] = code
   local stand_in = code.kernels[1]
-  if launch.predict(gpu.device, stand_in, shape).blocks_per_sm ~= launch.predict(gpu.device, kernel, shape).blocks_per_sm then
-    problem.fail("k:residency: its stand-in takes %d registers, which isn't near enough to the kernel's %d to count for it",
-      stand_in.registers, kernel.registers)
+  if
+    launch.predict(gpu.device, stand_in, shape).blocks_per_sm
+    ~= launch.predict(gpu.device, kernel, shape).blocks_per_sm
+  then
+    problem.fail(
+      "k:residency: its stand-in takes %d registers, which isn't near enough to the kernel's %d to count for it",
+      stand_in.registers,
+      kernel.registers
+    )
   end
   return residency.count(gpu, code, stand_in, shape)
 end

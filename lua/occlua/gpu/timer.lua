@@ -8,9 +8,9 @@ local system = require "occlua.native.system"
 
 local timer = {}
 
-local SAMPLE_US = 1000      -- a sample this long hides what its two events cost
-local MOST_QUEUED = 256     -- launches that surely fit in the driver's queue
-local STEADY = 0.002        -- the median's standard error, as a share of it
+local SAMPLE_US = 1000 -- a sample this long hides what its two events cost
+local MOST_QUEUED = 256 -- launches that surely fit in the driver's queue
+local STEADY = 0.002 -- the median's standard error, as a share of it
 local LEAST_SAMPLES, MOST_SAMPLES = 7, 10000
 local IDLE_SECONDS, WARM_SECONDS = 0.2, 0.02
 
@@ -49,7 +49,8 @@ end
 ---@return number microseconds for one run
 function timer.sample(gpu, launches, runs, flush_l2)
   local hold = can_hold and #launches * runs <= MOST_QUEUED
-  local total, held = cuda.check("running the kernel", native.time(launches, runs, hold, flush_l2 and scrub_of(gpu) or nil))
+  local total, held =
+    cuda.check("running the kernel", native.time(launches, runs, hold, flush_l2 and scrub_of(gpu) or nil))
   if hold and not held and (os.getenv "CUDA_LAUNCH_BLOCKING" or "0") ~= "0" then
     can_hold = false
     problem.warn "CUDA_LAUNCH_BLOCKING is set, so times include the cost of launching"

@@ -33,16 +33,26 @@ for i, name in ipairs(types.names) do
 end
 
 local C_NAMES = {
-  ["char"] = "i8", ["signed char"] = "i8", ["unsigned char"] = "u8", ["short"] = "i16", ["unsigned short"] = "u16",
-  ["int"] = "i32", ["unsigned int"] = "u32", ["long"] = "i64", ["long long"] = "i64", ["unsigned long"] = "u64",
-  ["unsigned long long"] = "u64", ["__half"] = "f16", ["__nv_bfloat16"] = "bf16", ["float"] = "f32", ["double"] = "f64",
+  ["char"] = "i8",
+  ["signed char"] = "i8",
+  ["unsigned char"] = "u8",
+  ["short"] = "i16",
+  ["unsigned short"] = "u16",
+  ["int"] = "i32",
+  ["unsigned int"] = "u32",
+  ["long"] = "i64",
+  ["long long"] = "i64",
+  ["unsigned long"] = "u64",
+  ["unsigned long long"] = "u64",
+  ["__half"] = "f16",
+  ["__nv_bfloat16"] = "bf16",
+  ["float"] = "f32",
+  ["double"] = "f64",
 }
 
 ---@param name string a C++ type, as the demangler spells it
 ---@return occlua.Type?
-function types.of_c(name)
-  return types.by_name[C_NAMES[name]]
-end
+function types.of_c(name) return types.by_name[C_NAMES[name]] end
 
 ---@type occlua.Check
 function types.check(name)
@@ -77,7 +87,8 @@ local function widen(bits, fraction_bits)
   local top, bias = 0x7fff >> fraction_bits, (1 << 14 - fraction_bits) - 1
   local exponent, fraction = bits >> fraction_bits & top, (bits & (1 << fraction_bits) - 1) / (1 << fraction_bits)
   local size = exponent == top and (fraction == 0 and math.huge or 0 / 0)
-    or exponent == 0 and fraction * 2.0 ^ (1 - bias) or (1 + fraction) * 2.0 ^ (exponent - bias)
+    or exponent == 0 and fraction * 2.0 ^ (1 - bias)
+    or (1 + fraction) * 2.0 ^ (exponent - bias)
   return bits >= 0x8000 and -size or size
 end
 
@@ -92,14 +103,18 @@ function types.pack(kind, value)
   elseif kind.least then
     local whole = math.tointeger(number)
     if kind.name == "u64" and (whole or number >= 2 ^ 63 and number < 2 ^ 64) then
-      return ("<i8"):pack(whole or math.tointeger(number - 2 ^ 64)) -- as Lua reads 0xffffffffffffffff
+      return ("<i8"):pack(whole or math.floor(number - 2 ^ 64)) -- as Lua reads 0xffffffffffffffff
     elseif not whole or whole < kind.least or whole > kind.most then
       return values.expected(("a whole number from %d to %d"):format(kind.least, kind.most), value)
     end
     return kind.format:pack(whole)
   end
   local bytes = kind.format:pack(kind.fraction_bits and narrow(number, kind.fraction_bits) or number)
-  if math.abs(number) > 65504 and math.abs(number) < math.huge and math.abs(types.unpack(kind, bytes)[1]) == math.huge then
+  if
+    math.abs(number) > 65504
+    and math.abs(number) < math.huge
+    and math.abs(types.unpack(kind, bytes)[1]) == math.huge
+  then
     return values.expected("a number within the range of " .. kind.name, value)
   end
   return bytes

@@ -15,7 +15,16 @@ local REGISTERS = { 24, 24, 32, 32, 33, 40, 41, 48, 56, 64, 72, 80, 96, 104, 128
 local STATIC_SMEM = { 0, 0, 1, 0, 1024, 0, 4100, 20000, 49152 }
 local BARRIERS = { 1, 1, 2, 1, 3, 1, 5, 1, 16, 1, 8 }
 local COLUMNS = {
-  "block", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "cluster", "compared", "model", "actual",
+  "block",
+  "registers",
+  "static_smem",
+  "dynamic_smem",
+  "barriers",
+  "carveout",
+  "cluster",
+  "compared",
+  "model",
+  "actual",
 }
 
 ---@class occlua.Verification
@@ -32,10 +41,12 @@ local function draw_shape(draw, device, kernel)
   local room = device.max_smem_per_block_optin - kernel.static_smem
   local most = device.max_threads_per_block // draw:pick { 1, 2, 4, 8 }
   return {
-    block = draw:integer(1, 4) == 1 and draw:integer(1, most) or draw:integer(1, most // device.warp_size) * device.warp_size,
+    block = draw:integer(1, 4) == 1 and draw:integer(1, most)
+      or draw:integer(1, most // device.warp_size) * device.warp_size,
     dynamic_smem = draw:integer(0, room // draw:pick { 1, 4, 16, 16, 64, 64, 1 << 30 }),
     carveout = draw:integer(1, 3) == 1 and draw:integer(0, 100) or nil,
-    cluster = device.max_cluster_size > 1 and draw:integer(1, 4) == 1 and draw:integer(2, device.max_cluster_size) or nil,
+    cluster = device.max_cluster_size > 1 and draw:integer(1, 4) == 1 and draw:integer(2, device.max_cluster_size)
+      or nil,
   }
 end
 
@@ -68,12 +79,19 @@ end
 --- to use in place of the GPU's own
 ---@return occlua.Verification
 function verify.verify(given)
-  local checked = options.read("occ.verify",
-    { gpu = values.any, device = values.any, launches = values.integer(1, 10000000), seed = values.count }, given)
+  local checked = options.read(
+    "occ.verify",
+    { gpu = values.any, device = values.any, launches = values.integer(1, 10000000), seed = values.count },
+    given
+  )
   local gpu, wanted, draw = gpus.open(checked.gpu), {}, random.new(checked.seed or 1)
   local model = devices.resolve(checked.device or gpu)
   for i, registers in ipairs(REGISTERS) do
-    wanted[i] = { registers = registers, static_smem = STATIC_SMEM[(i - 1) % #STATIC_SMEM + 1], barriers = BARRIERS[i % #BARRIERS + 1] }
+    wanted[i] = {
+      registers = registers,
+      static_smem = STATIC_SMEM[(i - 1) % #STATIC_SMEM + 1],
+      barriers = BARRIERS[i % #BARRIERS + 1],
+    }
   end
   local code, sm_groups = residency.stand_ins(gpu, wanted), gpu.sm_groups
   local checks, differences, launches = {}, {}, checked.launches or 10000
@@ -88,8 +106,11 @@ function verify.verify(given)
       checks[compared].cases = checks[compared].cases + 1
       if expected ~= actual then
         checks[compared].differences = checks[compared].differences + 1
-        differences[#differences + 1] = tables.merge(shape, tables.pick(kernel, { "registers", "static_smem", "barriers" }),
-          { compared = compared, model = expected, actual = actual })
+        differences[#differences + 1] = tables.merge(
+          shape,
+          tables.pick(kernel, { "registers", "static_smem", "barriers" }),
+          { compared = compared, model = expected, actual = actual }
+        )
       end
     end)
   end

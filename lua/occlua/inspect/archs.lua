@@ -20,7 +20,7 @@ function archs.of(reference)
     return "sm_" .. digits
   end
   local device = devices.resolve(reference)
-  return device.arch or problem.raise("%s has no architecture", device.name) --[[@as string]]
+  return device.arch or problem.raise("%s has no architecture", device.name)
 end
 
 ---A cubin runs on its own architecture and, unless it is specific to that, on later ones of its generation.

@@ -17,11 +17,14 @@ local binary = {}
 ---@return string
 local function architectures(codes, kind)
   local seen = {}
-  return table.concat(tables.map(codes, function(code)
-    local is_new = code.kind == kind and not seen[code.arch]
-    seen[code.arch] = seen[code.arch] or is_new
-    return is_new and (kind == "ptx" and code.arch:gsub("sm", "compute") or code.arch)
-  end), ", ")
+  return table.concat(
+    tables.map(codes, function(code)
+      local is_new = code.kind == kind and not seen[code.arch]
+      seen[code.arch] = seen[code.arch] or is_new
+      return is_new and (kind == "ptx" and code.arch:gsub("sm", "compute") or code.arch)
+    end),
+    ", "
+  )
 end
 
 ---@param codes { kind: string, arch: string }[]
@@ -30,11 +33,17 @@ end
 local function why_none(codes, narrowed)
   local cubins, ptx = architectures(codes, "cubin"), architectures(codes, "ptx")
   if narrowed and cubins ~= "" then
-    return ("has no kernel for that architecture; it has code for %s%s"):format(cubins, ptx ~= "" and ", and PTX for " .. ptx or "")
+    return ("has no kernel for that architecture; it has code for %s%s"):format(
+      cubins,
+      ptx ~= "" and ", and PTX for " .. ptx or ""
+    )
   elseif cubins == "" and ptx ~= "" then
-    return ("holds only PTX (%s), whose registers aren't settled until it is compiled; build it with -arch=sm_XY"):format(ptx)
+    return ("holds only PTX (%s), which has no registers until it is compiled; build it with -arch=sm_XY"):format(
+      ptx
+    )
   end
-  return #codes == 0 and "holds no CUDA code" or cubins == "" and "holds only code for the link-time optimizer; inspect what it is linked into"
+  return #codes == 0 and "holds no CUDA code"
+    or cubins == "" and "holds only code for the link-time optimizer; inspect what it is linked into"
     or "holds CUDA code, but no kernel"
 end
 
@@ -48,7 +57,10 @@ function binary.read(path, input, sms)
     problem.raise("%s is cut short or damaged, or of a kind that can't be read: %s", path, codes)
   end
   if lists.code[1] and not codes[lists.code[#lists.code]].linked then -- such rows come last
-    problem.note("%s holds relocatable code, whose figures the linker may still raise; inspect what it is linked into", path)
+    problem.note(
+      "%s holds relocatable code, whose figures the linker may still raise; inspect what it is linked into",
+      path
+    )
   end
   return { count = #lists.symbol, lists = lists, why = why_none(codes, sms ~= nil) }
 end

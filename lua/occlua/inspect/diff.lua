@@ -11,7 +11,8 @@ local values = require "occlua.values"
 
 local diff = {}
 
-local COMPARED = { "registers", "static_smem", "barriers", "stack", "spill_stores", "spill_loads", "max_threads", "occupancy" }
+local COMPARED =
+  { "registers", "static_smem", "barriers", "stack", "spill_stores", "spill_loads", "max_threads", "occupancy" }
 local CHECKS = tables.merge(inspect.checks, { max_occupancy_loss = values.amount, max_spill_gain = values.size })
 
 ---@param input any
@@ -23,7 +24,10 @@ local function read_side(input, given)
   local groups, keys = {}, {}
   for row in t:sort "registers":rows() do
     -- The name, as a symbol may hold a hash of the file's path.
-    local key = ("%s\0%s"):format(row.name or problem.raise "occ.diff: expected a Table from occ.inspect", row.arch or "")
+    local key = ("%s\0%s"):format(
+      row.name or problem.raise "occ.diff: expected a Table from occ.inspect",
+      row.arch or ""
+    )
     keys[#keys + 1], groups[key] = not groups[key] and key or nil, tables.join(groups[key], { row })
   end
   return groups, keys
@@ -38,7 +42,8 @@ local function judge_alike(old, new, given)
   if device and (old.max_threads == nil) ~= (new.max_threads == nil) then
     local bound = old.max_threads or new.max_threads
     for _, side in ipairs { old, new } do
-      side.occupancy = judge.kernel(device, tables.merge(side, { max_threads = bound }), given.block, given.dynamic_smem).occupancy
+      side.occupancy =
+        judge.kernel(device, tables.merge(side, { max_threads = bound }), given.block, given.dynamic_smem).occupancy
     end
   end
 end
@@ -49,11 +54,18 @@ end
 ---@return string? regression
 local function regression_of(old, new, given)
   local reasons, allowed = {}, given.max_spill_gain or 0
-  if old.occupancy and new.occupancy and 100 * (old.occupancy - new.occupancy) > (given.max_occupancy_loss or 0) + 1e-9 then
+  if
+    old.occupancy
+    and new.occupancy
+    and 100 * (old.occupancy - new.occupancy) > (given.max_occupancy_loss or 0) + 1e-9
+  then
     reasons[1] = "loses occupancy"
   end
   if old.spill_stores and new.spill_stores then
-    local gain = math.max(new.spill_stores - old.spill_stores, (new.spill_loads or 0) - (old.spill_loads or new.spill_loads or 0))
+    local gain = math.max(
+      new.spill_stores - old.spill_stores,
+      (new.spill_loads or 0) - (old.spill_loads or new.spill_loads or 0)
+    )
     reasons[#reasons + 1] = gain > allowed and "gains spills" or nil
   elseif old.stack and new.stack and new.stack - old.stack > allowed then -- a binary doesn't record their size
     reasons[#reasons + 1] = (new.flags or ""):find "spills" and "gains spills" or "gains stack, where spills go"
@@ -67,7 +79,8 @@ end
 ---@return table? row nil if nothing changed
 local function compare(old, new, given)
   local either = (new or old) --[[@as table]]
-  local row, details = { name = either.name, arch = either.arch, change = not old and "added" or not new and "removed" or "changed" }, {}
+  local row, details =
+    { name = either.name, arch = either.arch, change = not old and "added" or not new and "removed" or "changed" }, {}
   if old and new then
     judge_alike(old, new, given)
     row.regression = regression_of(old, new, given)
@@ -77,7 +90,11 @@ local function compare(old, new, given)
     row["old_" .. fact], row["new_" .. fact] = before, after
     if before and after and before ~= after then
       details[#details + 1] = ("%s %s → %s"):format(fact, show(before), show(after))
-    elseif not (old and new) and (either[fact] or 0) > 0 and (fact == "registers" or fact == "spill_stores" or fact == "occupancy") then
+    elseif
+      not (old and new)
+      and (either[fact] or 0) > 0
+      and (fact == "registers" or fact == "spill_stores" or fact == "occupancy")
+    then
       details[#details + 1] = ("%s %s"):format(fact, show(either[fact]))
     end
   end
@@ -115,7 +132,8 @@ function diff.diff(old, new, given)
     columns = tables.join(columns, { "old_" .. fact, "new_" .. fact })
   end
   local rows = tables.join(sections.regressions, sections.changed, sections.added, sections.removed)
-  return Table.of_rows(rows, columns, { columns = shown, cells = { name = inspect.shorten, details = tostring } }), counts
+  return Table.of_rows(rows, columns, { columns = shown, cells = { name = inspect.shorten, details = tostring } }),
+    counts
 end
 
 return diff

@@ -35,17 +35,17 @@ inspect.checks = tables.merge(tables.pick(requests.checks, COMPILE_KEYS), {
 ---@param f fun(key: any): any
 ---@return table results of `f` by key, each worked out once
 local function memo(f)
-  return setmetatable({}, { __index = function(known, key)
-    known[key] = f(key) or false
-    return known[key]
-  end })
+  return setmetatable({}, {
+    __index = function(known, key)
+      known[key] = f(key) or false
+      return known[key]
+    end,
+  })
 end
 
 ---@param name string
 ---@return string
-function inspect.shorten(name)
-  return names.shorten(name, NAME_WIDTH)
-end
+function inspect.shorten(name) return names.shorten(name, NAME_WIDTH) end
 
 ---@param list string[] names
 ---@return fun(name: string): string shorten that keeps the parameters of overloads
@@ -67,10 +67,13 @@ end
 ---@param pattern string
 ---@return fun(name: string): any
 local function matcher(pattern)
-  local glob = pattern:find "[*?]" and pattern:gsub("%p", function(mark) return ({ ["*"] = ".-", ["?"] = "." })[mark] or "%" .. mark end)
+  local glob = pattern:find "[*?]"
+    and pattern:gsub("%p", function(mark) return ({ ["*"] = ".-", ["?"] = "." })[mark] or ("%" .. mark) end)
   return function(name)
     local valid, found = pcall(string.find, name, pattern)
-    return name:find(pattern, 1, true) or valid and found and not pattern:find "%w%*" or glob and name:find((glob:gsub("^%.%-", "")))
+    return name:find(pattern, 1, true)
+      or valid and found and not pattern:find "%w%*"
+      or glob and name:find((glob:gsub("^%.%-", "")))
   end
 end
 
@@ -81,7 +84,11 @@ local function select_rows(found, given)
   local lists, rows, best = found.lists, {}, {}
   local named = given.kernel and memo(matcher(given.kernel))
   local fits = memo(function(arch)
-    local listed = not given.arch or tables.map(given.arch, function(wanted) return arch == wanted or arch:sub(1, -2) == wanted and arch:find "%a$" end)[1]
+    local listed = not given.arch
+      or tables.map(
+        given.arch,
+        function(wanted) return arch == wanted or arch:sub(1, -2) == wanted and arch:find "%a$" end
+      )[1]
     return listed and (not given.device or archs.fit(arch, given.device.arch or arch))
   end)
   if not (given.kernel or given.arch or given.device) then
@@ -94,9 +101,12 @@ local function select_rows(found, given)
       best[symbol] = given.device and arch and math.max(best[symbol] or 0, fits[arch]) or best[symbol]
     end
   end
-  return given.device and tables.map(rows, function(row)
-    return (not lists.arch[row] or fits[lists.arch[row]] == best[lists.symbol[row]]) and row
-  end) or rows
+  return given.device
+      and tables.map(
+        rows,
+        function(row) return (not lists.arch[row] or fits[lists.arch[row]] == best[lists.symbol[row]]) and row end
+      )
+    or rows
 end
 
 ---@param lists table<string, any[]> gets the columns of the verdicts
@@ -105,16 +115,29 @@ end
 local function add_verdicts(lists, count, given)
   local device_of, verdicts, fallback = memo(archs.device), {}, given.arch and given.arch[1] or ""
   local arch, registers, static_smem, barriers = lists.arch, lists.registers, lists.static_smem, lists.barriers
-  local max_threads, stack, spilling, spill_stores = lists.max_threads, lists.stack, lists.spilling, lists.spill_stores
+  local max_threads, stack, spilling, spill_stores =
+    lists.max_threads, lists.stack, lists.spilling, lists.spill_stores
   local of_row, pack = {}, string.pack
   for row = 1, count do
     local spills = spill_stores[row] or spilling[row]
     local memory = (spills or 0) > 0 and "spills" or not spills and (stack[row] or 0) > 0 and "stack" or ""
-    local key = pack("<i7i7i7i7zz", registers[row], static_smem[row] or 0, barriers[row] or 1, max_threads[row] or 0,
-      arch[row] or fallback, memory)
+    local key = pack(
+      "<i7i7i7i7zz",
+      registers[row],
+      static_smem[row] or 0,
+      barriers[row] or 1,
+      max_threads[row] or 0,
+      arch[row] or fallback,
+      memory
+    )
     if not verdicts[key] then
       local device = given.device or device_of[arch[row] or fallback]
-      local kernel = { registers = registers[row], static_smem = static_smem[row], barriers = barriers[row], max_threads = max_threads[row] }
+      local kernel = {
+        registers = registers[row],
+        static_smem = static_smem[row],
+        barriers = barriers[row],
+        max_threads = max_threads[row],
+      }
       verdicts[key] = device and judge.kernel(device, kernel, given.block, given.dynamic_smem) or {}
       verdicts[key].flags = judge.flags(kernel, verdicts[key], memory)
     end
@@ -146,8 +169,12 @@ local function why_none(found, given)
   if found.count == 0 then
     return found.why --[[@as string]]
   elseif given.kernel and #select_rows(found, tables.merge(given, { kernel = false })) > 0 then
-    local known = tables.keys(tables.positions(tables.map(tables.keys(tables.positions(found.lists.name)), inspect.shorten)))
-    return ("has no kernel that matches '%s'%s"):format(given.kernel, #known <= 50 and require("occlua.suggest").hint(given.kernel, known) or "")
+    local known =
+      tables.keys(tables.positions(tables.map(tables.keys(tables.positions(found.lists.name)), inspect.shorten)))
+    return ("has no kernel that matches '%s'%s"):format(
+      given.kernel,
+      #known <= 50 and require("occlua.suggest").hint(given.kernel, known) or ""
+    )
   end
   local present = tables.keys(tables.positions(tables.map(found.lists.arch, tostring)))
   return "has no kernel for that architecture; it has code for " .. table.concat(present, ", ")
@@ -157,7 +184,8 @@ end
 ---@param given occlua.InspectOptions?
 ---@return occlua.Table
 function inspect.inspect(paths, given)
-  local listed, checked = options.value("occ.inspect", values.words, paths), options.read("occ.inspect", inspect.checks, given)
+  local listed, checked =
+    options.value("occ.inspect", values.words, paths), options.read("occ.inspect", inspect.checks, given)
   local columns = tables.join(inputs.FACTS, judge.COLUMNS, { "file" })
   local lists, count, reasons = { spilling = {} }, 0, {}
   for _, column in ipairs(columns) do
@@ -166,7 +194,9 @@ function inspect.inspect(paths, given)
   for _, path in ipairs(listed) do
     local found = inputs.read(path, input_options(checked))
     local rows = select_rows(found, checked)
-    reasons[#reasons + 1] = #rows == 0 and (path == "-" and "standard input" or path) .. " " .. why_none(found, checked) or nil
+    reasons[#reasons + 1] = #rows == 0
+        and (path == "-" and "standard input" or path) .. " " .. why_none(found, checked)
+      or nil
     for column, to in pairs(lists) do
       local from = found.lists[column]
       if count == 0 and from and #rows == found.count then
@@ -185,9 +215,27 @@ function inspect.inspect(paths, given)
   tables.map(reasons, function(reason) problem.note("%s", reason) end)
   add_verdicts(lists, count, checked)
   lists.spilling = nil
-  local shown = tables.map({ "name", "arch", "registers", "static_smem", "stack", "spill_stores", "block", "occupancy", "limited_by",
-    "flags", #listed > 1 and "file" or nil }, function(column) return next(lists[column]) and column end)
-  return Table.new(stored.of_columns(lists, count), columns, { columns = shown, cells = { name = shortener(lists.name) } })
+  local shown = tables.map(
+    {
+      "name",
+      "arch",
+      "registers",
+      "static_smem",
+      "stack",
+      "spill_stores",
+      "block",
+      "occupancy",
+      "limited_by",
+      "flags",
+      #listed > 1 and "file" or nil,
+    },
+    function(column) return next(lists[column]) and column end
+  )
+  return Table.new(
+    stored.of_columns(lists, count),
+    columns,
+    { columns = shown, cells = { name = shortener(lists.name) } }
+  )
 end
 
 ---One kernel of a file, as the command line names it.
@@ -207,16 +255,23 @@ function inspect.kernel(reference, given)
   path = path ~= "-" and not files.kind(path) and reference:match "^[^:]*" or path
   local rows, by_symbol = {}, {}
   for row in inspect.inspect(path, given):rows() do
-    rows[#rows + 1], by_symbol[row.symbol] = not by_symbol[row.symbol] and row or nil, tables.join(by_symbol[row.symbol], { row })
+    rows[#rows + 1], by_symbol[row.symbol] =
+      not by_symbol[row.symbol] and row or nil, tables.join(by_symbol[row.symbol], { row })
   end
-  local matches = wanted and names.match(wanted, rows) or rows
+  local matches = wanted and names.match(wanted, rows) or rows --[=[@as table[]]=]
   if #matches ~= 1 then
-    problem.raise("%s", (require("occlua.compile.explain").no_kernel(path, wanted, rows):gsub("%(kernel = .-%)", "as FILE:NAME")))
+    problem.raise(
+      "%s",
+      (require("occlua.compile.explain").no_kernel(path, wanted, rows):gsub("%(kernel = .-%)", "as FILE:NAME"))
+    )
   end
   local variants = by_symbol[matches[1].symbol]
   if variants[1].arch ~= variants[#variants].arch then
-    problem.raise("%s has that kernel for %s; choose with --device", path,
-      table.concat(tables.map(variants, function(row) return row.arch end), ", "))
+    problem.raise(
+      "%s has that kernel for %s; choose with --device",
+      path,
+      table.concat(tables.map(variants, function(row) return row.arch end), ", ")
+    )
   end
   return variants[1]
 end

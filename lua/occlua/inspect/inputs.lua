@@ -9,7 +9,16 @@ local values = require "occlua.values"
 local inputs = {}
 
 inputs.FACTS = {
-  "name", "symbol", "arch", "registers", "static_smem", "barriers", "stack", "spill_stores", "spill_loads", "max_threads",
+  "name",
+  "symbol",
+  "arch",
+  "registers",
+  "static_smem",
+  "barriers",
+  "stack",
+  "spill_stores",
+  "spill_loads",
+  "max_threads",
 }
 
 local DEFAULT_ARCH = "sm_90"
@@ -38,18 +47,24 @@ end
 ---@return occlua.Found
 local function of_log(path, logged)
   local demangle, names, seen = require("occlua.native.binary").demangle, {}, {}
-  return of_records(tables.map(logged, function(record)
-    if not record.registers then
-      return problem.warn("%s: the record of %s is cut short, or mixed with another job's", path, record.symbol)
-    end
-    if not record.arch then
-      problem.note("%s doesn't say what it links for; --arch does, which the occupancy and the shared memory of sm_90 need", path)
-    end
-    local key = require("occlua.pack").encode(record)
-    names[record.symbol] = names[record.symbol] or demangle(record.symbol)
-    record, seen[key] = not seen[key] and tables.merge(record, { name = names[record.symbol] }), true
-    return record
-  end), "has no whole record of a kernel")
+  return of_records(
+    tables.map(logged, function(record)
+      if not record.registers then
+        return problem.warn("%s: the record of %s is cut short, or mixed with another job's", path, record.symbol)
+      end
+      if not record.arch then
+        problem.note(
+          "%s doesn't say what it links for; --arch does, which the occupancy and the shared memory of sm_90 need",
+          path
+        )
+      end
+      local key = require("occlua.pack").encode(record)
+      names[record.symbol] = names[record.symbol] or demangle(record.symbol)
+      record, seen[key] = not seen[key] and tables.merge(record, { name = names[record.symbol] }), true
+      return record
+    end),
+    "has no whole record of a kernel"
+  )
 end
 
 ---@param path string
@@ -63,7 +78,8 @@ local function of_baseline(path, t)
     end
     for position, fact in ipairs(inputs.FACTS) do
       local value, wrong = (position <= 3 and values.string or values.integer(0, 1 << 40))(row[fact])
-      row[fact] = (row[fact] == nil or not wrong or problem.raise("%s: row %d: %s: %s", path, i, fact, wrong)) and value
+      row[fact] = (row[fact] == nil or not wrong or problem.raise("%s: row %d: %s: %s", path, i, fact, wrong))
+        and value
     end
     records[i], row.symbol = row, row.symbol or row.name
   end
@@ -95,7 +111,8 @@ end
 local function of_source(path, text, given)
   local records, is_file = {}, files.kind(path) == "file"
   for _, arch in ipairs(archs_for(path, text, given)) do
-    local request = requests.new(tables.merge(given.compile, is_file and { file = path } or { source = text }), { "." }, arch)
+    local request =
+      requests.new(tables.merge(given.compile, is_file and { file = path } or { source = text }), { "." }, arch)
     request.every = true
     records = tables.join(records, require("occlua.compile").code(request).kernels)
   end
@@ -107,8 +124,12 @@ end
 ---@return boolean
 local function is_source(path, text)
   local extension = files.extension_of(path)
-  return extension == "cu" or extension == "cuh" or requests.kind_of(text) == "ptx"
-    or extension ~= "log" and not text:find "%f[%w]nvcc " and (text:find "__global__" or ("\n" .. text):find "\n#include") ~= nil
+  return extension == "cu"
+    or extension == "cuh"
+    or requests.kind_of(text) == "ptx"
+    or extension ~= "log"
+      and not text:find "%f[%w]nvcc "
+      and (text:find "__global__" or ("\n" .. text):find "\n#include") ~= nil
 end
 
 ---@param path string
@@ -129,8 +150,13 @@ local function of_text(path, text, given)
   elseif is_source(path, text) then
     return of_source(path, text, given)
   end
-  return of_records({}, text == "" and "is empty" or text:find "^MZ" and "is a Windows program, which can't be read; give its build log"
-    or "is no CUDA binary or source, and no log with a kernel's record; build with -Xptxas -v or --resource-usage to get those")
+  return of_records(
+    {},
+    text == "" and "is empty"
+      or text:find "^MZ" and "is a Windows program, which can't be read; give its build log"
+      or "is no CUDA binary or source, and no log with a kernel's record; build with -Xptxas -v or --resource-usage "
+        .. "to get those"
+  )
 end
 
 ---@param path string "-" is standard input

@@ -30,7 +30,8 @@ local function best_block(device, launch)
   local engine, known = devices.engine(device), best_blocks[device] or {}
   local key = engine:cell(launch, COLUMN.allocated_registers) << 24 | engine:cell(launch, COLUMN.blocks_per_sm)
   best_blocks[device] = known
-  known[key] = known[key] or math.max(device.warp_size, (predict.fullest_block(device, launch, device.max_threads_per_block)))
+  known[key] = known[key]
+    or math.max(device.warp_size, (predict.fullest_block(device, launch, device.max_threads_per_block)))
   return known[key]
 end
 
@@ -41,11 +42,22 @@ end
 ---@return occlua.Verdict
 function judge.kernel(device, kernel, block, dynamic_smem)
   local engine, bound = devices.engine(device), kernel.max_threads ~= 0 and kernel.max_threads or nil
-  local launch = { registers = kernel.registers, static_smem = kernel.static_smem, barriers = kernel.barriers, dynamic_smem = dynamic_smem }
-  launch.block = block and not (bound and bound < values.volume(block)) and block or bound or best_block(device, launch)
+  local launch = {
+    registers = kernel.registers,
+    static_smem = kernel.static_smem,
+    barriers = kernel.barriers,
+    dynamic_smem = dynamic_smem,
+  }
+  launch.block = block and not (bound and bound < values.volume(block)) and block
+    or bound
+    or best_block(device, launch)
   local result = engine:evaluate(launch)
-  local verdict = { block = values.label(launch.block), blocks_per_sm = result.blocks_per_sm, occupancy = result.occupancy,
-    limited_by = result.limited_by }
+  local verdict = {
+    block = values.label(launch.block),
+    blocks_per_sm = result.blocks_per_sm,
+    occupancy = result.occupancy,
+    limited_by = result.limited_by,
+  }
   launch.registers = result.limited_by == "registers" and engine:budget(launch, result.blocks_per_sm + 1) or nil
   verdict.registers_to_next = launch.registers and kernel.registers - launch.registers
   return verdict
@@ -57,8 +69,13 @@ end
 ---@return string? flags
 function judge.flags(kernel, verdict, memory)
   local spills = memory ~= "" and memory or nil
-  local near = verdict.registers_to_next and verdict.registers_to_next <= FEW_REGISTERS
-    and ("near: %d registers give %d blocks"):format(kernel.registers - verdict.registers_to_next, verdict.blocks_per_sm + 1) or nil
+  local near = verdict.registers_to_next
+      and verdict.registers_to_next <= FEW_REGISTERS
+      and ("near: %d registers give %d blocks"):format(
+        kernel.registers - verdict.registers_to_next,
+        verdict.blocks_per_sm + 1
+      )
+    or nil
   return spills and near and spills .. "; " .. near or spills or near
 end
 

@@ -43,7 +43,8 @@ end
 ---@param linked { symbol: string, arch: string?, assumed: string? }
 ---@param line string
 local function link(kernels, same, linked, line)
-  local arch = linked.arch or same[1] and same[#same].arch or linked.assumed -- it names no target where there is only one
+  -- It names no target where there is only one.
+  local arch = linked.arch or same[1] and same[#same].arch or linked.assumed
   local found = false
   local function replace(kernel)
     read_usage(kernel, line)

@@ -12,7 +12,7 @@ local checks = {}
 
 ---@class occlua.Comparison
 ---@field outputs { buffer: integer, label: string }[]
----@field sources (integer|table)[] for each output, a buffer of the reference, or a recipe
+---@field sources any[] for each output, a buffer of the reference, or a recipe
 ---@field reference occlua.Job?
 ---@field shared boolean? whether every configuration has this same reference
 ---@field tolerance occlua.Tolerance
@@ -33,9 +33,13 @@ checks.OWN = { "file", "source", "kernel", "defines", "launch", "args", "symbols
 ---@param output any an argument's position, or a recipe
 ---@return integer buffer
 local function buffer_of(origin, output)
-  return origin.positions[output] or origin.collection.places[output] or problem.raise(
-    "check: %s is no buffer of the launch; give the position of one (%s) or its recipe", values.show(output),
-    table.concat(tables.keys(origin.positions), ", ")) --[[@as integer]]
+  return origin.positions[output]
+    or origin.collection.places[output]
+    or problem.raise(
+      "check: %s is no buffer of the launch; give the position of one (%s) or its recipe",
+      values.show(output),
+      table.concat(tables.keys(origin.positions), ", ")
+    ) --[[@as integer]]
 end
 
 ---@param origin occlua.Origin
@@ -55,26 +59,35 @@ local function outputs_of(origin, listed)
     local position = position_of(origin, buffer)
     outputs[i] = { buffer = buffer, label = position and "argument " .. position or "buffer " .. buffer }
   end
-  return #outputs > 0 and outputs or problem.raise "check: there is no buffer to compare" --[[@as table]]
+  return #outputs > 0 and outputs or problem.raise "check: there is no buffer to compare"
 end
 
 ---@param origin occlua.Origin
 ---@param listed any[]?
 ---@param expected table recipes by position or by recipe, or in the order of `outputs`
 ---@return table[] outputs
----@return table[] sources
+---@return any[] sources
 local function expectations(origin, listed, expected)
   expected = recipes.is_recipe(expected) and { expected } or expected
   local in_order = listed and tables.is_list(expected) and #expected == #listed
   local keys = in_order and listed or tables.keys(expected)
-  if not in_order and tables.is_list(expected) and #tables.map(keys, function(key) return origin.positions[key] end) < #keys then
-    keys, in_order = table.move(tables.keys(origin.positions), 1, #expected, 1, {}), true -- one for each buffer, in order
+  if
+    not in_order
+    and tables.is_list(expected)
+    and #tables.map(keys, function(key) return origin.positions[key] end) < #keys
+  then
+    -- One for each buffer, in order.
+    keys, in_order = table.move(tables.keys(origin.positions), 1, #expected, 1, {}), true
   end
   local outputs, sources = outputs_of(origin, keys), {}
   for i, key in ipairs(keys) do
     local recipe = expected[in_order and i or key]
     if not recipes.is_recipe(recipe) then
-      problem.raise("check: expected: %s needs a recipe, such as occ.data(type, list), not %s", outputs[i].label, values.show(recipe))
+      problem.raise(
+        "check: expected: %s needs a recipe, such as occ.data(type, list), not %s",
+        outputs[i].label,
+        values.show(recipe)
+      )
     end
     local seed = origin.collection.seeds[recipe]
     if recipe.make == "random" and not (recipe.seed or seed) then
@@ -107,8 +120,13 @@ local function check_alike(comparison, job)
     local own, source = job.buffers[output.buffer], comparison.sources[i]
     local other = comparison.reference and comparison.reference.buffers[source] or source
     if type(other) ~= "table" or other.type ~= own.type or other.count ~= own.count then
-      problem.raise("check: %s holds %d %s, but what it is compared with %s; name the buffers to compare in outputs",
-        output.label, own.count, own.type, type(other) == "table" and ("holds %d %s"):format(other.count, other.type) or "is missing")
+      problem.raise(
+        "check: %s holds %d %s, but what it is compared with %s; name the buffers to compare in outputs",
+        output.label,
+        own.count,
+        own.type,
+        type(other) == "table" and ("holds %d %s"):format(other.count, other.type) or "is missing"
+      )
     end
   end
 end
@@ -119,14 +137,16 @@ function checks.plan_of(plan)
   local own = tables.pick(plan.check.reference, checks.OWN)
   local theirs = tables.merge(plan, own)
   theirs.steps = own.steps or not own.kernel and plan.steps or nil
-  theirs.file, theirs.source = own.file or not own.source and plan.file or nil, own.source or not own.file and plan.source or nil
+  theirs.file, theirs.source =
+    own.file or not own.source and plan.file or nil, own.source or not own.file and plan.source or nil
   theirs.check, theirs.finish, theirs.objective = nil, nil, nil
   return plans.open(theirs)
 end
 
 ---@param plan occlua.Plan
 ---@param arch string
----@return (fun(p: occlua.Parameters, job: occlua.Job, origin: occlua.Origin): occlua.Comparison)? nil unless it compares
+---@return (fun(p: occlua.Parameters, job: occlua.Job, origin: occlua.Origin): occlua.Comparison)? nil unless it
+--- compares
 function checks.resolver(plan, arch)
   if type(plan.check) ~= "table" then
     return nil
@@ -151,7 +171,8 @@ function checks.resolver(plan, arch)
       -- What the reference leaves out, such as a problem's size, follows the row.
       local inherited = tables.merge(p, { max_registers = 0, min_blocks = 0 })
       local reference, their_origin = resolve(tables.merge(inherited, fixed), origin.collection.seeds)
-      comparison.reference, comparison.outputs, comparison.sources, comparison.shared = reference, outputs_of(origin, listed), {}, true
+      comparison.reference, comparison.outputs, comparison.sources, comparison.shared =
+        reference, outputs_of(origin, listed), {}, true
       for name, list in pairs(plan.over or {}) do
         local follows = #list > 1 and fixed[name] == nil and name ~= "max_registers" and name ~= "min_blocks"
         comparison.shared = comparison.shared and not follows

@@ -88,8 +88,14 @@ end
 ---@return string key of what the outputs should hold
 function identity.of_expected(comparison, sources_of)
   local reference = comparison.reference
-  local sources = tables.map(comparison.sources, function(source) return type(source) == "table" and source or { source } end)
-  return pack.key { reference and identity.parts(reference, sources_of(reference.request)) or false, jobs.light { buffers = sources } }
+  local sources = tables.map(
+    comparison.sources,
+    function(source) return type(source) == "table" and source or { source } end
+  )
+  return pack.key {
+    reference and identity.parts(reference, sources_of(reference.request)) or false,
+    jobs.light { buffers = sources },
+  }
 end
 
 return identity

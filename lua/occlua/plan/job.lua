@@ -28,7 +28,8 @@ local jobs = {}
 ---@field positions table<integer, integer> the buffer in each place of the plan's arguments, or of the last step's
 ---@field passed table<string, true> the parameters that reach the compiler
 
-local COMPILE_KEYS = { "file", "source", "include", "flags", "max_registers", "min_blocks", "compiler", "compile_commands" }
+local COMPILE_KEYS =
+  { "file", "source", "include", "flags", "max_registers", "min_blocks", "compiler", "compile_commands" }
 local GEOMETRY = {}
 for _, key in ipairs(vocabulary.geometry) do
   GEOMETRY[key] = values.any
@@ -54,11 +55,20 @@ end
 ---@param used table<string, true> gets the parameters that it names
 ---@return string?
 local function fill_name(name, p, used)
-  return name and (options.value("kernel", values.word, name):gsub("{([%a_][%w_]*)}", function(key)
-    used[key] = true
-    return type(p[key]) == "boolean" and tostring(p[key]) or requests.spell(p[key])
-      or problem.raise("kernel: {%s} in '%s' is no parameter%s", key, name, require("occlua.suggest").hint(key, tables.keys(p)))
-  end))
+  return name
+    and (
+      options.value("kernel", values.word, name):gsub("{([%a_][%w_]*)}", function(key)
+        used[key] = true
+        return type(p[key]) == "boolean" and tostring(p[key])
+          or requests.spell(p[key])
+          or problem.raise(
+            "kernel: {%s} in '%s' is no parameter%s",
+            key,
+            name,
+            require("occlua.suggest").hint(key, tables.keys(p))
+          )
+      end)
+    )
 end
 
 ---A launch function's word is last, then a parameter's, and then that of a fixed launch.
@@ -69,8 +79,12 @@ end
 local function shape_of(step, p)
   local stated = options.read("launch", GEOMETRY, jobs.evaluate(step.launch, p))
   local from_parameters = tables.pick(p, vocabulary.geometry)
-  local shape = tables.merge(stated, from_parameters, type(step.launch) == "function" and stated or nil,
-    tables.pick(step, vocabulary.geometry))
+  local shape = tables.merge(
+    stated,
+    from_parameters,
+    type(step.launch) == "function" and stated or nil,
+    tables.pick(step, vocabulary.geometry)
+  )
   for _, key in ipairs(tables.keys(shape)) do
     local value, wrong = vocabulary.checks[key](shape[key])
     if wrong then
@@ -89,7 +103,8 @@ local function defines_of(plan, p, passed)
   local defines = options.value("defines", requests.checks.defines, jobs.evaluate(plan.defines, p) or {})
   for name, value in pairs(type(plan.defines) ~= "function" and p or {}) do
     if name:find "^%u[%w_]*$" and not passed[name] then
-      defines[name] = requests.spell(value) or problem.raise("%s becomes a define, which can't be %s", name, values.show(value))
+      defines[name] = requests.spell(value)
+        or problem.raise("%s becomes a define, which can't be %s", name, values.show(value))
     end
   end
   for name in pairs(defines) do
@@ -111,7 +126,8 @@ function jobs.resolver(plan, arch)
     local shared = plan.args and collection:describe_args(jobs.evaluate(plan.args, p))
     local steps = options.value("steps", values.list_of(values.table), jobs.evaluate(plan.steps, p) or { {} })
     for i, given in ipairs(#steps > 0 and steps or problem.raise "steps: the list is empty") do
-      local step = tables.merge({ kernel = plan.kernel, launch = plan.launch }, options.read("step " .. i, STEP, given))
+      local step =
+        tables.merge({ kernel = plan.kernel, launch = plan.launch }, options.read("step " .. i, STEP, given))
       local name = fill_name(jobs.evaluate(step.kernel, p), p, passed)
       if name and not tables.positions(kernels)[name] then
         kernels[#kernels + 1] = name
@@ -124,8 +140,10 @@ function jobs.resolver(plan, arch)
         args = step.args and collection:describe_args(jobs.evaluate(step.args, p)) or shared,
       }
     end
-    job.symbols = collection:describe_symbols(options.value("symbols", values.table, jobs.evaluate(plan.symbols, p) or {}))
-    job.request = tables.merge(base, { kernels = kernels, defines = tables.merge(base.defines, defines_of(plan, p, passed)) })
+    job.symbols =
+      collection:describe_symbols(options.value("symbols", values.table, jobs.evaluate(plan.symbols, p) or {}))
+    job.request =
+      tables.merge(base, { kernels = kernels, defines = tables.merge(base.defines, defines_of(plan, p, passed)) })
     for _, key in ipairs { "max_registers", "min_blocks" } do
       if p[key] then
         job.request[key] = p[key] ~= 0 and p[key] or nil
@@ -147,11 +165,19 @@ end
 function jobs.check_defines(p, origin, request, found)
   for _, name in ipairs(tables.keys(p)) do
     if found.tested[name] and not origin.passed[name] then
-      problem.raise("%s tests the macro %s, but the plan doesn't pass that parameter to the compiler; only a name that "
-        .. "starts with a capital is passed by itself, and none is where defines is a function", found.tested[name], name)
+      problem.raise(
+        "%s tests the macro %s, but the plan doesn't pass that parameter to the compiler; only a name that "
+          .. "starts with a capital is passed by itself, and none is where defines is a function",
+        found.tested[name],
+        name
+      )
     elseif found.fixed[name] and request.defines[name] then
-      problem.raise("%s sets %s with #define, which overrides the parameter; put it between #ifndef %s and #endif",
-        found.fixed[name], name, name)
+      problem.raise(
+        "%s sets %s with #define, which overrides the parameter; put it between #ifndef %s and #endif",
+        found.fixed[name],
+        name,
+        name
+      )
     end
   end
 end
@@ -178,9 +204,15 @@ end
 ---@param job table a job, or a runnable one
 ---@return table job without the bytes of its data, which their digests stand for
 function jobs.light(job)
-  return tables.merge(job, { buffers = tables.map(job.buffers, function(recipe)
-    return recipe.digest and tables.merge(recipe, { bytes = false }) or recipe
-  end) })
+  return tables.merge(
+    job,
+    {
+      buffers = tables.map(
+        job.buffers,
+        function(recipe) return recipe.digest and tables.merge(recipe, { bytes = false }) or recipe end
+      ),
+    }
+  )
 end
 
 return jobs

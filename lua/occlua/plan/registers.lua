@@ -60,11 +60,13 @@ end
 local function candidates(plan, p, device, kernel)
   if kernel.max_threads then
     local warps = (kernel.max_threads - 1) // device.warp_size + 1
-    return "min_blocks", sweep.range(0, math.min(device.max_blocks_per_sm, device.max_threads_per_sm // device.warp_size // warps))
+    return "min_blocks",
+      sweep.range(0, math.min(device.max_blocks_per_sm, device.max_threads_per_sm // device.warp_size // warps))
   end
   -- Under the highest cap the compiler takes all that it can use, which is often more than it takes by itself.
   local highest = math.min(255, device.max_registers_per_thread)
-  local most = tune.run(plan, tables.merge(p, { max_registers = highest }), { dry = true, device = device }).registers or highest
+  local most = tune.run(plan, tables.merge(p, { max_registers = highest }), { dry = true, device = device }).registers
+    or highest
   local step, caps = math.max(1, device.register_unit // device.warp_size), { 0 }
   for cap = LOWEST_CAP, math.max(most, kernel.registers) + step - 1, step do
     caps[#caps + 1] = math.min(cap, highest)
@@ -74,7 +76,8 @@ end
 
 ---@param given string|table a plan, or a file of CUDA source
 ---@param chosen { device: occlua.DeviceRef?, block: occlua.Shape? }?
----@return occlua.Plan plan over each setting that changes the registers or spills; its other parameters are the reference's
+---@return occlua.Plan plan over each setting that changes the registers or spills; its other parameters are the
+--- reference's
 ---@return occlua.RegisterSweep
 function registers.vary(given, chosen)
   local checked = options.read("occ.vary_registers", { device = values.any, block = values.shape }, chosen)
@@ -90,12 +93,18 @@ function registers.vary(given, chosen)
   local block = checked.block or step.shape.block or kernel.required_block or kernel.max_threads or DEFAULT_BLOCK
   local runs = step.shape.grid ~= nil and step.shape.block ~= nil
   if step.shape.block and values.label(step.shape.block) ~= values.label(block) then
-    problem.warn("the plan's launch sets its own block of %s, so a block of %s can only be predicted", values.label(step.shape.block),
-      values.label(block))
+    problem.warn(
+      "the plan's launch sets its own block of %s, so a block of %s can only be predicted",
+      values.label(step.shape.block),
+      values.label(block)
+    )
     runs = false
   end
   if not runs then
-    plan = tables.merge(plan, { launch = tables.merge(step.shape, { block = block }), kernel = job.request.kernels[step.kernel] })
+    plan = tables.merge(
+      plan,
+      { launch = tables.merge(step.shape, { block = block }), kernel = job.request.kernels[step.kernel] }
+    )
     plan.steps, plan.args, plan.check, p.block = nil, nil, nil, nil
   elseif not plan.check and #job.buffers > 0 then
     plan.check = { reference = {}, peak_rtol = 1e-4 }

@@ -27,21 +27,29 @@ Space.__index = Space
 ---@param name any
 ---@return occlua.Check
 function space.check_for(name)
-  return space.special[name] or function(value)
-    if values.number(value) then
-      return math.tointeger(value) or value
-    elseif type(value) == "string" or type(value) == "boolean" or type(value) == "table" and values.shape(value) then
-      return value
+  return space.special[name]
+    or function(value)
+      if values.number(value) then
+        return math.tointeger(value) or value
+      elseif
+        type(value) == "string"
+        or type(value) == "boolean"
+        or type(value) == "table" and values.shape(value)
+      then
+        return value
+      end
+      return values.expected("a number, a string, a boolean or a shape", value)
     end
-    return values.expected("a number, a string, a boolean or a shape", value)
-  end
 end
 
 ---@param over table<string, any[]>?
 ---@param where function?
 ---@return occlua.Space
 function space.new(over, where)
-  local self = setmetatable({ names = tables.keys(over or {}), lists = {}, places = {}, strides = {}, size = 1, where = where }, Space)
+  local self = setmetatable(
+    { names = tables.keys(over or {}), lists = {}, places = {}, strides = {}, size = 1, where = where },
+    Space
+  )
   for i = #self.names, 1, -1 do
     local name = self.names[i]
     if type(name) ~= "string" then
@@ -132,10 +140,14 @@ end
 ---@param p occlua.Parameters
 ---@return string as "BX=16 BY=8"
 function space.describe(p)
-  return table.concat(tables.map(tables.keys(p), function(name) return ("%s=%s"):format(name, values.label(p[name])) end), " ")
+  return table.concat(
+    tables.map(tables.keys(p), function(name) return ("%s=%s"):format(name, values.label(p[name])) end),
+    " "
+  )
 end
 
----Fills in the parameters that were left out: from the plan's reference, or else with the first values that `where` allows.
+---Fills in the parameters that were left out: from the plan's reference, or else with the first values that `where`
+---allows.
 ---@param plan occlua.Plan
 ---@param given occlua.Parameters?
 ---@return occlua.Parameters
@@ -143,10 +155,14 @@ function space.complete(plan, given)
   local over, p = tables.merge(plan.over), {}
   local reference = type(plan.check) == "table" and plan.check.reference
   for name, value in pairs(options.value("parameters", values.table, given or {})) do
-    local near = not over[name] and not space.special[name] and require("occlua.suggest").nearest(name, tables.keys(over))[1]
+    local near = not over[name]
+      and not space.special[name]
+      and require("occlua.suggest").nearest(name, tables.keys(over))[1]
     if type(name) ~= "string" then
       problem.raise "expected parameters by name, as in { TILE = 16 }"
-    elseif near and (given --[[@as table]])[near] == nil then
+    elseif
+      near and (given --[[@as table]])[near] == nil
+    then
       problem.raise("the plan has no parameter '%s'; did you mean '%s'?", name, near)
     end
     p[name] = options.value(name, space.check_for(name), value)

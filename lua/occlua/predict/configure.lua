@@ -120,7 +120,7 @@ function configure.configure(given)
       return result
     end
   end
-  return problem.raise("occ.configure: no launch covers %s: %s", values.label(launch.size), reason) --[[@as table]]
+  return problem.raise("occ.configure: no launch covers %s: %s", values.label(launch.size), reason)
 end
 
 ---@param place string

@@ -32,9 +32,7 @@ local RESULTS = tables.positions(engine.columns)
 ---@param axis occlua.Axis
 ---@param offset integer a row, counted from 0
 ---@return integer position of that row's value on the axis
-local function position_at(axis, offset)
-  return offset // axis.stride % #axis.values + 1
-end
+local function position_at(axis, offset) return offset // axis.stride % #axis.values + 1 end
 
 ---@param self occlua.Grid
 ---@param offset integer
@@ -48,7 +46,10 @@ local function make_panel(self, offset)
   if next(changes) then
     device = devices.build("occ.sweep", tables.merge(changes, { base = device }))
   end
-  return { engine = devices.engine(device, vocabulary.with_kernel(launch).cluster or self.axes.cluster), launch = launch }
+  return {
+    engine = devices.engine(device, vocabulary.with_kernel(launch).cluster or self.axes.cluster),
+    launch = launch,
+  }
 end
 
 ---@param self occlua.Grid
@@ -152,7 +153,9 @@ function Grid:narrow(name, value)
       kept.values[#kept.values + 1], kept.labels[#kept.labels + 1] = axis.values[i], label
     end
   end
-  return grid.new(tables.map(self.axes, function(other) return tables.merge(other, other == axis and kept or nil) end))
+  return grid.new(
+    tables.map(self.axes, function(other) return tables.merge(other, other == axis and kept or nil) end)
+  )
 end
 
 ---@param axes occlua.Axis[] the last varies fastest
@@ -170,8 +173,11 @@ function grid.new(axes)
     self.panel_count = self.panel_count * (is_outer and #axis.values or 1)
   end
   if self.panel_count > MOST_PANELS then
-    problem.raise("occ.sweep: %d combinations of devices, their fields and kernels are past the limit of %d",
-      self.panel_count, MOST_PANELS)
+    problem.raise(
+      "occ.sweep: %d combinations of devices, their fields and kernels are past the limit of %d",
+      self.panel_count,
+      MOST_PANELS
+    )
   end
   if self.count > 0 then -- so that a device that can't be is refused here, not on first use
     launch_at(self, 0)

@@ -15,18 +15,18 @@ local sweep = {}
 
 local LONGEST_RANGE = 10000000
 local SHOWN = { "blocks_per_sm", "warps_per_sm", "occupancy", "limited_by" }
-local SHOWN_WITH = { carveout = { "resident_blocks_per_sm" }, cluster = { "active_clusters" }, grid = { "waves", "tail" } }
+local SHOWN_WITH =
+  { carveout = { "resident_blocks_per_sm" }, cluster = { "active_clusters" }, grid = { "waves", "tail" } }
 
 ---@type occlua.Check
-local function device(value)
-  return problem.try(devices.resolve, value)
-end
+local function device(value) return problem.try(devices.resolve, value) end
 
 local CHECKS = tables.merge(fields.checks, vocabulary.checks, { device = device })
 CHECKS.name = nil
-local ORDER = tables.join(vocabulary.names, tables.map(tables.keys(CHECKS), function(key)
-  return not vocabulary.checks[key] and key
-end))
+local ORDER = tables.join(
+  vocabulary.names,
+  tables.map(tables.keys(CHECKS), function(key) return not vocabulary.checks[key] and key end)
+)
 
 ---The whole numbers from `first` to `last`, both included.
 ---@param first integer
@@ -119,12 +119,13 @@ function sweep.sweep(given)
     end
     shown = (over[name] or fixed[name]) and tables.join(shown, SHOWN_WITH[name]) or shown
   end
-  local function name_of(axis)
-    return axis.name
-  end
+  local function name_of(axis) return axis.name end
   local axes = tables.join(varied, constant)
-  return Table.new(grid.new(axes), tables.join(tables.map(axes, name_of), engine.columns),
-    { columns = tables.join(tables.map(varied, name_of), shown) })
+  return Table.new(
+    grid.new(axes),
+    tables.join(tables.map(axes, name_of), engine.columns),
+    { columns = tables.join(tables.map(varied, name_of), shown) }
+  )
 end
 
 return sweep

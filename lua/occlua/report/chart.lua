@@ -25,9 +25,7 @@ local MOST_SERIES, MOST_BARS, MOST_DOTS, MOST_CELLS = 32, 400, 6000, 128
 
 ---@param value any
 ---@return boolean
-local function is_finite(value)
-  return math.type(value) ~= nil and value > -math.huge and value < math.huge
-end
+local function is_finite(value) return math.type(value) ~= nil and value > -math.huge and value < math.huge end
 
 ---@param t occlua.Table
 ---@param column string
@@ -63,7 +61,7 @@ end
 ---@param given occlua.PlotOptions
 ---@return occlua.Chart
 local function heat_map(t, given)
-  local column = given.value or problem.raise "t:plot: a heat map needs the column to show as its value" --[[@as string]]
+  local column = given.value or problem.raise "t:plot: a heat map needs the column to show as its value"
   local x, x_places = ordinal_scale(t, given.x, MOST_CELLS)
   local y, y_places = ordinal_scale(t, given.y, MOST_CELLS)
   local read_x, read_y, read = t:reader(given.x), t:reader(given.y), t:reader(column, "t:plot")
@@ -79,7 +77,15 @@ local function heat_map(t, given)
     end
   end
   local mark = given.mark and { x_places[given.mark[1]], y_places[given.mark[2]] }
-  return { kind = "heat", x = x, y = y, value = value, cells = cells, series = {}, mark = mark and mark[1] and mark[2] and mark }
+  return {
+    kind = "heat",
+    x = x,
+    y = y,
+    value = value,
+    cells = cells,
+    series = {},
+    mark = mark and mark[1] and mark[2] and mark,
+  }
 end
 
 ---Calls `take` with every row that can be drawn.
@@ -90,10 +96,10 @@ end
 ---@param take fun(series: integer, x: number, y: number)
 local function visit(t, given, made, places, take)
   local read_x, read_y, read_by = t:reader(given.x), t:reader(given.y), given.by and t:reader(given.by)
-  local order = given.by and tables.positions(t:distinct(given.by))
+  local order = given.by and tables.positions(t:distinct(given.by)) or {}
   local x_floor, y_floor = made.x.log and 0 or -math.huge, made.y.log and 0 or -math.huge
   for index = 1, #t do
-    local x, y, series = read_x(index), read_y(index), not read_by and 1 or order[read_by(index)]
+    local x, y, series = read_x(index), read_y(index), not read_by and 1 or order[(read_by --[[@as function]])(index)]
     if places then
       x = places[x]
     end
@@ -162,11 +168,23 @@ function chart.new(t, given)
   else
     made.x, places = ordinal_scale(t, given.x, math.maxinteger)
     if #made.x.categories > MOST_BARS then
-      problem.raise("t:plot: %d values of %s are past the limit of %d bars or labels", #made.x.categories, given.x, MOST_BARS)
+      problem.raise(
+        "t:plot: %d values of %s are past the limit of %d bars or labels",
+        #made.x.categories,
+        given.x,
+        MOST_BARS
+      )
     end
     made.mark = given.mark and places[given.mark[1]] and { places[given.mark[1]], given.mark[2] }
   end
-  if made.mark and not (is_finite(made.mark[1]) and is_finite(made.mark[2]) and (log == "" or made.mark[1] > 0 and made.mark[2] > 0)) then
+  if
+    made.mark
+    and not (
+      is_finite(made.mark[1])
+      and is_finite(made.mark[2])
+      and (log == "" or made.mark[1] > 0 and made.mark[2] > 0)
+    )
+  then
     problem.raise "t:plot: mark: expected {x, y}, within what the axes can show"
   end
   for i, axis in ipairs(made.mark and { made.x, made.y } or {}) do
@@ -174,7 +192,11 @@ function chart.new(t, given)
   end
   for i, name in ipairs(given.by and t:distinct(given.by) or {}) do
     made.series[i] = i <= MOST_SERIES and { name = scale.label(given.by, name), points = {} }
-      or problem.raise('t:plot: %s gives more than %d series; narrow it, or draw kind = "heat"', given.by, MOST_SERIES)
+      or problem.raise(
+        't:plot: %s gives more than %d series; narrow it, or draw kind = "heat"',
+        given.by,
+        MOST_SERIES
+      )
   end
   gather(t, given, made, places)
   made.y:round(5, made.kind == "bars")

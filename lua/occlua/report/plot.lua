@@ -58,12 +58,19 @@ function plot.draw(t, given)
   if not checked.file then
     local file = checked.to or io.stdout
     local columns, colour = text.screen(file)
-    local screen = { width = checked.width or math.max(20, math.min(columns, 100)), height = checked.height or 13, colour = colour }
+    local screen = {
+      width = checked.width or math.max(20, math.min(columns, 100)),
+      height = checked.height or 13,
+      colour = colour,
+    }
     file:write(require("occlua.report.terminal").draw(made, screen)):flush()
   elseif files.extension_of(checked.file) == "svg" then
     files.write(checked.file, require("occlua.report.svg").draw(made, checked))
   elseif files.extension_of(checked.file) == "html" then
-    require("occlua.report.page").new { title = checked.title or made.y.title }:chart(made, checked):save(checked.file)
+    require("occlua.report.page")
+      .new { title = checked.title or made.y.title }
+      :chart(made, checked)
+      :save(checked.file)
   else
     problem.raise("t:plot: can't tell the format of %s; end it in .svg or .html", checked.file)
   end

@@ -15,7 +15,8 @@ local scale = {}
 local Scale = {}
 Scale.__index = Scale
 
-local UNITS = { us = "µs", gbps = "GB/s", gflops = "GFLOP/s", smem = "bytes", stores = "bytes", loads = "bytes", stack = "bytes" }
+local UNITS =
+  { us = "µs", gbps = "GB/s", gflops = "GFLOP/s", smem = "bytes", stores = "bytes", loads = "bytes", stack = "bytes" }
 local SHARES = { occupancy = true, tail = true, spread = true, share_of_peak = true }
 
 ---@param column string
@@ -52,16 +53,20 @@ function scale.numeric(column, least, most, log)
     local margin = log and least / 2 or whole and 1 or math.abs(least) / 10 + (least == 0 and 1 or 0)
     least, most = least - margin, most + margin
   end
-  return setmetatable({ column = column, title = scale.title(column), least = least + 0.0, most = most + 0.0, log = log,
-    whole = whole }, Scale)
+  return setmetatable(
+    { column = column, title = scale.title(column), least = least + 0.0, most = most + 0.0, log = log, whole = whole },
+    Scale
+  )
 end
 
 ---@param column string
 ---@param categories any[]
 ---@return occlua.Scale
 function scale.ordinal(column, categories)
-  return setmetatable({ column = column, title = scale.title(column), least = 0.5, most = #categories + 0.5,
-    categories = categories }, Scale)
+  return setmetatable(
+    { column = column, title = scale.title(column), least = 0.5, most = #categories + 0.5, categories = categories },
+    Scale
+  )
 end
 
 ---@param value number
@@ -100,8 +105,14 @@ local function step_for(self, most)
     end
   end
   local power = 10.0 ^ math.floor(math.log(rough, 10))
-  local step = power * (rough <= power and 1 or rough <= 2 * power and 2
-    or rough <= 2.5 * power and not self.whole and 2.5 or rough <= 5 * power and 5 or 10)
+  local step = power
+    * (
+      rough <= power and 1
+      or rough <= 2 * power and 2
+      or rough <= 2.5 * power and not self.whole and 2.5
+      or rough <= 5 * power and 5
+      or 10
+    )
   return (self.whole or self.categories) and math.max(step, 1) or step
 end
 

@@ -33,9 +33,7 @@ end
 ---@param share number
 ---@param count integer
 ---@return integer place from 1 to count
-local function cell_of(share, count)
-  return math.max(1, math.min(count, math.floor(share * (count - 1) + 1.5)))
-end
+local function cell_of(share, count) return math.max(1, math.min(count, math.floor(share * (count - 1) + 1.5))) end
 
 ---@param axis occlua.Scale
 ---@param columns integer
@@ -138,17 +136,21 @@ local function draw_points(made, screen)
   end
   return framed(made, screen, labels, function(columns)
     local canvas = {}
-    local function column_of(x)
-      return cell_of(made.x:place(x), columns)
-    end
+    local function column_of(x) return cell_of(made.x:place(x), columns) end
     for row = 1, rows do
       canvas[row] = {}
     end
     for i, series in ipairs(made.series) do
       local marker, colour = style_of(i)
-      trace(made, made.kind ~= "scatter" and series.points or {}, columns, rows, function(column, row, character)
-        canvas[row][column] = character ~= "" and painted(screen, character, colour) or canvas[row][column]
-      end)
+      trace(
+        made,
+        made.kind ~= "scatter" and series.points or {},
+        columns,
+        rows,
+        function(column, row, character)
+          canvas[row][column] = character ~= "" and painted(screen, character, colour) or canvas[row][column]
+        end
+      )
       local few = #series.points <= columns / 2 and made.kind == "line" or #series.points == 1
       local every = (few or made.kind == "scatter") and 1 or #made.series > 1 and math.ceil(#series.points / 8)
       for at = every and 1 + (i - 1) % every or math.maxinteger, #series.points, every or 1 do
@@ -173,17 +175,27 @@ local function draw_bars(made, screen)
       local name = made.x:label(point[1]) .. (series.name and " " .. series.name or "")
       local bar = { name = text.clip(name, math.max(8, screen.width // 3)), series = i, point = point }
       bar.label = made.y:label(tonumber(("%.4g"):format(point[2])) --[[@as number]])
-      bars[#bars + 1], margin, widest = bar, math.max(margin, text.width(bar.name)), math.max(widest, text.width(bar.label))
+      bars[#bars + 1], margin, widest =
+        bar, math.max(margin, text.width(bar.name)), math.max(widest, text.width(bar.label))
     end
   end
-  table.sort(bars, function(a, b) return a.point[1] < b.point[1] or a.point[1] == b.point[1] and a.series < b.series end)
+  table.sort(
+    bars,
+    function(a, b) return a.point[1] < b.point[1] or a.point[1] == b.point[1] and a.series < b.series end
+  )
   local room, lines = math.max(4, screen.width - margin - widest - 3), {}
   local zero = made.y.log and 0 or made.y:place(0)
   for i, bar in ipairs(bars) do
     local tip = made.y:place(bar.point[2])
     local eighths = math.floor(8 * room * math.abs(tip - zero) + 0.5)
-    local body = (" "):rep(math.floor(room * math.min(tip, zero))) .. ("█"):rep(eighths // 8) .. (EIGHTHS[eighths % 8] or "")
-    lines[i] = ("%s │%s %s"):format(text.pad(bar.name, margin, true), painted(screen, body, select(2, style_of(bar.series))), bar.label)
+    local body = (" "):rep(math.floor(room * math.min(tip, zero)))
+      .. ("█"):rep(eighths // 8)
+      .. (EIGHTHS[eighths % 8] or "")
+    lines[i] = ("%s │%s %s"):format(
+      text.pad(bar.name, margin, true),
+      painted(screen, body, select(2, style_of(bar.series))),
+      bar.label
+    )
   end
   return lines
 end
@@ -201,17 +213,13 @@ end
 local function draw_heat(made, screen)
   local across, down, value = #made.x.categories, #made.y.categories, made.value --[[@as occlua.Scale]]
   local rows, labels = math.min(down, 3 * screen.height), {}
-  local function source(place, shown, count)
-    return math.floor((place - 0.5) * count / shown) + 1
-  end
+  local function source(place, shown, count) return math.floor((place - 0.5) * count / shown) + 1 end
   for row = 1, rows do
     labels[row] = text.clip(made.y:label(source(row, rows, down)), 16)
   end
   local lines = framed(made, screen, labels, function(room)
     local columns, canvas = across > room and room or across * math.min(room // across, 7), {}
-    local function column_of(x)
-      return math.floor((x - 0.5) * columns / across) + 1
-    end
+    local function column_of(x) return math.floor((x - 0.5) * columns / across) + 1 end
     for row = 1, rows do
       canvas[row] = {}
       for column = 1, columns do
@@ -227,7 +235,9 @@ local function draw_heat(made, screen)
   local entries = {}
   for i = 0, #SHADES - 1 do
     local share = i / (#SHADES - 1)
-    entries[i + 1] = shade(screen, share):rep(2) .. " " .. value:label(tonumber(("%.3g"):format(value:at(share))) --[[@as number]])
+    entries[i + 1] = shade(screen, share):rep(2)
+      .. " "
+      .. value:label(tonumber(("%.3g"):format(value:at(share))) --[[@as number]])
   end
   add_legend(lines, screen, entries)
   return lines
@@ -238,13 +248,16 @@ end
 ---@return string
 function terminal.draw(made, screen)
   local lines = (made.kind == "heat" and draw_heat or made.kind == "bars" and draw_bars or draw_points)(made, screen)
-  local subject = made.value and ("%s by %s (up) and %s (across)"):format(made.value.title, made.y.title, made.x.title)
+  local subject = made.value
+      and ("%s by %s (up) and %s (across)"):format(made.value.title, made.y.title, made.x.title)
     or ("%s%s against %s"):format(made.y.title, made.y.log and ", on a log scale," or "", made.x.title)
   table.insert(lines, 1, text.wrap(text.clip(made.title or subject, 4 * screen.width), screen.width))
   local entries = {}
   for i, series in ipairs(made.by and made.kind ~= "bars" and made.series or {}) do
     local marker, colour = style_of(i)
-    entries[i] = painted(screen, marker, colour) .. " " .. text.clip((i == 1 and made.by .. " " or "") .. series.name, screen.width - 4)
+    entries[i] = painted(screen, marker, colour)
+      .. " "
+      .. text.clip((i == 1 and made.by .. " " or "") .. series.name, screen.width - 4)
   end
   add_legend(lines, screen, entries)
   return table.concat(lines, "\n") .. "\n"

@@ -14,9 +14,17 @@ local MOST_FAILURES = 8
 ---@return string as "332 rows: 330 ok, 2 wrong"
 function tuning.counts(t, about)
   local counts, reused = t:counts "status", t:counts "reused"[true]
-  local parts = tables.map(tables.keys(counts), function(status) return text.grouped(counts[status]) .. " " .. status end)
-  return ("%s row%s%s: %s%s."):format(text.grouped(#t), #t == 1 and "" or "s", about.seconds and (" in %.1f s"):format(about.seconds) or "",
-    table.concat(parts, ", "), reused and (" (%s from the store)"):format(text.grouped(reused)) or "")
+  local parts = tables.map(
+    tables.keys(counts),
+    function(status) return text.grouped(counts[status]) .. " " .. status end
+  )
+  return ("%s row%s%s: %s%s."):format(
+    text.grouped(#t),
+    #t == 1 and "" or "s",
+    about.seconds and (" in %.1f s"):format(about.seconds) or "",
+    table.concat(parts, ", "),
+    reused and (" (%s from the store)"):format(text.grouped(reused)) or ""
+  )
 end
 
 ---@param about occlua.Tuning
@@ -24,7 +32,10 @@ end
 ---@return string
 function tuning.title(about, winner)
   local size = space.describe(tables.pick(winner, about.sizes))
-  return ("Best%s%s"):format(size ~= "" and " for " .. size or "", winner.card and winner.card ~= "replay" and " on " .. winner.card or "")
+  return ("Best%s%s"):format(
+    size ~= "" and " for " .. size or "",
+    winner.card and winner.card ~= "replay" and " on " .. winner.card or ""
+  )
 end
 
 ---@param about occlua.Tuning
@@ -34,19 +45,38 @@ end
 ---@return string
 function tuning.verdict(about, winner, rivals, reference_us)
   local ties = #rivals:where { tie = true }
-  return ("%s: %s%s.%s"):format(space.describe(tables.pick(winner, about.parameters)),
+  return ("%s: %s%s.%s"):format(
+    space.describe(tables.pick(winner, about.parameters)),
     winner.objective and ("objective %.6g"):format(winner.objective) or text.duration(winner.time_us),
-    reference_us and winner.time_us and (", %.2f times as fast as the reference (%s)"):format(reference_us / winner.time_us, text.duration(reference_us)) or "",
-    ties > 0 and (" It ties with %d more, within the noise."):format(ties) or "")
+    reference_us
+        and winner.time_us
+        and (", %.2f times as fast as the reference (%s)"):format(
+          reference_us / winner.time_us,
+          text.duration(reference_us)
+        )
+      or "",
+    ties > 0 and (" It ties with %d more, within the noise."):format(ties) or ""
+  )
 end
 
 ---@param effects occlua.Effect[]
 ---@return occlua.Table
 function tuning.effects(effects)
-  return Table.of_rows(tables.map(effects, function(effect)
-    return { parameter = effect.parameter, importance = text.percent(effect.importance), best = effect.best, worst = effect.worst,
-      ["its best row"] = effect.loss and ("%+.1f%%"):format(100 * (effect.loss - 1)) }
-  end), { "parameter", "importance", "best", "worst", "its best row" })
+  return Table.of_rows(
+    tables.map(
+      effects,
+      function(effect)
+        return {
+          parameter = effect.parameter,
+          importance = text.percent(effect.importance),
+          best = effect.best,
+          worst = effect.worst,
+          ["its best row"] = effect.loss and ("%+.1f%%"):format(100 * (effect.loss - 1)),
+        }
+      end
+    ),
+    { "parameter", "importance", "best", "worst", "its best row" }
+  )
 end
 
 ---@param t occlua.Table
@@ -59,10 +89,16 @@ function tuning.describe(t, about, top, reference_of)
   local shown = tables.map(t.look.columns or t.columns, function(name) return name ~= "message" and name end)
   for _, winner in ipairs(about.winners) do
     local rivals = summary.rivals(t, about, winner)
-    local columns = tables.join(tables.map(shown, function(name) return name ~= "status" and name end), { rivals:counts "tie"[true] and "tie" })
+    local columns = tables.join(
+      tables.map(shown, function(name) return name ~= "status" and name end),
+      { rivals:counts "tie"[true] and "tie" }
+    )
     local effects = summary.effects(rivals, about.parameters)
-    parts[#parts + 1] = ("%s\n%s\n%s\n"):format(tuning.title(about, winner), rivals:head(top):select(columns):format(),
-      tuning.verdict(about, winner, rivals, reference_of(winner, rivals)))
+    parts[#parts + 1] = ("%s\n%s\n%s\n"):format(
+      tuning.title(about, winner),
+      rivals:head(top):select(columns):format(),
+      tuning.verdict(about, winner, rivals, reference_of(winner, rivals))
+    )
     parts[#parts + 1] = #effects > 0 and "What mattered\n" .. tuning.effects(effects):format() or nil
   end
   local compiled = #about.winners == 0 and t:where { status = "compiled" }
@@ -73,7 +109,12 @@ function tuning.describe(t, about, top, reference_of)
   local lines = {}
   for i, kind in ipairs(summary.failures(t, about.parameters)) do
     lines[math.min(i, MOST_FAILURES + 1)] = i > MOST_FAILURES and "  and more kinds, which --format csv lists\n"
-      or ("  %d %s, such as %s%s\n"):format(kind.rows, kind.status, kind.example, kind.message ~= "" and ": " .. text.clip(kind.message, 200) or "")
+      or ("  %d %s, such as %s%s\n"):format(
+        kind.rows,
+        kind.status,
+        kind.example,
+        kind.message ~= "" and ": " .. text.clip(kind.message, 200) or ""
+      )
   end
   parts[#parts + 1] = #lines > 0 and "What failed\n" .. table.concat(lines) or nil
   return table.concat(parts, "\n")

@@ -9,25 +9,39 @@ local values = require "occlua.values"
 
 local foreign = {}
 
-local FROM_T4 = { correct = "ok", correctness = "wrong", compile = "compile_error", runtime = "crashed", timeout = "timed_out" }
-local TO_T4 = { ok = "correct", wrong = "correctness", compile_error = "compile", crashed = "runtime", unlaunchable = "runtime", timed_out = "timeout" }
+local FROM_T4 =
+  { correct = "ok", correctness = "wrong", compile = "compile_error", runtime = "crashed", timeout = "timed_out" }
+local TO_T4 = {
+  ok = "correct",
+  wrong = "correctness",
+  compile_error = "compile",
+  crashed = "runtime",
+  unlaunchable = "runtime",
+  timed_out = "timeout",
+}
 local FROM_CACHE = { CompilationFailedConfig = "compile_error", RuntimeFailedConfig = "unlaunchable" }
-local MICROSECONDS = { s = 1e6, seconds = 1e6, ms = 1e3, milliseconds = 1e3, miliseconds = 1e3, us = 1, ["µs"] = 1, microseconds = 1,
-  ns = 1e-3, nanoseconds = 1e-3 }
+local MICROSECONDS = {
+  s = 1e6,
+  seconds = 1e6,
+  ms = 1e3,
+  milliseconds = 1e3,
+  miliseconds = 1e3,
+  us = 1,
+  ["µs"] = 1,
+  microseconds = 1,
+  ns = 1e-3,
+  nanoseconds = 1e-3,
+}
 local OWN_CELLS = { "registers", "spill_stores", "blocks_per_sm", "occupancy", "gflops", "gbps" }
 local NO_TIME = 1e19 -- old caches give a failure 1e20
 
 ---@param value any
 ---@return table value or an empty one
-local function as_table(value)
-  return type(value) == "table" and value or {}
-end
+local function as_table(value) return type(value) == "table" and value or {} end
 
 ---@param value any
 ---@return any cell
-local function cell_of(value)
-  return type(value) == "table" and json.encode(value) or value
-end
+local function cell_of(value) return type(value) == "table" and json.encode(value) or value end
 
 ---@param document table
 ---@param path string
@@ -36,15 +50,21 @@ end
 local function read_t4(document, path)
   local rows, named, metadata = {}, {}, as_table(document.metadata)
   for i, result in ipairs(document.results) do
-    local status = type(result) == "table" and type(result.configuration) == "table" and (FROM_T4[result.invalidity] or result.invalidity == "constraints")
+    local status = type(result) == "table"
+        and type(result.configuration) == "table"
+        and (FROM_T4[result.invalidity] or result.invalidity == "constraints")
       or problem.raise("%s: result %d has no configuration, or no known invalidity", path, i)
     local row = { status = status == "ok" and result.correctness == 0 and "wrong" or status }
     row.status = TO_T4[result.occlua_status] and result.occlua_status or row.status
     for _, measurement in pairs(row.status == "ok" and as_table(result.measurements) or {}) do
       local name, value = as_table(measurement).name, as_table(measurement).value
       if type(name) == "string" and math.type(value) then
-        local scale = name == "time" and (MICROSECONDS[measurement.unit] or MICROSECONDS[metadata.timeunit or "ms"]
-          or problem.raise("%s: unknown unit of time '%s'", path, metadata.timeunit))
+        local scale = name == "time"
+          and (
+            MICROSECONDS[measurement.unit]
+            or MICROSECONDS[metadata.timeunit or "ms"]
+            or problem.raise("%s: unknown unit of time '%s'", path, metadata.timeunit)
+          )
         row[scale and "time_us" or name] = value * (scale or 1)
       end
     end
@@ -64,17 +84,24 @@ end
 local function read_cache(document, path, order)
   local names, rows = options.value(path .. ": tune_params_keys", values.words, document.tune_params_keys), {}
   local entries = as_table(document.cache)
-  for _, key in ipairs(tables.least(tables.keys(entries), math.maxinteger, function(key) return order[key] or 0, 0 end)) do
+  for _, key in
+    ipairs(tables.least(tables.keys(entries), math.maxinteger, function(key) return order[key] or 0, 0 end))
+  do
     local entry, row = as_table(entries[key]), {}
     local failure = entry.__error__ or not (math.type(entry.time) and entry.time < NO_TIME) and tostring(entry.time)
     for name, value in pairs(entry) do
       row[name] = math.type(value) and not tostring(name):find "time$" and value or nil
     end
     for _, name in ipairs(names) do
-      row[name] = entry[name] == nil and problem.raise("%s: the entry '%s' lacks the parameter %s", path, key, name) or cell_of(entry[name])
+      row[name] = entry[name] == nil and problem.raise("%s: the entry '%s' lacks the parameter %s", path, key, name)
+        or cell_of(entry[name])
     end
-    row.status = TO_T4[entry.occlua_status] and entry.occlua_status or not failure and "ok" or FROM_CACHE[failure] or "crashed"
-    row.time_us, row.registers, row.num_regs = not failure and 1e3 * entry.time or nil, row.registers or row.num_regs, nil
+    row.status = TO_T4[entry.occlua_status] and entry.occlua_status
+      or not failure and "ok"
+      or FROM_CACHE[failure]
+      or "crashed"
+    row.time_us, row.registers, row.num_regs =
+      not failure and 1e3 * entry.time or nil, row.registers or row.num_regs, nil
     row.card = values.word(document.device_name)
     rows[#rows + 1] = failure ~= "InvalidConfig" and row or nil
   end
@@ -102,7 +129,8 @@ function foreign.read(path, text)
   end
   local rows, names = (is_cache and read_cache or read_t4)(document, path, tables.positions(keys))
   local winners = require("occlua.store.read").mark_winners(rows, {})
-  return results.table(rows, names), { parameters = names, sizes = {}, winners = winners, kernel = values.word(document.kernel_name) }
+  return results.table(rows, names),
+    { parameters = names, sizes = {}, winners = winners, kernel = values.word(document.kernel_name) }
 end
 
 ---@param t occlua.Table
@@ -112,11 +140,18 @@ local function write_t4(t, names, emit)
   emit '{"schema_version": "1.0.0", "metadata": {"timeunit": "milliseconds"}, "results": ['
   for i, row in ipairs(t) do
     local milliseconds = row.time_us and row.time_us / 1e3
-    local measurements = tables.map(OWN_CELLS, function(name) return row[name] and { name = name, value = row[name], unit = "" } end)
+    local measurements = tables.map(
+      OWN_CELLS,
+      function(name) return row[name] and { name = name, value = row[name], unit = "" } end
+    )
     table.insert(measurements, 1, { name = "time", value = milliseconds or row.status, unit = "ms" })
     emit((i > 1 and ",\n" or "\n") .. json.encode {
-      configuration = tables.pick(row, names), times = { runtimes = { milliseconds } }, invalidity = TO_T4[row.status],
-      correctness = row.status == "ok" and 1 or 0, measurements = measurements, objectives = { "time" },
+      configuration = tables.pick(row, names),
+      times = { runtimes = { milliseconds } },
+      invalidity = TO_T4[row.status],
+      correctness = row.status == "ok" and 1 or 0,
+      measurements = measurements,
+      objectives = { "time" },
       occlua_status = row.status == "unlaunchable" and row.status or nil,
     })
   end
@@ -132,9 +167,19 @@ local function write_cache(t, names, emit, kernel)
   for _, name in ipairs(names) do
     lists[name] = t:distinct(name)
   end
-  local head = { device_name = t[1].card or "", kernel_name = kernel or "", problem_size = {}, tune_params_keys = names, tune_params = lists,
-    objective = "time" }
-  emit(json.encode(head, { "device_name", "kernel_name", "problem_size", "tune_params_keys", "tune_params", "objective" }):sub(1, -2) .. ',\n"cache": {')
+  local head = {
+    device_name = t[1].card or "",
+    kernel_name = kernel or "",
+    problem_size = {},
+    tune_params_keys = names,
+    tune_params = lists,
+    objective = "time",
+  }
+  emit(
+    json
+      .encode(head, { "device_name", "kernel_name", "problem_size", "tune_params_keys", "tune_params", "objective" })
+      :sub(1, -2) .. ',\n"cache": {'
+  )
   for i, row in ipairs(t) do
     local entry, spelled = tables.pick(row, tables.join(names, OWN_CELLS)), {}
     for place, name in ipairs(names) do
@@ -165,15 +210,21 @@ function foreign.export(from, path, format)
   ---@cast t occlua.Table
   local cards = tables.positions(t.columns).card and t:distinct "card" or {}
   if #cards > 1 then
-    problem.raise("occ.export: such a file holds one card, and these rows are of %s; export t:where{ card = ... }", table.concat(cards, " and "))
+    problem.raise(
+      "occ.export: such a file holds one card, and these rows are of %s; export t:where{ card = ... }",
+      table.concat(cards, " and ")
+    )
   end
   t = t:where(function(row) return TO_T4[row.status] end)
   if #t == 0 then
     problem.raise "occ.export: there is no measured row"
   end
-  files.write(options.value("occ.export", values.word, path), function(emit)
-    (format == "t4" and write_t4 or write_cache)(t, results.parameters(t), emit, about and about.kernel)
-  end)
+  files.write(
+    options.value("occ.export", values.word, path),
+    function(emit)
+      (format == "t4" and write_t4 or write_cache)(t, results.parameters(t), emit, about and about.kernel)
+    end
+  )
 end
 
 return foreign

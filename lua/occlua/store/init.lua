@@ -4,6 +4,7 @@ local json = require "occlua.json"
 local native = require "occlua.native.sqlite"
 local problem = require "occlua.problem"
 local system = require "occlua.native.system"
+local tables = require "occlua.tables"
 
 local stores = {}
 
@@ -13,7 +14,8 @@ local LONGEST_WAIT = 0.25
 
 local SCHEMA = {
   "CREATE TABLE runs (id INTEGER PRIMARY KEY, plan TEXT NOT NULL, command TEXT, started TEXT)",
-  [[CREATE TABLE rows (id INTEGER PRIMARY KEY, parameters TEXT NOT NULL, card TEXT NOT NULL, job TEXT NOT NULL, run INTEGER NOT NULL,
+  [[CREATE TABLE rows (id INTEGER PRIMARY KEY, parameters TEXT NOT NULL, card TEXT NOT NULL, job TEXT NOT NULL, run
+    INTEGER NOT NULL,
     status TEXT NOT NULL, time_us REAL, driver TEXT, compiler TEXT, cells TEXT NOT NULL)]],
   "CREATE UNIQUE INDEX rows_by_job ON rows (job, card, parameters)",
   "PRAGMA application_id = " .. APPLICATION,
@@ -31,9 +33,7 @@ Store.__index = Store
 
 ---@param path string
 ---@return boolean
-function stores.is_store(path)
-  return files.kind(path) == "file" and files.head(path):sub(1, #MAGIC) == MAGIC
-end
+function stores.is_store(path) return files.kind(path) == "file" and files.head(path):sub(1, #MAGIC) == MAGIC end
 
 ---@param statement string
 ---@param ... any
@@ -53,17 +53,19 @@ local function check_format(path, application, format)
   if application ~= APPLICATION then
     problem.raise("%s is a database, but not a store of occlua's", path)
   elseif format > FORMAT then
-    problem.raise("the store %s has format %d, and this occlua reads up to %d; it was left untouched, and a newer occlua opens it",
-      path, format, FORMAT)
+    problem.raise(
+      "the store %s has format %d, and this occlua reads up to %d; it was left untouched, and a newer occlua opens it",
+      path,
+      format,
+      FORMAT
+    )
   end
 end
 
 ---@param self occlua.Store
 ---@param create boolean?
 local function set_up(self, create)
-  local function is_blank()
-    return #self:query "SELECT 1 FROM sqlite_master LIMIT 1" == 0
-  end
+  local function is_blank() return #self:query "SELECT 1 FROM sqlite_master LIMIT 1" == 0 end
   if create and is_blank() then
     self:query "BEGIN IMMEDIATE"
     for _, statement in ipairs(is_blank() and SCHEMA or {}) do -- another run may have been quicker
@@ -73,7 +75,11 @@ local function set_up(self, create)
   elseif is_blank() then
     problem.raise("%s is an empty file, not a store", self.path)
   end
-  check_format(self.path, self:query "PRAGMA application_id"[1].application_id, self:query "PRAGMA user_version"[1].user_version)
+  check_format(
+    self.path,
+    self:query "PRAGMA application_id"[1].application_id,
+    self:query "PRAGMA user_version"[1].user_version
+  )
   self:query "PRAGMA cache_size = -131072"
   -- A write-ahead log spares a commit its wait for the disk, but needs memory that a network can't share.
   if create and system.is_local(self.path) then
@@ -95,7 +101,10 @@ function stores.open(path, create)
   end
   -- With a folder in front, ":memory:" is a file like any other.
   local database, wrong = native.open(path:find "^/" and path or "./" .. path, create)
-  local self = setmetatable({ path = path, database = database or problem.fail("can't open the store %s: %s", path, wrong) }, Store)
+  local self = setmetatable(
+    { path = path, database = database or problem.fail("can't open the store %s: %s", path, wrong) },
+    Store
+  )
   set_up(self, create)
   return self
 end
@@ -120,10 +129,7 @@ end
 ---@return table? run the latest, with its `plan` decoded
 function Store:latest()
   local run = self:query "SELECT * FROM runs ORDER BY id DESC LIMIT 1"[1]
-  if run then
-    run.plan = json.decode(run.plan, self.path)
-  end
-  return run
+  return run and tables.merge(run, { plan = json.decode(run.plan, self.path) })
 end
 
 ---Starts a run, which the rows that follow belong to.
@@ -131,8 +137,12 @@ end
 ---@param command string?
 ---@return integer id
 function Store:begin(plan, command)
-  self.run = self:query("INSERT INTO runs (plan, command, started) VALUES (?, ?, ?) RETURNING id", json.encode(plan),
-    command or require("occlua.shell").command_line(), os.date "!%Y-%m-%dT%H:%M:%SZ")[1].id
+  self.run = self:query(
+    "INSERT INTO runs (plan, command, started) VALUES (?, ?, ?) RETURNING id",
+    json.encode(plan),
+    command or require("occlua.shell").command_line(),
+    os.date "!%Y-%m-%dT%H:%M:%SZ"
+  )[1].id
   return self.run
 end
 
@@ -155,10 +165,22 @@ function Store:put(job, card, parameters, cells, can_wait)
     self.waiting = system.now()
   end
   local final = cells.final or cells
-  self:query([[INSERT INTO rows (parameters, card, job, run, status, time_us, driver, compiler, cells) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us, driver = excluded.driver,
-    compiler = excluded.compiler, cells = excluded.cells]], json.encode(parameters, require("occlua.tables").keys(parameters)), card, job,
-    self.run, final.status or cells.status, final.time_us, cells.driver, cells.compiler, json.encode(cells))
+  self:query(
+    [[INSERT INTO rows (parameters, card, job, run, status, time_us, driver, compiler, cells) VALUES (?, ?, ?, ?, ?, ?,
+      ?, ?, ?)
+    ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us, driver =
+    excluded.driver,
+    compiler = excluded.compiler, cells = excluded.cells]],
+    json.encode(parameters, tables.keys(parameters)),
+    card,
+    job,
+    self.run,
+    final.status or cells.status,
+    final.time_us,
+    cells.driver,
+    cells.compiler,
+    json.encode(cells)
+  )
   if self.waiting and (not can_wait or system.now() - self.waiting > LONGEST_WAIT) then
     self:flush()
   end

@@ -9,8 +9,11 @@ local values = require "occlua.values"
 local merge = {}
 
 local PARTS = {
-  source = "the source, a header or the replayed file", options = "the defines or the compiler's flags", launch = "the kernel or its launch",
-  arguments = "the arguments", check = "the check",
+  source = "the source, a header or the replayed file",
+  options = "the defines or the compiler's flags",
+  launch = "the kernel or its launch",
+  arguments = "the arguments",
+  check = "the check",
 }
 
 ---@param a table the plan of a run
@@ -23,11 +26,18 @@ function merge.differences(a, b)
   elseif names ~= others then
     return { ("one has the parameters %s, and the other %s"):format(names, others) }
   end
-  local found = tables.map(a.parameters, function(name) return a.over[name] ~= b.over[name] and "the values of " .. name end)
+  local found = tables.map(
+    a.parameters,
+    function(name) return a.over[name] ~= b.over[name] and "the values of " .. name end
+  )
   -- The other parts are those of one configuration, which is the same only in the same space.
-  return tables.join(found, tables.map(#found > 0 and { "source" } or tables.keys(PARTS), function(part)
-    return a.parts[part] ~= b.parts[part] and PARTS[part]
-  end))
+  return tables.join(
+    found,
+    tables.map(
+      #found > 0 and { "source" } or tables.keys(PARTS),
+      function(part) return a.parts[part] ~= b.parts[part] and PARTS[part] end
+    )
+  )
 end
 
 ---@param path string
@@ -44,8 +54,13 @@ local function check_plans(paths)
     local run = latest_of(path)
     local differences = run and first and merge.differences(first.plan, run.plan) or {}
     if #differences > 0 then
-      problem.raise("%s and %s are stores of different plans, so nothing was merged (--force merges them anyway). They differ in this: %s",
-        first_path, path, table.concat(differences, "; "))
+      problem.raise(
+        "%s and %s are stores of different plans, so nothing was merged (--force merges them anyway). They differ in "
+          .. "this: %s",
+        first_path,
+        path,
+        table.concat(differences, "; ")
+      )
     end
     first, first_path = first or run, first and first_path or path
   end
@@ -57,15 +72,27 @@ end
 local function take_rows(store)
   local before = store:query "SELECT count(*) AS n FROM main.rows"[1].n
   for _, run in ipairs(store:query "SELECT * FROM other.runs ORDER BY id") do
-    local twin = store:query("SELECT id FROM main.runs WHERE plan = ? AND command IS ? AND started IS ?", run.plan, run.command, run.started)[1]
-      or store:query("INSERT INTO main.runs (plan, command, started) VALUES (?, ?, ?) RETURNING id", run.plan, run.command, run.started)[1]
+    local twin = store:query(
+      "SELECT id FROM main.runs WHERE plan = ? AND command IS ? AND started IS ?",
+      run.plan,
+      run.command,
+      run.started
+    )[1] or store:query(
+      "INSERT INTO main.runs (plan, command, started) VALUES (?, ?, ?) RETURNING id",
+      run.plan,
+      run.command,
+      run.started
+    )[1]
     store:query("INSERT OR REPLACE INTO temp.renumbered VALUES (?, ?)", run.id, twin.id)
   end
   store:query [[INSERT INTO main.rows (parameters, card, job, run, status, time_us, driver, compiler, cells)
-    SELECT parameters, card, job, own, status, time_us, driver, compiler, cells FROM other.rows JOIN temp.renumbered ON theirs = run
+    SELECT parameters, card, job, own, status, time_us, driver, compiler, cells FROM other.rows JOIN temp.renumbered ON
+    theirs = run
     WHERE true ORDER BY other.rows.id
-    ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us, driver = excluded.driver,
-    compiler = excluded.compiler, cells = excluded.cells WHERE excluded.run > run AND (excluded.status = 'ok' OR status != 'ok')]]
+    ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us, driver =
+    excluded.driver,
+    compiler = excluded.compiler, cells = excluded.cells WHERE excluded.run > run AND (excluded.status = 'ok' OR status
+    != 'ok')]]
   return store:query "SELECT count(*) AS n FROM main.rows"[1].n - before
 end
 

@@ -17,7 +17,7 @@ function read.mark_winners(rows, sizes)
   local best = {}
   for _, row in ipairs(rows) do
     local score = results.score(row)
-    local group = score and (row.card or "") .. (#sizes > 0 and pack.encode(tables.pick(row, sizes)) or "")
+    local group = (row.card or "") .. (#sizes > 0 and pack.encode(tables.pick(row, sizes)) or "")
     if score and (not best[group] or score < results.score(best[group])) then
       best[group] = row
     end
@@ -37,7 +37,8 @@ function read.table(path, all)
   local latest = store:latest() or { plan = {} }
   local rows, places, runs, named, last = {}, {}, {}, tables.positions(latest.plan.parameters or {}), 0
   repeat
-    local page = store:query("SELECT id, parameters, card, run, cells FROM rows WHERE id > ? ORDER BY id LIMIT ?", last, PAGE)
+    local page =
+      store:query("SELECT id, parameters, card, run, cells FROM rows WHERE id > ? ORDER BY id LIMIT ?", last, PAGE)
     for _, stored in ipairs(page) do
       local key = not all and stored.card .. stored.parameters
       local place = places[key] or #rows + 1
@@ -45,9 +46,10 @@ function read.table(path, all)
         local row = json.decode(stored.cells, path)
         row = row.final and tables.merge(row, { time_us = false }, row.final) or row
         for name, value in pairs((json.decode(stored.parameters, path))) do
-          row[name], named[name] = value, true
+          row[name], named[name] = value, 1
         end
-        row.card, row.time_us, row.final, row.timeout, row.run = stored.card, row.time_us or nil, nil, nil, all and stored.run or nil
+        row.card, row.time_us, row.final, row.timeout, row.run =
+          stored.card, row.time_us or nil, nil, nil, all and stored.run or nil
         rows[place], runs[place], places[key or ""] = row, stored.run, key and place or nil
       end
       last = stored.id

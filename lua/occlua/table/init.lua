@@ -54,8 +54,12 @@ end
 local function check_column(self, method, name)
   options.self(self, View, method)
   if not tables.positions(self.columns)[name] then
-    problem.raise("%s: no column %s%s", method, type(name) == "string" and "'" .. name .. "'" or values.show(name),
-      require("occlua.suggest").hint(name, self.columns))
+    problem.raise(
+      "%s: no column %s%s",
+      method,
+      type(name) == "string" and "'" .. name .. "'" or values.show(name),
+      require("occlua.suggest").hint(name, self.columns)
+    )
   end
 end
 
@@ -64,8 +68,13 @@ end
 function Table:check_size(method)
   options.self(self, View, method)
   if #self > Table.ROW_LIMIT then
-    problem.raise("%s: this visits every row, and %d rows are past the limit of %d; narrow an axis first with "
-      .. "where{ key = value }, or use counts, min or max", method, #self, Table.ROW_LIMIT)
+    problem.raise(
+      "%s: this visits every row, and %d rows are past the limit of %d; narrow an axis first with "
+        .. "where{ key = value }, or use counts, min or max",
+      method,
+      #self,
+      Table.ROW_LIMIT
+    )
   end
 end
 
@@ -159,9 +168,10 @@ local function sorted_keys(by_cell)
     cells[#cells + 1], all_numbers = cell, all_numbers and math.type(cell) ~= nil
     ranks[cell] = type(cell) == "string" and cell:find "^%d+%.%d$" and tonumber(cell) or nil
   end
-  table.sort(cells, not all_numbers and function(a, b)
-    return tables.precedes(ranks[a] or a, ranks[b] or b)
-  end or nil)
+  table.sort(
+    cells,
+    not all_numbers and function(a, b) return tables.precedes(ranks[a] or a, ranks[b] or b) end or nil
+  )
   return cells
 end
 
@@ -200,7 +210,7 @@ end
 ---@param ... string|string[] names, or one list of them
 ---@return occlua.Table
 function Table:select(...)
-  local names = type(...) == "table" and tables.join(...) or { ... }
+  local names = type(...) == "table" and tables.join((...) --[[@as table]]) or { ... }
   check_column(self, "t:select", names[1])
   for i, name in ipairs(names) do
     check_column(self, "t:select", name)
@@ -248,15 +258,11 @@ end
 
 ---@param name string
 ---@return table<any, integer> counts the number of rows with each value; empty cells don't count
-function Table:counts(name)
-  return (tally(self, "t:counts", name))
-end
+function Table:counts(name) return (tally(self, "t:counts", name)) end
 
 ---@param name string
 ---@return any[] values the column's distinct values, sorted
-function Table:distinct(name)
-  return sorted_keys((tally(self, "t:distinct", name)))
-end
+function Table:distinct(name) return sorted_keys((tally(self, "t:distinct", name))) end
 
 ---The range of a column's finite numbers.
 ---@param name string
@@ -272,7 +278,8 @@ function Table:extent(name, above)
   else
     Table.check_size(self, "t:extent")
   end
-  local least, most, floor = math.huge, -math.huge, above and options.value("t:extent", values.number, above) or -math.huge
+  local least, most, floor =
+    math.huge, -math.huge, above and options.value("t:extent", values.number, above) or -math.huge
   for index = 1, count do
     local cell = read(index)
     if math.type(cell) and cell > floor and cell < math.huge then
@@ -295,15 +302,11 @@ end
 
 ---@param name string
 ---@return table? row the first with the least value; nil if every cell is empty
-function Table:min(name)
-  return (extreme(self, "t:min", name, false))
-end
+function Table:min(name) return (extreme(self, "t:min", name, false)) end
 
 ---@param name string
 ---@return table? row the first with the greatest value
-function Table:max(name)
-  return (extreme(self, "t:max", name, true))
-end
+function Table:max(name) return (extreme(self, "t:max", name, true)) end
 
 ---@param given { rows: string, columns: string, value: string, reduce: string? }
 ---@return occlua.Table
@@ -341,23 +344,15 @@ function View:__index(key)
   return Table[key]
 end
 
-function View:__len()
-  return self.picks and #self.picks or self.source.count
-end
+function View:__len() return self.picks and #self.picks or self.source.count end
 
-function View:__pairs()
-  return ipairs(self)
-end
+function View:__pairs() return ipairs(self) end
 
-function View:__tostring()
-  return require("occlua.table.write").preview(self)
-end
+function View:__tostring() return require("occlua.table.write").preview(self) end
 
 ---@param value any
 ---@return boolean
-function Table.is_table(value)
-  return getmetatable(value) == View
-end
+function Table.is_table(value) return getmetatable(value) == View end
 
 ---@param rows table[]
 ---@param columns string[]? by default every key: those of the vocabulary first, then by name
@@ -375,7 +370,8 @@ function Table.of_rows(rows, columns, look)
     local vocabulary = require "occlua.predict.vocabulary"
     columns = tables.join(
       tables.map(vocabulary.names, function(name) return source.lists[name] and name end),
-      tables.map(tables.keys(source.lists), function(name) return not vocabulary.checks[name] and name end))
+      tables.map(tables.keys(source.lists), function(name) return not vocabulary.checks[name] and name end)
+    )
   end
   return Table.new(source, columns, look)
 end

@@ -205,7 +205,7 @@ end
 ---@return string
 function write.preview(t)
   local pieces = {}
-  aligned(t, function(piece) pieces[#pieces + 1] = piece end, 
+  aligned(t, function(piece) pieces[#pieces + 1] = piece end,
     #t > PREVIEW_ROWS and { { 1, PREVIEW_ENDS }, { #t - PREVIEW_ENDS + 1, #t } } or nil)
   return table.concat(pieces):sub(1, -2) .. (#t == 0 and "\n(no rows)" or "")
 end

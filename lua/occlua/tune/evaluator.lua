@@ -48,8 +48,13 @@ function evaluators.new(plan, target, compiles, given)
   self.mode = #self.gpus == 0 and "dry" or self.timed and "timed" or "checked"
   self.compiler = toolkit.identity().versions
   self.driver = #self.gpus > 0 and require("occlua.gpu").driver() or nil
-  self.context = { self.mode, self.compiler, #self.gpus == 0 and not require("occlua.gpu").behind(self.device) and tables.merge(self.device),
-    plan.flush_l2 or false, pack.key(identity.of_function { type(plan.check) == "function" and plan.check, plan.finish or false }) }
+  self.context = {
+    self.mode,
+    self.compiler,
+    #self.gpus == 0 and not require("occlua.gpu").behind(self.device) and tables.merge(self.device),
+    plan.flush_l2 or false,
+    pack.key(identity.of_function { type(plan.check) == "function" and plan.check, plan.finish or false }),
+  }
   return self
 end
 
@@ -68,13 +73,22 @@ local function predict(self, job, code)
   local first
   for i, step in ipairs(job.steps) do
     if #self.gpus > 0 and not (step.shape.block and step.shape.grid) then
-      problem.raise("the plan gives no %s: state it in launch, or make it a parameter", step.shape.block and "grid" or "block")
+      problem.raise(
+        "the plan gives no %s: state it in launch, or make it a parameter",
+        step.shape.block and "grid" or "block"
+      )
     end
     local kernel = code and code.kernels[step.kernel]
     local result = step.shape.block and launch.predict(self.device, kernel, step.shape) or {}
-    local cells = tables.merge(tables.pick(kernel or {}, KERNEL_CELLS), tables.pick(result, { "blocks_per_sm", "occupancy", "limited_by" }))
+    local cells = tables.merge(
+      tables.pick(kernel or {}, KERNEL_CELLS),
+      tables.pick(result, { "blocks_per_sm", "occupancy", "limited_by" })
+    )
     if result.reason then
-      return tables.merge(cells, { status = "unlaunchable", message = (#job.steps > 1 and ("step %d: "):format(i) or "") .. result.reason })
+      return tables.merge(
+        cells,
+        { status = "unlaunchable", message = (#job.steps > 1 and ("step %d: "):format(i) or "") .. result.reason }
+      )
     end
     first = first or cells
   end
@@ -93,7 +107,12 @@ local function build(self, job, is_first)
     return cells
   end
   local code, wrong = self.compiles:code(job.request)
-  if wrong and code.misnamed and is_first and not (type(self.plan.kernel) == "function" or tostring(self.plan.kernel):find "{") then
+  if
+    wrong
+    and code.misnamed
+    and is_first
+    and not (type(self.plan.kernel) == "function" or tostring(self.plan.kernel):find "{")
+  then
     problem.raise("%s", wrong)
   elseif wrong then
     return { status = "compile_error", message = wrong }
@@ -117,7 +136,8 @@ function Evaluator:prepare(p)
   local job, origin = self.resolve(p)
   jobs.check_defines(p, origin, job.request, self.compiles:sources(job.request))
   local comparison = self.compare and self.compare(p, job, origin)
-  local expecting = comparison and identity.of_expected(comparison, function(request) return self.compiles:sources(request) end)
+  local expecting = comparison
+    and identity.of_expected(comparison, function(request) return self.compiles:sources(request) end)
   return { p = p, job = job, origin = origin, comparison = comparison, expecting = expecting }
 end
 
@@ -129,8 +149,13 @@ function Evaluator:describe(trial)
   if not found.complete then -- only the code tells whether a header changed
     parts.source = { parts.source, self.compiles:code(trial.job.request).fingerprint }
   end
-  parts.check = { trial.expecting or false, comparison and comparison.outputs or false, comparison and comparison.tolerance or false,
-    self.context[5], (type(self.plan.check) == "function" or self.plan.finish) and trial.p or false }
+  parts.check = {
+    trial.expecting or false,
+    comparison and comparison.outputs or false,
+    comparison and comparison.tolerance or false,
+    self.context[5],
+    (type(self.plan.check) == "function" or self.plan.finish) and trial.p or false,
+  }
   parts.setting = { table.unpack(self.context, 1, 4) }
   return parts
 end
@@ -140,7 +165,9 @@ end
 ---@param trial occlua.Trial
 local function start(self, trial)
   for _ = 1, #self.gpus do
-    loop.spawn(function() self.lanes:with(function(lane) lane:start() end) end)
+    loop.spawn(function()
+      self.lanes:with(function(lane) lane:start() end)
+    end)
   end
   local reference = #self.gpus > 0 and trial.comparison and trial.comparison.reference
   if reference then
@@ -159,7 +186,9 @@ local function measure_once(self, trial, key, cutoff)
   if not entry then
     entry = { line = loop.line() }
     self.alike[key or ""] = key and entry
-    entry.cells = self.lanes:with(function(lane) return measure.trial(lane, self.plan, trial, self.timed and cutoff) end)
+    entry.cells = self.lanes:with(
+      function(lane) return measure.trial(lane, self.plan, trial, self.timed and cutoff) end
+    )
     entry.line:wake(true)
   elseif not entry.cells then
     entry.line:wait()
@@ -190,8 +219,14 @@ function Evaluator:evaluate(trial, cutoff)
     end
     trial.reference = reference
   end
-  local key = not (type(self.plan.check) == "function" or self.plan.finish) and pack.key { code.fingerprint, cells,
-    tables.merge(jobs.light(runnable), { image = false }), trial.expecting or false, comparison and comparison.outputs or false }
+  local key = not (type(self.plan.check) == "function" or self.plan.finish)
+    and pack.key {
+      code.fingerprint,
+      cells,
+      tables.merge(jobs.light(runnable), { image = false }),
+      trial.expecting or false,
+      comparison and comparison.outputs or false,
+    }
   return tables.merge(cells, measure_once(self, trial, key or nil, cutoff))
 end
 

@@ -11,9 +11,10 @@ local LEAST_DIFFERENCE = 0.002 -- as a share: samples can agree more closely tha
 ---@param ranking occlua.Entry[]
 ---@return occlua.Entry[]
 local function leaders_of(ranking)
-  return tables.map(table.move(ranking, 1, MOST_FINALISTS, 1, {}), function(entry)
-    return entry.row.time_us <= NEAR * ranking[1].row.time_us and entry
-  end)
+  return tables.map(
+    table.move(ranking, 1, MOST_FINALISTS, 1, {}),
+    function(entry) return entry.row.time_us <= NEAR * ranking[1].row.time_us and entry end
+  )
 end
 
 ---@param run occlua.Run
@@ -31,7 +32,8 @@ end
 ---@param run occlua.Run
 ---@param leaders occlua.Entry[]
 local function race(run, leaders)
-  local samples, summaries, best = run.backend:race(tables.map(leaders, function(entry) return entry.p end), ROUNDS), {}, nil
+  local samples, summaries, best =
+    run.backend:race(tables.map(leaders, function(entry) return entry.p end), ROUNDS), {}, nil
   for i, each in ipairs(samples) do
     summaries[i] = not each.status and statistics.summarize(each)
     best = summaries[i] and (not best or summaries[i].median < best.median) and summaries[i] or best
@@ -39,8 +41,10 @@ local function race(run, leaders)
   for i, entry in ipairs(leaders) do
     local own = summaries[i]
     local final = own and { time_us = own.median, spread = own.spread, samples = ROUNDS } or samples[i]
-    if own and own ~= best then
-      final.tie = own.median / best.median - 1 <= math.max(LEAST_DIFFERENCE, 2 * math.sqrt(own.error ^ 2 + best.error ^ 2)) or nil
+    if own and best and own ~= best then
+      final.tie = own.median / best.median - 1
+          <= math.max(LEAST_DIFFERENCE, 2 * math.sqrt(own.error ^ 2 + best.error ^ 2))
+        or nil
     end
     apply(run, entry, final)
     if entry.cells then
@@ -71,10 +75,18 @@ end
 ---Marks the winner of each problem size, and those that tie with it.
 ---@param run occlua.Run
 function finals.decide(run)
-  if run.backend.mode == "timed" and run.given.finals ~= false and not (run.given.objective or run.plan.objective) then
+  if
+    run.backend.mode == "timed"
+    and run.given.finals ~= false
+    and not (run.given.objective or run.plan.objective)
+  then
     local timed_again = {}
-    -- Stored finals stand unless a row is new. A strategy never sees them, so that a resumed search takes the same path.
-    local is_resumed = #tables.map(run.entries, function(entry) return not entry.row.reused and entry.row.time_us end) == 0
+    -- Stored finals stand unless a row is new. A strategy never sees them, so that a resumed search takes the same
+    -- path.
+    local is_resumed = #tables.map(
+        run.entries,
+        function(entry) return not entry.row.reused and entry.row.time_us end
+      ) == 0
     for _, entry in ipairs(is_resumed and run.entries or {}) do
       timed_again[entry] = entry.cells and entry.cells.final
       local _ = timed_again[entry] and apply(run, entry, entry.cells.final)

@@ -18,19 +18,20 @@ end
 
 ---@param words string
 ---@return string
-local function comment(words)
-  return "/* " .. words:gsub("%*/", "* /"):gsub("%c", " ") .. " */"
-end
+local function comment(words) return "/* " .. words:gsub("%*/", "* /"):gsub("%c", " ") .. " */" end
 
 ---@param row table
 ---@param names string[]
 ---@return string[] lines
 local function defines_of(row, names)
-  local lines = { comment(("%s%s"):format(row.card or "The winner", row.time_us and ": " .. text.duration(row.time_us) or "")) }
+  local lines =
+    { comment(("%s%s"):format(row.card or "The winner", row.time_us and ": " .. text.duration(row.time_us) or "")) }
   for _, name in ipairs(names) do
     local value = row[name]
     local sides = type(value) == "string" and value:find "^%d+x[%dx]+$" and value:gsub("x", ", ")
-    lines[#lines + 1] = value ~= nil and ("#define %s %s"):format(macro_of(name), sides or requests.spell(value) or "") or nil
+    lines[#lines + 1] = value ~= nil
+        and ("#define %s %s"):format(macro_of(name), sides or requests.spell(value) or "")
+      or nil
   end
   return lines
 end
@@ -44,18 +45,29 @@ function header.emit(about, path)
   if not tables.is_list(winners) or #winners == 0 then
     problem.fail("there is no winner to write to %s", tostring(path))
   end
-  local is_size, cards = tables.positions(#winners > 1 and about.sizes or {}), tables.keys(tables.positions(tables.map(winners, function(row) return row.card end)))
+  local is_size, cards =
+    tables.positions(#winners > 1 and about.sizes or {}),
+    tables.keys(tables.positions(tables.map(winners, function(row) return row.card end)))
   local names = tables.map(about.parameters, function(name) return not is_size[name] and name end)
   local lines = { comment "Written by occlua tune.", "#pragma once", "" }
   for i, row in ipairs(winners) do
-    local tests = tables.map(tables.keys(is_size), function(name)
-      return math.tointeger(tonumber(row[name]) or 0.5) and ("%s == %d"):format(macro_of(name), row[name])
-        or ("defined(%s_%s)"):format(macro_of(name), tostring(row[name]):gsub("[^%w]", "_"))
-    end)
+    local tests = tables.map(
+      tables.keys(is_size),
+      function(name)
+        return math.tointeger(tonumber(row[name]) or 0.5) and ("%s == %d"):format(macro_of(name), row[name])
+          or ("defined(%s_%s)"):format(macro_of(name), tostring(row[name]):gsub("[^%w]", "_"))
+      end
+    )
     tests[#tests + 1] = #cards > 1 and "TUNED_CARD == " .. tables.positions(cards)[row.card] or nil
-    lines = tables.join(lines, { #winners > 1 and (i == 1 and "#if " or "#elif ") .. table.concat(tests, " && ") or nil }, defines_of(row, names))
+    lines = tables.join(
+      lines,
+      { #winners > 1 and (i == 1 and "#if " or "#elif ") .. table.concat(tests, " && ") or nil },
+      defines_of(row, names)
+    )
   end
-  local ending = #winners > 1 and { "#else", '#error "no tuned configuration fits; define the macros that are tested above"', "#endif" } or nil
+  local ending = #winners > 1
+      and { "#else", '#error "no tuned configuration fits; define the macros that are tested above"', "#endif" }
+    or nil
   files.write(options.value("occ.emit", values.word, path), table.concat(tables.join(lines, ending), "\n") .. "\n")
 end
 

@@ -23,8 +23,10 @@ local MOST_VISITED = 100000000
 ---@field parameters string[]
 ---@field sizes string[] those of them that set the problem
 ---@field winners table[] a row for each model of card and problem size
----@field compiles integer that the cache didn't spare
----@field seconds number
+---@field compiles integer? that the cache didn't spare
+---@field seconds number?
+---@field kernel string? of a store
+---@field command string?
 
 ---@param plan occlua.Plan
 ---@param whole occlua.Space
@@ -34,12 +36,23 @@ local function warn_of_checks(plan, whole, sizes)
   if not plan.check then
     return problem.warn "the plan has no check, so a configuration that is fast because it is wrong can win"
   end
-  local free = tables.map(reference and not (reference.kernel or reference.file or reference.source) and whole.names or {}, function(name)
-    return #plan.over[name] > 1 and reference[name] == nil and not is_size[name] and name ~= "max_registers" and name ~= "min_blocks" and name
-  end)
+  local free = tables.map(
+    reference and not (reference.kernel or reference.file or reference.source) and whole.names or {},
+    function(name)
+      return #plan.over[name] > 1
+        and reference[name] == nil
+        and not is_size[name]
+        and name ~= "max_registers"
+        and name ~= "min_blocks"
+        and name
+    end
+  )
   if #free > 0 then
-    problem.warn("the check's reference leaves out %s, so it takes each row's own value, and can't find a mistake that comes with one",
-      table.concat(free, ", "))
+    problem.warn(
+      "the check's reference leaves out %s, so it takes each row's own value, and can't find a mistake that comes "
+        .. "with one",
+      table.concat(free, ", ")
+    )
   end
 end
 
@@ -54,7 +67,9 @@ local function describe(run, whole, first)
     about.over[name] = pack.key(whole.lists[i])
   end
   for part, value in pairs(run.backend:describe(run.backend:prepare(first))) do
-    about.parts[part] = part ~= "setting" and pack.key(part == "options" and tables.merge(value, { arch = false }) or value) or nil
+    about.parts[part] = part ~= "setting"
+        and pack.key(part == "options" and tables.merge(value, { arch = false }) or value)
+      or nil
   end
   about.kernel = type(run.plan.kernel) == "string" and run.plan.kernel or run.plan.file
   return about
@@ -67,10 +82,20 @@ local function search(run, within)
   local parts = given.strategy == "exhaustive" and { within } or shares.by_size(within, run.sizes)
   for i, part in ipairs(parts) do
     local budget = given.budget and (given.budget + #parts - i) // #parts or math.huge
-    local strategy = given.strategy == "auto" and not given.seconds and part.members and #part.members <= budget and "exhaustive" or given.strategy
+    local strategy = given.strategy == "auto"
+        and not given.seconds
+        and part.members
+        and #part.members <= budget
+        and "exhaustive"
+      or given.strategy
     local seed = given.seed + (given.shard and given.shard[1] << 32 or 0)
     if budget > 0 then
-      searches.run(run, part, strategies[strategy] or strategy, { budget = budget, seconds = given.seconds and given.seconds / #parts, seed = seed })
+      searches.run(
+        run,
+        part,
+        strategies[strategy] or strategy --[[@as function]],
+        { budget = budget, seconds = given.seconds and given.seconds / #parts, seed = seed }
+      )
     end
   end
 end
@@ -90,14 +115,25 @@ local function spaces_of(plan, given, replay)
   local whole = replay and replay.space or space.new(plan.over, plan.where)
   for _, name in ipairs(replay and {} or whole.names) do
     if results.is_column(name) then
-      problem.raise("over: %s is the name of a result's column; call the parameter something else%s", name,
-        name == "registers" and ", or max_registers for a cap" or "")
+      problem.raise(
+        "over: %s is the name of a result's column; call the parameter something else%s",
+        name,
+        name == "registers" and ", or max_registers for a cap" or ""
+      )
     end
   end
   if given.configurations then
     return whole, whole
-  elseif given.strategy == "exhaustive" and not (given.budget or given.seconds or whole.members) and whole.size > MOST_VISITED then
-    problem.raise("%d combinations are too many to visit (the limit is %d); give a budget or seconds", whole.size, MOST_VISITED)
+  elseif
+    given.strategy == "exhaustive"
+    and not (given.budget or given.seconds or whole.members)
+    and whole.size > MOST_VISITED
+  then
+    problem.raise(
+      "%d combinations are too many to visit (the limit is %d); give a budget or seconds",
+      whole.size,
+      MOST_VISITED
+    )
   end
   whole = shares.listed(whole)
   if whole.members and #whole.members == 0 then
@@ -113,11 +149,15 @@ end
 local function rows_of(all, names)
   local rows, named = {}, tables.positions(names)
   for _, run in ipairs(all) do
-    local sorted = tables.least(run.entries, #run.entries, function(entry) return entry.order, entry.row.evaluation end)
+    local sorted = tables.least(
+      run.entries,
+      #run.entries,
+      function(entry) return entry.order, entry.row.evaluation end
+    )
     for _, entry in ipairs(sorted) do
       rows[#rows + 1] = entry.row
       for name in pairs(run.given.configurations and entry.p or {}) do
-        named[name] = true
+        named[name] = 1
       end
     end
   end
@@ -133,25 +173,38 @@ local function execute(plan, given)
   local replay = plan.replay and require("occlua.tune.replay").new(plan)
   local whole, within = spaces_of(plan, given, replay)
   local builder <close> = compiles.new(given.jobs)
-  local backends = replay and { replay } or tables.map(settings.targets(plan, given), function(target)
-    return evaluators.new(plan, target, builder, given --[[@as table]])
+  local backends = replay and { replay }
+    or tables.map(settings.targets(plan, given), function(target)
+      return evaluators.new(plan, target, builder, given --[[@as table]])
+    end)
+  local _ <close> = tables.on_close(function()
+    tables.map(backends, function(backend) backend:close() end)
   end)
-  local _ <close> = tables.on_close(function() tables.map(backends, function(backend) backend:close() end) end)
-  local sizes = require("occlua.plan.sizes").find(plan, whole, not given.configurations and backends[1].resolve or nil)
+  local sizes =
+    require("occlua.plan.sizes").find(plan, whole, not given.configurations and backends[1].resolve or nil)
   if backends[1].mode == "timed" and not given.configurations then
     warn_of_checks(plan, whole, sizes)
   end
   local store <close> = given.store and require("occlua.store").open(given.store, true) or nil
   local listed = given.configurations or within.members
   local total = math.min(given.budget or math.huge, listed and #listed or math.huge)
-  local meter <close> = given.progress == true and require("occlua.tune.progress").new(total < math.huge and #backends * total or nil, given.seconds) or nil
+  local meter <close> = given.progress == true
+      and require("occlua.tune.progress").new(total < math.huge and #backends * total or nil, given.seconds)
+    or nil
   local all = tables.map(backends, function(backend)
-    return runs.new { plan = plan, backend = backend, given = given, sizes = sizes, store = store,
-      on_row = meter and function(row) meter:add(row) end or given.progress or nil }
+    return runs.new {
+      plan = plan,
+      backend = backend,
+      given = given,
+      sizes = sizes,
+      store = store,
+      on_row = meter and function(row) meter:add(row) end or given.progress or nil,
+    }
   end)
   loop.run(function()
     if store then
-      local first = given.configurations and given.configurations[1] or whole:at(whole:shuffled(require("occlua.random").new(1))() or 0)
+      local first = given.configurations and given.configurations[1]
+        or whole:at(whole:shuffled(require("occlua.random").new(1))() or 0)
       store:begin(describe(all[1], whole, first))
     end
     loop.each(all, function(run)
@@ -163,10 +216,14 @@ local function execute(plan, given)
     store:flush()
   end
   local rows, names = rows_of(all, whole.names)
-  return results.table(rows, names), {
-    parameters = names, sizes = sizes, compiles = builder.count, seconds = require("occlua.native.system").now() - started,
-    winners = tables.map(rows, function(row) return row.winner and row end),
-  }
+  return results.table(rows, names),
+    {
+      parameters = names,
+      sizes = sizes,
+      compiles = builder.count,
+      seconds = require("occlua.native.system").now() - started,
+      winners = tables.map(rows, function(row) return row.winner and row end),
+    }
 end
 
 ---Runs, checks and times one configuration.
@@ -190,7 +247,8 @@ end
 function tune.tune(plan, given)
   local opened = plans.open(plan)
   local checked = settings.read("occ.tune", opened, given)
-  checked.configurations = checked.configurations and tables.map(checked.configurations, function(p) return space.complete(opened, p) end)
+  checked.configurations = checked.configurations
+    and tables.map(checked.configurations, function(p) return space.complete(opened, p) end)
   local t, about = execute(opened, checked)
   return t, about
 end

@@ -32,7 +32,10 @@ local function expect(lane, trial)
   lane.expecting = peaks and trial.expecting
   for i, output in ipairs(peaks and trial.reference and comparison.outputs or {}) do
     if peaks[i] == 0 and trial.job.buffers[output.buffer].count > 0 then
-      problem.warn("the reference leaves %s all zero, so a kernel that writes nothing there passes the check", output.label)
+      problem.warn(
+        "the reference leaves %s all zero, so a kernel that writes nothing there passes the check",
+        output.label
+      )
     end
   end
   return wrong
@@ -87,7 +90,7 @@ local function run_on_host(lane, plan, trial)
     cells.result = (math.type(result) or type(result) == "string" or type(result) == "boolean") and result or nil
   end
   if type(plan.check) == "function" then
-    local ran, passed, why = pcall(plan.check, buffers, tables.merge(trial.p), result)
+    local ran, passed, why = pcall(plan.check --[[@as function]], buffers, tables.merge(trial.p), result)
     if not ran or not passed then
       cells.status = "wrong"
       cells.message = tostring(not ran and passed or why or "the check returned " .. values.show(passed))

@@ -109,7 +109,10 @@ settings.checks = {
 function settings.read(place, plan, given)
   local checked = options.read(place, settings.checks, given)
   return tables.merge({
-    strategy = (checked.budget or checked.seconds) and "auto" or "exhaustive", seed = 1, timeout = 30, jobs = system.cores(),
+    strategy = (checked.budget or checked.seconds) and "auto" or "exhaustive",
+    seed = 1,
+    timeout = 30,
+    jobs = system.cores(),
     cutoff = not (checked.objective or plan.objective) and 1.25, -- another objective may want a slow row
   }, checked)
 end
@@ -135,11 +138,19 @@ function settings.targets(plan, given)
     local device = devices.resolve(given.device or plan.device)
     return { { device = device, arch = arch_for(plan, given, device), gpus = {} } }
   elseif gpus.count() == 0 then
-    problem.fail("there is no GPU: %s; dry = true (--dry) with a device compiles and predicts without one", select(2, gpus.count()))
+    problem.fail(
+      "there is no GPU: %s; dry = true (--dry) with a device compiles and predicts without one",
+      select(2, gpus.count())
+    )
   end
-  local chosen = given.gpus == "all" and gpus.list() or given.gpus and tables.map(given.gpus --[[@as table]], gpus.open)
-    or { gpus.like(given.device) or problem.fail("%s isn't a GPU of this machine; dry = true (--dry) compiles and predicts for it",
-      devices.resolve(given.device).name) }
+  local chosen = given.gpus == "all" and gpus.list()
+    or given.gpus and tables.map(given.gpus --[[@as table]], gpus.open)
+    or {
+      gpus.like(given.device) or problem.fail(
+        "%s isn't a GPU of this machine; dry = true (--dry) compiles and predicts for it",
+        devices.resolve(given.device).name
+      ),
+    }
   local targets = {}
   for _, gpu in ipairs(chosen) do
     if not targets[gpu.name] then

@@ -21,7 +21,10 @@ local Remote = { __name = "buffer" }
 function methods:bytes(first, count)
   options.self(self, Remote, "x:read")
   first = options.value("x:read: first", values.integer(1, math.max(self.count, 1)), first or 1)
-  return self.fetch(first, options.value("x:read: count", values.integer(0, self.count - first + 1), count or self.count - first + 1))
+  return self.fetch(
+    first,
+    options.value("x:read: count", values.integer(0, self.count - first + 1), count or self.count - first + 1)
+  )
 end
 
 ---@param first integer?
@@ -44,9 +47,7 @@ function Remote:__index(key)
   return self.pages[before][index - before]
 end
 
-function Remote:__len()
-  return self.count
-end
+function Remote:__len() return self.count end
 
 ---@param lane occlua.Lane
 ---@param job occlua.Job

@@ -36,8 +36,13 @@ local function space_of(recorded, names, place)
     end
     local point = whole:point_of(p) or problem.raise("%s: row %d lacks a parameter's value", place, index)
     if whole.member[point] then
-      problem.raise("%s: rows %d and %d both have %s; list every parameter, or keep one card's rows", place, whole.member[point], index,
-        space.describe(p))
+      problem.raise(
+        "%s: rows %d and %d both have %s; list every parameter, or keep one card's rows",
+        place,
+        whole.member[point],
+        index,
+        space.describe(p)
+      )
     end
     whole.member[point], whole.members[index] = index, point
   end
@@ -53,28 +58,46 @@ local opened = setmetatable({}, { __mode = "v" })
 ---@return occlua.Replay
 function replay.new(plan)
   local path = not Table.is_table(plan.replay)
-    and files.locate(values.word(plan.replay) or problem.raise "replay: expected a path or a Table", { plan.folder, "." }) or nil
-  local stamp = path and pack.key { path, require("occlua.native.system").stat(path) or false, plan.parameters or false }
+      and files.locate(
+        values.word(plan.replay) or problem.raise "replay: expected a path or a Table",
+        { plan.folder, "." }
+      )
+    or nil
+  local stamp = path
+    and pack.key { path, require("occlua.native.system").stat(path) or false, plan.parameters or false }
   local known = stamp and not require("occlua.store").is_store(path --[[@as string]]) and opened[stamp]
   if not known then
     local recorded = path and require("occlua.table.load").file(path) or plan.replay --[[@as occlua.Table]]
     local place, columns = path or "replay", tables.positions(recorded.columns)
     if #recorded == 0 or not (columns.time_us or plan.objective) then
-      problem.raise("%s: expected rows with a column time_us; it has %d rows of %s", place, #recorded, table.concat(recorded.columns, ", "))
+      problem.raise(
+        "%s: expected rows with a column time_us; it has %d rows of %s",
+        place,
+        #recorded,
+        table.concat(recorded.columns, ", ")
+      )
     end
-    known = { recorded = recorded, space = space_of(recorded, plan.parameters or results.parameters(recorded), place) }
+    known =
+      { recorded = recorded, space = space_of(recorded, plan.parameters or results.parameters(recorded), place) }
     opened[stamp or ""] = stamp and known
   end
   local whole = setmetatable(tables.merge(known.space, { where = plan.where }), getmetatable(known.space))
-  return setmetatable({ recorded = known.recorded, space = whole, known = known, path = path, mode = "replay",
-    card = tostring(known.recorded[1].card or "replay") }, Replay)
+  return setmetatable(
+    {
+      recorded = known.recorded,
+      space = whole,
+      known = known,
+      path = path,
+      mode = "replay",
+      card = tostring(known.recorded[1].card or "replay"),
+    },
+    Replay
+  )
 end
 
 ---@param p occlua.Parameters
 ---@return table trial
-function Replay:prepare(p)
-  return { p = p, row = self.space.member[self.space:point_of(p)] }
-end
+function Replay:prepare(p) return { p = p, row = self.space.member[self.space:point_of(p)] } end
 
 ---@param trial table
 ---@return table<string, any>
@@ -92,7 +115,12 @@ function Replay:evaluate(trial)
   end
   cells.status = cells.status or cells.time_us and "ok" or "crashed"
   if cells.status == "ok" and cells.time_us ~= nil and not values.amount(cells.time_us) then
-    problem.raise("%s: row %d: time_us: %s", self.path or "replay", trial.row, select(2, values.amount(cells.time_us)))
+    problem.raise(
+      "%s: row %d: time_us: %s",
+      self.path or "replay",
+      trial.row,
+      select(2, values.amount(cells.time_us))
+    )
   end
   cells.time_us = cells.status == "ok" and cells.time_us or nil
   cells.reused, cells.winner, cells.tie, cells.objective, cells.evaluation = nil, nil, nil, nil, nil

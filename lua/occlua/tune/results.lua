@@ -5,25 +5,62 @@ local tables = require "occlua.tables"
 local results = {}
 
 results.COLUMNS = {
-  "status", "time_us", "spread", "samples", "gflops", "gbps", "objective", "result", "finish_us", "registers", "spill_stores",
-  "spill_loads", "stack", "static_smem", "max_threads", "blocks_per_sm", "occupancy", "limited_by", "winner", "tie", "reused",
-  "evaluation", "elapsed_s", "card", "driver", "compiler", "message",
+  "status",
+  "time_us",
+  "spread",
+  "samples",
+  "gflops",
+  "gbps",
+  "objective",
+  "result",
+  "finish_us",
+  "registers",
+  "spill_stores",
+  "spill_loads",
+  "stack",
+  "static_smem",
+  "max_threads",
+  "blocks_per_sm",
+  "occupancy",
+  "limited_by",
+  "winner",
+  "tie",
+  "reused",
+  "evaluation",
+  "elapsed_s",
+  "card",
+  "driver",
+  "compiler",
+  "message",
 }
-local SHOWN = { "status", "time_us", "gflops", "gbps", "objective", "result", "registers", "spill_stores", "blocks_per_sm", "occupancy", "message" }
+local SHOWN = {
+  "status",
+  "time_us",
+  "gflops",
+  "gbps",
+  "objective",
+  "result",
+  "registers",
+  "spill_stores",
+  "blocks_per_sm",
+  "occupancy",
+  "message",
+}
 local IS_RESULT = tables.positions(results.COLUMNS)
 
 ---@param name string
 ---@return boolean
-function results.is_column(name)
-  return IS_RESULT[name] ~= nil
-end
+function results.is_column(name) return IS_RESULT[name] ~= nil end
 
 ---@param t occlua.Table
 ---@return string[]
 function results.parameters(t)
   local before = tables.positions(t.columns).status
   before = before ~= 1 and before or #t.columns + 1
-  return tables.map(table.move(t.columns, 1, before - 1, 1, {}), function(name) return not IS_RESULT[name] and name end)
+  return tables.map(
+    table.move(t.columns, 1, before - 1, 1, {}),
+    function(name) return not IS_RESULT[name] and name end
+  )
 end
 
 ---@param rows table[] with nothing nested
@@ -38,11 +75,20 @@ function results.table(rows, names)
     end
   end
   local is_parameter = tables.positions(names)
-  local others = tables.map(tables.keys(lists), function(name) return not IS_RESULT[name] and not is_parameter[name] and name end)
+  local others = tables.map(
+    tables.keys(lists),
+    function(name) return not IS_RESULT[name] and not is_parameter[name] and name end
+  )
   local own = tables.map(results.COLUMNS, function(name) return not is_parameter[name] and name end)
-  local shown = tables.map(SHOWN, function(name) return (lists[name] or name == "status") and not is_parameter[name] and name end)
-  return Table.new(require("occlua.table.stored").of_columns(lists, #rows), tables.join(names, own, others),
-    { columns = tables.join(names, shown) })
+  local shown = tables.map(
+    SHOWN,
+    function(name) return (lists[name] or name == "status") and not is_parameter[name] and name end
+  )
+  return Table.new(
+    require("occlua.table.stored").of_columns(lists, #rows),
+    tables.join(names, own, others),
+    { columns = tables.join(names, shown) }
+  )
 end
 
 ---@param row table

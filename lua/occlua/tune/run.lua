@@ -49,9 +49,7 @@ end
 
 ---@param p occlua.Parameters
 ---@return string size the same for configurations that may be ranked together
-function Run:group_of(p)
-  return #self.sizes == 0 and "" or pack.encode(tables.pick(p, self.sizes))
-end
+function Run:group_of(p) return #self.sizes == 0 and "" or pack.encode(tables.pick(p, self.sizes)) end
 
 ---Adds what follows from a row's time.
 ---@param row table
@@ -75,9 +73,9 @@ end
 ---@param key string
 ---@return table? cells
 local function recall(self, key)
-  local cells = self.store:find(key, self.backend.card)
+  local cells = self.store and self.store:find(key, self.backend.card)
   local failed = cells and cells.status ~= "ok" and cells.status ~= "compiled"
-  return not (failed and (self.given.retry or (cells.timeout or math.huge) < self.given.timeout)) and cells or nil
+  return not (failed and (self.given.retry or (cells and cells.timeout or math.huge) < self.given.timeout)) and cells or nil
 end
 
 ---@param p occlua.Parameters
@@ -88,10 +86,13 @@ function Run:evaluate(p, order, evaluation)
   local backend, group, ratio = self.backend, self:group_of(p), self.given.cutoff
   local trial = backend:prepare(p)
   local key = self.store and pack.key(backend:describe(trial))
-  local cells = key and recall(self, key)
+  local cells = key and recall(self, key) or nil
   local reused = cells ~= nil
-  if not cells then
-    cells = backend:evaluate(trial, function() return ratio and self.best_us[group] and ratio * self.best_us[group] or nil end)
+  if cells == nil then
+    cells = backend:evaluate(
+      trial,
+      function() return ratio and self.best_us[group] and ratio * self.best_us[group] or nil end
+    )
     cells.timeout = cells.status == "timed_out" and backend.mode ~= "replay" and self.given.timeout or nil
     cells.driver, cells.compiler = backend.driver or cells.driver, backend.compiler or cells.compiler
     cells.elapsed_s = backend.mode ~= "replay" and math.floor(1e3 * (system.now() - self.started)) / 1e3 or nil
@@ -119,7 +120,13 @@ end
 ---@param can_wait boolean? losing it would cost nothing
 function Run:save(entry, cells, can_wait)
   local derived = not cells.final and tables.pick(entry.row, { "gflops", "gbps", "objective", "evaluation" }) or nil
-  self.store:put(entry.key, self.backend.card, tables.pick(entry.row, tables.keys(entry.p)), tables.merge(cells, derived), can_wait)
+  self.store:put(
+    entry.key,
+    self.backend.card,
+    tables.pick(entry.row, tables.keys(entry.p)),
+    tables.merge(cells, derived),
+    can_wait
+  )
 end
 
 ---@return occlua.Entry[][] entries that can win, for each problem size, the best first

@@ -60,9 +60,7 @@ end
 
 ---@param point integer
 ---@return boolean whether it is in the space and wasn't asked for yet
-function Search:is_new(point)
-  return self.scores[point] == nil and self.space:allows(point)
-end
+function Search:is_new(point) return self.scores[point] == nil and self.space:allows(point) end
 
 ---Starts on a point. It ends the strategy when the budget is spent.
 ---@param point integer
@@ -76,7 +74,11 @@ function Search:submit(point)
   self.measured[self.spent] = point
   local evaluation = self.spent
   local function evaluate()
-    local row = self.run:evaluate(self.space:at(point), self.run.given.strategy == "exhaustive" and point or evaluation, evaluation).row
+    local row = self.run:evaluate(
+      self.space:at(point),
+      self.run.given.strategy == "exhaustive" and point or evaluation,
+      evaluation
+    ).row
     self.rows[point], self.scores[point], self.running = row, results.score(row) or math.huge, self.running - 1
     self.line:wake()
   end
@@ -143,7 +145,8 @@ end
 local function point_of(self, method, p)
   options.self(self, Search, method)
   local point = self.space:point_of(options.value(method, values.table, p))
-  return point or problem.raise("%s: %s isn't made of the values in over", method, space.describe(tables.pick(p, self.names))) --[[@as integer]]
+  return point
+    or problem.raise("%s: %s isn't made of the values in over", method, space.describe(tables.pick(p, self.names)))
 end
 
 ---@param p occlua.Parameters
@@ -166,9 +169,13 @@ end
 function Search:neighbours(p)
   local point, found = point_of(self, "search:neighbours", p), {}
   for axis = 1, #self.names do
-    found = tables.join(found, tables.map(self:line_through(point, axis), function(other)
-      return self.space:allows(other) and self.space:at(other)
-    end))
+    found = tables.join(
+      found,
+      tables.map(
+        self:line_through(point, axis),
+        function(other) return self.space:allows(other) and self.space:at(other) end
+      )
+    )
   end
   return found
 end
@@ -178,7 +185,10 @@ end
 ---@return table? row or a list of rows; nil for what `where` refuses
 function Search:evaluate(given)
   local is_list = tables.is_list(given) and #self.names > 0
-  local points = tables.map(is_list and given or { given }, function(p) return point_of(self, "search:evaluate", p) end)
+  local points = tables.map(
+    is_list and given or { given },
+    function(p) return point_of(self, "search:evaluate", p) end
+  )
   self:measure(tables.map(points, function(point) return self.space:allows(point) and point end))
   local rows = {}
   for i, point in ipairs(points) do
@@ -194,8 +204,19 @@ end
 ---@param limits { budget: number, seconds: number?, seed: integer }
 function searches.run(run, within, strategy, limits)
   local self = setmetatable({
-    run = run, space = within, names = tables.join(within.names), over = {}, random = random.new(random.scramble(limits.seed)),
-    budget = limits.budget, spent = 0, scores = {}, rows = {}, measured = {}, running = 0, line = loop.line(), finished = loop.line(),
+    run = run,
+    space = within,
+    names = tables.join(within.names),
+    over = {},
+    random = random.new(random.scramble(limits.seed)),
+    budget = limits.budget,
+    spent = 0,
+    scores = {},
+    rows = {},
+    measured = {},
+    running = 0,
+    line = loop.line(),
+    finished = loop.line(),
     deadline = system.now() + (limits.seconds or math.huge),
   }, Search)
   for i, name in ipairs(within.names) do

@@ -10,9 +10,7 @@ local MOST_LISTED = 1 << 21
 ---@param whole occlua.Space
 ---@param changes table
 ---@return occlua.Space
-local function with(whole, changes)
-  return setmetatable(tables.merge(whole, changes), getmetatable(whole))
-end
+local function with(whole, changes) return setmetatable(tables.merge(whole, changes), getmetatable(whole)) end
 
 ---@param whole occlua.Space
 ---@param members integer[]
@@ -53,9 +51,13 @@ function shares.shard(whole, index, count)
     end
     return listing(whole, members)
   end
-  return with(whole, { where = function(p)
-    return (random.scramble(whole:point_of(p) --[[@as integer]]) >> 1) % count == index - 1 and (not whole.where or whole.where(p))
-  end })
+  return with(whole, {
+    where = function(p)
+      return (
+        random.scramble(whole:point_of(p) --[[@as integer]]) >> 1
+      ) % count == index - 1 and (not whole.where or whole.where(p))
+    end,
+  })
 end
 
 ---@param whole occlua.Space
@@ -72,9 +74,14 @@ function shares.by_size(whole, sizes)
   local problems = space.new(over)
   for point in problems:points() do
     local size = problems:at(point)
-    local part = with(whole, { where = function(p)
-      return problems:point_of(p) == problems:point_of(size) and (not whole.where or whole.where(p))
-    end })
+    local part = with(
+      whole,
+      {
+        where = function(p)
+          return problems:point_of(p) == problems:point_of(size) and (not whole.where or whole.where(p))
+        end,
+      }
+    )
     part = whole.members and shares.listed(part) or part
     parts[#parts + 1] = not (part.members and #part.members == 0) and part or nil
   end

@@ -41,8 +41,15 @@ function summary.effects(rivals, names)
     for _, group in ipairs(order) do
       explained = explained + group.rows * (group.ranks / group.rows - (count + 1) / 2) ^ 2
     end
-    return #order > 1 and { parameter = name, importance = explained / (count * (count ^ 2 - 1) / 12), best = order[1].value,
-      worst = order[#order].value, loss = scores[1] > 0 and order[#order].score / scores[1] or nil, values = order }
+    return #order > 1
+      and {
+        parameter = name,
+        importance = explained / (count * (count ^ 2 - 1) / 12),
+        best = order[1].value,
+        worst = order[#order].value,
+        loss = scores[1] > 0 and order[#order].score / scores[1] or nil,
+        values = order,
+      }
   end)
   local places = tables.positions(names)
   return tables.least(effects, #effects, function(effect) return -effect.importance, places[effect.parameter] end)
@@ -55,11 +62,19 @@ function summary.failures(t, names)
   local kinds, list = {}, {}
   for row in t:where(function(row) return row.status ~= "ok" and row.status ~= "compiled" end):rows() do
     local message = row.message or ""
-    message = row.status == "compile_error" and message:find "\n" and require("occlua.compile.explain").first_error(message) or message
+    message = row.status == "compile_error"
+        and message:find "\n"
+        and require("occlua.compile.explain").first_error(message)
+      or message
     local kind = row.status .. message:gsub("[-+]?%d[%d.,e+-]*", "")
     if not kinds[kind] then
-      kinds[kind] = { status = row.status, rows = 0, message = message, place = #list,
-        example = require("occlua.plan.space").describe(tables.pick(row, names)) }
+      kinds[kind] = {
+        status = row.status,
+        rows = 0,
+        message = message,
+        place = #list,
+        example = require("occlua.plan.space").describe(tables.pick(row, names)),
+      }
       list[#list + 1] = kinds[kind]
     end
     kinds[kind].rows = kinds[kind].rows + 1

@@ -13,7 +13,8 @@ local RANDOM_CANDIDATES, NEAR_CANDIDATES, PARENTS, REACH = 400, 600, 10, 16
 local function features_of(within)
   local choices, orders, powers = {}, {}, {}
   for axis, list in ipairs(within.lists) do
-    local stride, sorted, kinds = within.strides[axis], tables.map(list, function(value) return math.type(value) and value end), {}
+    local stride, sorted, kinds =
+      within.strides[axis], tables.map(list, function(value) return math.type(value) and value end), {}
     local choice, order, power = { stride }, { stride }, { stride }
     table.sort(sorted)
     local ranks = tables.positions(sorted)
@@ -85,7 +86,11 @@ return function(search)
   local pool = {}
   for round = 1, #features > 0 and search.spent > 0 and math.maxinteger or 0 do
     pool = #pool < 20 * RANDOM_CANDIDATES and tables.join(pool, search:draw(RANDOM_CANDIDATES // 2)) or pool
-    local ranked = tables.least(search.measured, #search.measured, function(point) return search.scores[point], point end)
+    local ranked = tables.least(
+      search.measured,
+      #search.measured,
+      function(point) return search.scores[point], point end
+    )
     if #ranked > MOST_FITTED then -- the best, and an even sample of the rest
       local kept, rest = MOST_FITTED * 2 // 3, MOST_FITTED // 3
       for i = 1, rest do
@@ -95,7 +100,10 @@ return function(search)
     end
     local candidates = candidates_of(search, ranked, pool)
     if #candidates == 0 then
-      pool = tables.join(tables.map(pool, function(point) return search.scores[point] == nil and point end), search:draw(RANDOM_CANDIDATES))
+      pool = tables.join(
+        tables.map(pool, function(point) return search.scores[point] == nil and point end),
+        search:draw(RANDOM_CANDIDATES)
+      )
       candidates = table.move(pool, 1, RANDOM_CANDIDATES, 1, {})
     end
     if #candidates == 0 then

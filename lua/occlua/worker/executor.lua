@@ -61,7 +61,10 @@ end
 local function prepare(job)
   loaded[#loaded + 1] = job
   launch.fill_symbols(modules.load(gpu, job), job.symbols, live)
-  return tables.map(job.steps, function(step) return launch.prepare(gpu, job, step.kernel, step.shape, step.args, live) end)
+  return tables.map(
+    job.steps,
+    function(step) return launch.prepare(gpu, job, step.kernel, step.shape, step.args, live) end
+  )
 end
 
 local function unload()
@@ -116,9 +119,7 @@ end
 
 ---@param given { buffer: integer, first: integer?, count: integer? }
 ---@return string bytes
-function calls.read(given)
-  return live[given.buffer]:bytes(given.first, given.count)
-end
+function calls.read(given) return live[given.buffer]:bytes(given.first, given.count) end
 
 ---Times the latest job. One that a first look finds slower than `cutoff_us` gets no more than that.
 ---@param given { first_us: number, cutoff_us: number?, flush_l2: boolean?, seconds: number? }

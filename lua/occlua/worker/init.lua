@@ -21,9 +21,7 @@ Worker.__index = Worker
 ---@param role "compile"|"gpu"
 ---@param temporary string? a folder for its files, which a killed worker can't remove
 ---@return occlua.Worker
-function worker.new(role, temporary)
-  return setmetatable({ role = role, temporary = temporary }, Worker)
-end
+function worker.new(role, temporary) return setmetatable({ role = role, temporary = temporary }, Worker) end
 
 function Worker:stop()
   if self.peer then
@@ -41,12 +39,14 @@ function Worker:call(call, given, seconds)
   local message = { call = call, given = given }
   if not self.peer then
     -- The link stays good when the file is replaced, but the real name is better in a list of processes.
-    local peer, wrong = process.start({ system.realpath "/proc/self/exe" or "/proc/self/exe", "--worker", self.role }, true)
+    local peer, wrong =
+      process.start({ system.realpath "/proc/self/exe" or "/proc/self/exe", "--worker", self.role }, true)
     self.peer, message.temporary = peer or problem.fail("can't start a worker: %s", wrong), self.temporary
   end
   channel.send(self.peer, message)
   local deadline = seconds and system.now() + seconds
-  local answer, gave_up = channel.receive(self.peer, deadline and function() return loop.await(self.peer, deadline) end)
+  local answer, gave_up =
+    channel.receive(self.peer, deadline and function() return loop.await(self.peer, deadline) end)
   if answer then
     return answer.result, answer.problem and { status = "crashed", message = answer.problem }
   end
@@ -55,8 +55,15 @@ function Worker:call(call, given, seconds)
   if gave_up then
     return nil, { status = "timed_out", message = ("no end within %g s"):format(seconds) }
   end
-  return nil, { status = "crashed", message = ("the %s worker %s %d"):format(self.role == "gpu" and "GPU" or self.role,
-    status < 0 and "died of signal" or "exited with status", math.abs(status)) }
+  return nil,
+    {
+      status = "crashed",
+      message = ("the %s worker %s %d"):format(
+        self.role == "gpu" and "GPU" or self.role,
+        status < 0 and "died of signal" or "exited with status",
+        math.abs(status)
+      ),
+    }
 end
 
 return worker
