@@ -31,7 +31,8 @@ LIBRARIES := -Wl,-E -Wl,-Bstatic $(STATIC:%=-l%) $(CUDART) -Wl,-Bdynamic -lm -ld
 
 SOURCES := $(wildcard src/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
-EMBEDDED := $(sort $(shell find lua kernels -type f) $(wildcard scripts/*.lua))
+MODULES := $(sort $(shell find lua -name '*.lua')) lua/argparse.lua
+PLAIN := $(sort $(filter-out $(MODULES),$(shell find lua kernels -type f)) $(wildcard scripts/*.lua))
 SPEC_MODULES := $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(wildcard spec/support/*.c))
 C_FILES := $(shell find src spec scripts -name '*.[ch]')
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -59,10 +60,23 @@ $(BUILD)/%.o: %.c Makefile | needs
 # Rewritten only when the list of files changes.
 $(BUILD)/embedded.c: always | needs
 	@mkdir -p $(@D)
-	@scripts/dev/embed.sh lua/argparse.lua=$(LUA_SHARE)/argparse.lua $(EMBEDDED) >$@.new
+	@scripts/dev/embed.sh $(foreach module,$(MODULES),$(module)=$(BUILD)/$(module)c) $(PLAIN) >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
-$(BUILD)/embedded.o: $(BUILD)/embedded.c $(EMBEDDED)
+$(BUILD)/precompile: scripts/dev/precompile.c | needs
+	@mkdir -p $(@D)
+	@$(COMPILE) -o $@ $< -Wl,-Bstatic -llua5.4 -Wl,-Bdynamic -lm -ldl
+
+# occlua.problem tells occlua's own code from the user's by the name's prefix.
+PRECOMPILE = mkdir -p $(@D) && $(BUILD)/precompile @occlua:$(@:$(BUILD)/%c=%) $< $@
+
+$(BUILD)/lua/%.luac: lua/%.lua $(BUILD)/precompile
+	@$(PRECOMPILE)
+
+$(BUILD)/lua/argparse.luac: $(wildcard $(LUA_SHARE)/argparse.lua) $(BUILD)/precompile
+	@$(PRECOMPILE)
+
+$(BUILD)/embedded.o: $(BUILD)/embedded.c $(MODULES:%=$(BUILD)/%c) $(PLAIN)
 	@$(COMPILE) -c -o $@ $<
 
 $(BUILD)/spec/%.so: spec/support/%.c | needs
@@ -81,7 +95,9 @@ test:
 	@$(SUBMAKE) specs
 	@$(BUILD)/occlua spec/run.lua $(SPECS)
 
-bench: specs
+bench:
+	@scripts/dev/packages.sh install build bench
+	@$(SUBMAKE) specs
 	@$(BUILD)/occlua scripts/dev/bench.lua
 
 install: all
@@ -100,7 +116,7 @@ dist:
 	@scripts/dev/dist.sh $(BUILD) "$$($(BUILD)/occlua --version | tr ' ' -)-linux-$$(uname -m)"
 
 lint:
-	@clang-format --dry-run -Werror $(C_FILES) $(shell find kernels spec -name '*.cu' -o -name '*.cuh')
+	@clang-format --dry-run -Werror $(C_FILES) $(shell find kernels spec scripts -name '*.cu' -o -name '*.cuh')
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(PREPROCESS)
 	luacheck --quiet lua kernels scripts spec
 
@@ -118,7 +134,7 @@ fuzz:
 	@scripts/dev/fuzz.sh $(BUILD) $(FUZZ_SECONDS)
 
 format:
-	@clang-format -i $(C_FILES) $(shell find kernels spec -name '*.cu' -o -name '*.cuh')
+	@clang-format -i $(C_FILES) $(shell find kernels spec scripts -name '*.cu' -o -name '*.cuh')
 
 clean:
 	rm -rf $(BUILD)

@@ -48,7 +48,7 @@ if not timed then
     gpu and "only a plan says how to launch a kernel" or "this machine has no such GPU",
     best.occupancy > plain.occupancy and paste .. " holds the most warps without spilling; time it before you keep it."
     or "No cap holds more warps without spilling, so leave it alone until you have timed it.")
-elseif plain.time_us and plain.time_us / best.time_us < 1.02 + best.spread + plain.spread then
+elseif plain.time_us and plain.time_us / best.time_us < 1.02 + (best.spread or 0) + (plain.spread or 0) then
   out:say "\nLeave it alone: no cap is clearly faster than the kernel as written."
 else
   out:say("\nUse %s: %s.", paste,

@@ -2,7 +2,7 @@
 # What occlua needs from Debian or Ubuntu.
 #   packages.sh check GROUP...     names what is missing, and fails if anything is
 #   packages.sh install GROUP...   installs what is missing
-# The groups are build, test and ci. A package counts as present when what it provides is, so the
+# The groups are build, test, bench and ci. A package counts as present when what it provides is, so the
 # check also works on other systems.
 set -eu
 
@@ -40,6 +40,9 @@ for group; do
     need g++ has_command g++
     need lua-busted has_module busted.lua
     need bsdutils has_command script
+    ;;
+  bench)
+    need time test -x /usr/bin/time
     ;;
   ci)
     need clang-format has_command clang-format

@@ -53,16 +53,21 @@ for _, cap in ipairs { 96, 216 } do
       0.01,
     }
     local time_us = k:time { grid = n // 1024, block = 128, args = args }.time_us
-    local launches = math.ceil(5e5 / time_us)
-    local batch_us = tonumber(run { program, tostring(n), tostring(m), tostring(launches) })
+    local launches = math.ceil(3e5 / time_us)
+    local batches = {}
+    for i = 1, 5 do -- each in a process of its own, with its own placing of memory
+      batches[i] = tonumber(run { program, tostring(n), tostring(m), tostring(launches) })
+    end
+    table.sort(batches)
+    local batch_us = batches[3]
     rows[#rows + 1] = {
       max_registers = cap,
       time_us = time_us,
       launches = launches,
-      batch_us = batch_us,
+      batch_us = batch_us, least = batches[1], most = batches[5],
       difference = ("%+.2f%%"):format(100 * (time_us / batch_us - 1)),
     }
   end
 end
 print(gpu.name)
-print(occ.table(rows, { "max_registers", "time_us", "launches", "batch_us", "difference" }))
+print(occ.table(rows, { "max_registers", "time_us", "launches", "batch_us", "least", "most", "difference" }))

@@ -176,6 +176,15 @@ static batch_layout check_layout(lua_State *L) {
   return layout;
 }
 
+enum { BATCH_PIECE = 1 << 20 };
+
+/* Moves the text to the end of the list on top. */
+static void move_piece(lua_State *L, text_buffer *text) {
+  push_text(L, text);
+  lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+  text->length = 0;
+}
+
 /* batch(text, delimiter, row, { width, fields, scaled, engine, launch }, read) -> the records with
  * their results, as CSV. read(key, text) gives an engine or an input's value, or nil and why not.
  */
@@ -183,9 +192,12 @@ static int bind_batch(lua_State *L) {
   batch_layout layout = check_layout(L);
   csv_reader *reader = open_reader(L);
   text_buffer *out = new_scoped_text(L);
+  lua_newtable(L);
   int top = lua_gettop(L);
   csv_status status = CSV_END;
   for (; (status = csv_read(reader)) == CSV_RECORD; lua_settop(L, top)) {
+    if (out->length > BATCH_PIECE)
+      move_piece(L, out);
     if (reader->count > layout.width)
       return push_too_wide(L, reader, layout.width);
     luaL_checkstack(L, INPUT_COUNT + 8, NULL);
@@ -198,7 +210,7 @@ static int bind_batch(lua_State *L) {
   }
   if (status != CSV_END)
     return push_stop(L, reader, csv_problem(status));
-  push_text(L, out);
+  move_piece(L, out);
   return 1;
 }
 

@@ -110,10 +110,7 @@ static void set_columns(lua_State *L, result_row *row, column_id first, column_i
   }
 }
 
-/* engine:evaluate(launch) -> the result, as occ.occupancy returns it */
-static int bind_evaluate(lua_State *L) {
-  result_row row;
-  check_row(L, &row);
+static int push_result(lua_State *L, result_row row) {
   lua_createtable(L, 0, 16);
   set_columns(L, &row, COLUMN_BLOCKS_PER_SM, COLUMN_LIMITED_BY, 0);
   set_columns(L, &row, COLUMN_RESIDENT_BLOCKS_PER_SM, COLUMN_REASON, 0);
@@ -124,6 +121,40 @@ static int bind_evaluate(lua_State *L) {
   set_columns(L, &row, COLUMN_ALLOCATED_WARPS, COLUMN_ALLOCATED_SMEM, strlen("allocated_"));
   lua_setfield(L, -2, "allocated");
   return 1;
+}
+
+/* engine:evaluate(launch) -> the result, as occ.occupancy returns it */
+static int bind_evaluate(lua_State *L) {
+  result_row row;
+  check_row(L, &row);
+  return push_result(L, row);
+}
+
+/* Takes the key and the value on top, if they are a count that needs no checking or converting. */
+static bool take_plain(lua_State *L, occ_launch *launch) {
+  const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
+  lua_Integer count = lua_isinteger(L, -1) ? lua_tointeger(L, -1) : -1;
+  for (input_id input = 0; input < INPUT_CARVEOUT; input++)
+    if (input != INPUT_CLUSTER && strcmp(key, input_name(input)) == 0) {
+      input_set(launch, input, (occ_dims){count, 1, 1});
+      return count >= (input < INPUT_REGISTERS) && count <= INT32_MAX;
+    }
+  return strcmp(key, "device") == 0;
+}
+
+/* engine:evaluate_plain(options) -> the same for the user's own table, or nil if that needs more
+ * care */
+static int bind_evaluate_plain(lua_State *L) {
+  result_row row = {.device = check_device(L, 1), .launch = occ_default_launch()};
+  luaL_checktype(L, 2, LUA_TTABLE);
+  row.launch.block.x = 0;
+  for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1))
+    if (!take_plain(L, &row.launch))
+      return 0;
+  if (row.launch.block.x == 0)
+    return 0;
+  row_evaluate(&row);
+  return push_result(L, row);
 }
 
 /* engine:row(launch) -> the result as flat columns, with room for the inputs */
@@ -159,11 +190,10 @@ static int bind_budget(lua_State *L) {
 }
 
 int open_engine(lua_State *L) {
-  static const luaL_Reg methods[] = {{"evaluate", bind_evaluate},
-                                     {"row", bind_row},
-                                     {"cell", bind_cell},
-                                     {"budget", bind_budget},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"evaluate", bind_evaluate}, {"evaluate_plain", bind_evaluate_plain},
+      {"row", bind_row},           {"cell", bind_cell},
+      {"budget", bind_budget},     {NULL, NULL}};
   static const luaL_Reg functions[] = {{"new", bind_new}, {NULL, NULL}};
   define_type(L, DEVICE, methods, NULL);
   luaL_newlib(L, functions);

@@ -17,9 +17,8 @@ int search_embedded(lua_State *L) {
   const embedded_file *file = find_embedded(lua_pushfstring(L, "lua/%s.lua", stem));
   if (!file && !(file = find_embedded(lua_pushfstring(L, "lua/%s/init.lua", stem))))
     return 0;
-  /* occlua.problem tells occlua's own code from the user's by this prefix. */
   const char *name = lua_pushfstring(L, "@occlua:%s", file->path);
-  if (luaL_loadbufferx(L, file->start, (size_t)(file->end - file->start), name, "t") != LUA_OK)
+  if (luaL_loadbufferx(L, file->start, (size_t)(file->end - file->start), name, "b") != LUA_OK)
     return lua_error(L);
   lua_pushstring(L, name + 1);
   return 2;

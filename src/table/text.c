@@ -28,11 +28,6 @@ void text_add(text_buffer *text, const void *bytes, size_t length) {
   }
 }
 
-void text_add_char(text_buffer *text, char c) {
-  if (make_room(text, 1))
-    text->data[text->length++] = c;
-}
-
 void text_free(text_buffer *text) {
   free(text->data);
   *text = (text_buffer){0};

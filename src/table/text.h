@@ -13,8 +13,14 @@ typedef struct {
 } text_buffer;
 
 void text_add(text_buffer *text, const void *bytes, size_t length);
-void text_add_char(text_buffer *text, char c);
 void text_free(text_buffer *text);
+
+static inline void text_add_char(text_buffer *text, char c) {
+  if (text->length < text->capacity && !text->failed)
+    text->data[text->length++] = c;
+  else
+    text_add(text, &c, 1);
+}
 
 /* Appends `bytes` as UTF-8 with no byte-order mark. They may be UTF-8, UTF-16 or Windows-1252. */
 void text_decode(text_buffer *text, const unsigned char *bytes, size_t length);

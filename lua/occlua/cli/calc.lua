@@ -36,7 +36,8 @@ local READING = { "device", "block", "dynamic_smem", "include", "defines", "flag
 local function run_batch(given, launch, out)
   local batch = require "occlua.predict.batch"
   if (given.format or "csv") == "csv" then
-    io.stdout:write(batch.csv(given.batch, launch))
+    local header, records = batch.csv(given.batch, launch)
+    io.stdout:write(header, table.unpack(records))
   else
     out:result(batch.table(given.batch, launch))
   end

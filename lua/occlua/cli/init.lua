@@ -5,7 +5,7 @@ local script = require "occlua.cli.script"
 local cli = {}
 
 ---Each is a module of this folder, with a `spec` for occ.command and a function `run`.
-cli.commands = { "calc", "devices", "inspect", "diff", "tune", "results", "merge", "verify" }
+cli.commands = { "calc", "devices", "inspect", "diff", "bench", "tune", "results", "merge", "verify" }
 
 local HELP = [[
 Usage: occlua [-e CODE]... [-i] [--profile FILE]... [SCRIPT [ARGS] | -]

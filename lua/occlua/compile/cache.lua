@@ -11,7 +11,7 @@ local toolkit = require "occlua.compile.toolkit"
 
 local cache = {}
 
-local DEFAULT_MIB, MEMORY_BYTES, DIGEST_SIZE = 1024, 64 << 20, 64
+local DEFAULT_MIB, MEMORY_BYTES, DIGEST_SIZE = 1024, 256 << 20, 64
 
 ---@type table<string, occlua.Code>
 local remembered = {}

@@ -213,6 +213,14 @@ function devices.engine(reference, clusters)
   return object.engine(devices.resolve(reference), clusters)
 end
 
+---The quick way, for a device that was found before.
+---@param reference any
+---@return any? engine
+function devices.known_engine(reference)
+  local device = found[reference] or object.is_device(reference) and reference
+  return device and object.engine(device)
+end
+
 ---Adds a device, which later calls can name. It replaces an earlier one of that name.
 ---@param given table its fields, with `name`, and `base` for those that it leaves out
 ---@return occlua.Device

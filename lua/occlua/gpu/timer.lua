@@ -17,7 +17,7 @@ local IDLE_SECONDS, WARM_SECONDS = 0.2, 0.02
 ---@class occlua.Timing
 ---@field time_us number the median time of one run
 ---@field min_us number
----@field spread number the samples' interquartile range, as a share of the median
+---@field spread number? the samples' interquartile range, as a share of the median; nil for one sample
 ---@field samples integer
 ---@field runs integer in each sample
 
@@ -71,7 +71,13 @@ end
 ---@return occlua.Timing
 function timer.summarize(samples, runs)
   local summary = statistics.summarize(samples)
-  return { time_us = summary.median, min_us = summary.least, spread = summary.spread, samples = #samples, runs = runs }
+  return {
+    time_us = summary.median,
+    min_us = summary.least,
+    spread = #samples > 1 and summary.spread or nil,
+    samples = #samples,
+    runs = runs,
+  }
 end
 
 ---Runs the launches until caches are warm, and for longer where the clocks may have dropped.

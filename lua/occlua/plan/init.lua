@@ -30,6 +30,7 @@ local plans = {}
 ---@field bytes number|function|nil
 ---@field flush_l2 boolean?
 ---@field compile_with string[]|function|nil kernels to compile together with its own, for configurations to share
+---@field needs table|function|nil the least `static_smem` or `registers` of its kernel, to judge it by before compiling
 ---@field sizes string[]? the parameters that set the problem, and so have a winner for each value
 ---@field objective (fun(row: table): number?)? what to make least; time_us by default
 ---@field replay string|occlua.Table|nil recorded rows to search in place of a GPU
@@ -64,6 +65,7 @@ local CHECKS = tables.merge(requests.checks, {
   bytes = plans.or_function(values.amount),
   flush_l2 = values.boolean,
   compile_with = plans.or_function(values.words),
+  needs = plans.or_function(values.table),
   sizes = values.words,
   objective = values.callable,
   replay = values.any,

@@ -20,6 +20,8 @@ local jobs = {}
 ---@field steps occlua.Step[]
 ---@field buffers table[]
 ---@field symbols table<string, occlua.Described>
+---@field shared boolean its code holds the kernels of other configurations too
+---@field needs table? what its kernel is known to need
 ---@field problem string? why these parameters give no launch
 
 ---What a job's data came from, which only this process knows.
@@ -30,6 +32,7 @@ local jobs = {}
 
 local COMPILE_KEYS =
   { "file", "source", "include", "flags", "max_registers", "min_blocks", "compiler", "compile_commands" }
+local NEEDS = vocabulary.only { "registers", "static_smem" }
 local GEOMETRY = {}
 for _, key in ipairs(vocabulary.geometry) do
   GEOMETRY[key] = values.any
@@ -122,7 +125,7 @@ function jobs.resolver(plan, arch)
   return function(p, seeds)
     local collection, passed = arguments.collection(seeds), {}
     local kernels = options.value("compile_with", values.words, jobs.evaluate(plan.compile_with, p) or {})
-    local job = { steps = {}, buffers = collection.buffers }
+    local job = { shared = #kernels > 0, steps = {}, buffers = collection.buffers }
     local shared = plan.args and collection:describe_args(jobs.evaluate(plan.args, p))
     local steps = options.value("steps", values.list_of(values.table), jobs.evaluate(plan.steps, p) or { {} })
     for i, given in ipairs(#steps > 0 and steps or problem.raise "steps: the list is empty") do
@@ -140,6 +143,7 @@ function jobs.resolver(plan, arch)
         args = step.args and collection:describe_args(jobs.evaluate(step.args, p)) or shared,
       }
     end
+    job.needs = plan.needs and options.read("needs", NEEDS, jobs.evaluate(plan.needs, p))
     job.symbols =
       collection:describe_symbols(options.value("symbols", values.table, jobs.evaluate(plan.symbols, p) or {}))
     job.request =
@@ -188,6 +192,7 @@ end
 function jobs.runnable(job, code)
   return {
     image = code.image,
+    kept = job.shared and code.fingerprint .. #code.image or nil,
     buffers = job.buffers,
     symbols = arguments.pack_symbols(code.variables, job.symbols, job.buffers),
     steps = tables.map(job.steps, function(step)

@@ -117,7 +117,7 @@ end
 ---@param path string "-" is standard input
 ---@param given occlua.Launch? values for what the file leaves out
 ---@return string header a line of CSV
----@return string records
+---@return string[] records in pieces
 function batch.csv(path, given)
   local launch = vocabulary.with_kernel(options.read("occ.batch", vocabulary.checks, given))
   local opened = sheet.open(path, files.read_text(options.value("occ.batch", values.word, path)), meaning_of)
@@ -149,7 +149,7 @@ function batch.table(path, given)
   local header, records = batch.csv(path, given)
   local names = csv.sample(header, ",", 0, 1)[1]
   return (require("occlua.table.load").sheet {
-    path = path, text = header .. records, delimiter = ",", row = 1, names = tables.join(names),
+    path = path, text = header .. table.concat(records), delimiter = ",", row = 1, names = tables.join(names),
   })
 end
 

@@ -29,6 +29,11 @@ local BLOCK = { "block" }
 ---@param given occlua.Launch
 ---@return occlua.Occupancy
 function predict.occupancy(given)
+  local known = type(given) == "table" and devices.known_engine(given.device)
+  local result = known and known:evaluate_plain(given)
+  if result then
+    return result
+  end
   local launch = options.read("occ.occupancy", vocabulary.checks, given, BLOCK)
   return devices.engine(launch.device, vocabulary.with_kernel(launch).cluster):evaluate(launch)
 end

@@ -78,12 +78,14 @@ local function lay_out(t, name, spans, style, padded)
       local _ = measure[read(index)]
     end
   end
-  local format = "%." .. decimals .. "f"
+  local largest = math.max(most, -least)
+  decimals = math.min(decimals, largest > 0 and math.max(0, 6 - math.floor(math.log(largest, 10))) or 0)
+  local format, smallest = "%." .. decimals .. "f", 10.0 ^ -decimals
   width = math.max(width, #format:format(least), numeric and #format:format(most) or 0)
   local worded = remembering(function(cell)
     local size = math.type(cell) and math.abs(cell)
-    local words = size and (size == 0 or size < 1e15 and size >= 1e-6) and format:format(cell)
-      or math.type(cell) == "float" and ("%.4g"):format(cell) or styled[cell]
+    local words = size and (size == 0 or size < 1e15 and size >= smallest) and format:format(cell)
+      or math.type(cell) == "float" and (size and size < 1 and "%.1e" or "%.4g"):format(cell) or styled[cell]
     return padded and text.pad(words, width, numeric) or words
   end)
   return { read = read, words = worded, numeric = numeric, width = width }

@@ -11,6 +11,7 @@ local pack = require "occlua.pack"
 local problem = require "occlua.problem"
 local tables = require "occlua.tables"
 local toolkit = require "occlua.compile.toolkit"
+local values = require "occlua.values"
 
 local evaluators = {}
 
@@ -65,12 +66,12 @@ end
 ---@param self occlua.Evaluator
 ---@param job occlua.Job
 ---@param code occlua.Code? without it, only the shapes are judged
----@return table cells of the first step, or of one that can't launch, and then with a `status`
+---@return table cells of the step with the most threads, or of one that can't launch, and then with a `status`
 local function predict(self, job, code)
   if job.problem then
     return { status = "unlaunchable", message = job.problem }
   end
-  local first
+  local main, most = nil, 0
   for i, step in ipairs(job.steps) do
     if #self.gpus > 0 and not (step.shape.block and step.shape.grid) then
       problem.raise(
@@ -78,7 +79,7 @@ local function predict(self, job, code)
         step.shape.block and "grid" or "block"
       )
     end
-    local kernel = code and code.kernels[step.kernel]
+    local kernel = code and code.kernels[step.kernel] or job.needs
     local result = step.shape.block and launch.predict(self.device, kernel, step.shape) or {}
     local cells = tables.merge(
       tables.pick(kernel or {}, KERNEL_CELLS),
@@ -90,9 +91,15 @@ local function predict(self, job, code)
         { status = "unlaunchable", message = (#job.steps > 1 and ("step %d: "):format(i) or "") .. result.reason }
       )
     end
-    first = first or cells
+    local work = step.shape.block
+        and step.shape.grid
+        and 1.0 * values.volume(step.shape.block) * values.volume(step.shape.grid)
+      or 0
+    if work >= most then
+      main, most = work > most and cells or main or cells, work
+    end
   end
-  return first
+  return main
 end
 
 ---@param self occlua.Evaluator

@@ -5,13 +5,14 @@ local worker = require "occlua.worker"
 
 local lanes = {}
 
-local START_SECONDS = 300
+local START_SECONDS, MOST_KEPT = 300, 64
 
 ---@class occlua.Lane
 ---@field gpu occlua.Gpu
 ---@field expecting string? the key of what its worker compares outputs with
 ---@field package timeout number
 ---@field package worker occlua.Worker
+---@field package code table<string, true> the code that its worker keeps loaded
 ---@field package data table<string, true> digests that its worker has the bytes of
 local Lane = {}
 Lane.__index = Lane
@@ -20,12 +21,12 @@ Lane.__index = Lane
 ---@param timeout number seconds for any one call
 ---@return occlua.Lane
 function lanes.new(gpu, timeout)
-  return setmetatable({ gpu = gpu, timeout = timeout, worker = worker.new "gpu", data = {} }, Lane)
+  return setmetatable({ gpu = gpu, timeout = timeout, worker = worker.new "gpu", data = {}, code = {} }, Lane)
 end
 
 function Lane:stop()
   self.worker:stop()
-  self.expecting, self.data = nil, {}
+  self.expecting, self.data, self.code = nil, {}, {}
 end
 
 function Lane:start()
@@ -56,10 +57,12 @@ function Lane:call(name, given, seconds)
 end
 
 ---@param job occlua.Runnable
----@return occlua.Runnable job without the data that the worker has already
+---@return occlua.Runnable job without the code and data that the worker has already
 function Lane:lighten(job)
-  local had = self.data
-  self.data = {}
+  local had, forget = self.data, job.kept and not self.code[job.kept] and #tables.keys(self.code) >= MOST_KEPT
+  self.data, self.code = {}, forget and {} or self.code
+  job = tables.merge(job, { image = not self.code[job.kept] and job.image, forget = forget or nil })
+  self.code[job.kept or ""] = job.kept and true
   return tables.merge(job, { buffers = tables.map(job.buffers, function(recipe)
     self.data[recipe.digest or ""] = true
     return recipe.digest and had[recipe.digest] and tables.merge(recipe, { bytes = false }) or recipe

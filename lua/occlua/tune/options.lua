@@ -25,7 +25,7 @@ local settings = {}
 ---@field device occlua.DeviceRef?
 ---@field dry boolean? compile and predict, without a GPU
 ---@field time boolean? false only checks
----@field cutoff number|false|nil a row this many times slower than the best gets one sample; 1.25 by default
+---@field cutoff number|false|nil a row this many times slower than the best gets one sample; 1.1 by default
 ---@field finals boolean? false doesn't time the leaders again
 ---@field objective (fun(row: table): number?)?
 ---@field configurations occlua.Parameters[]? to evaluate, in place of the plan's space
@@ -113,7 +113,7 @@ function settings.read(place, plan, given)
     seed = 1,
     timeout = 30,
     jobs = system.cores(),
-    cutoff = not (checked.objective or plan.objective) and 1.25, -- another objective may want a slow row
+    cutoff = not (checked.objective or plan.objective) and 1.1, -- another objective may want a slow row
   }, checked)
 end
 

@@ -9,6 +9,8 @@ local values = require "occlua.values"
 
 local runs = {}
 
+local RATES = { flops = "gflops", bytes = "gbps" }
+
 ---What gives a configuration its cells: an evaluator, or recorded rows.
 ---@class occlua.Backend
 ---@field card string
@@ -56,11 +58,9 @@ function Run:group_of(p) return #self.sizes == 0 and "" or pack.encode(tables.pi
 ---@param p occlua.Parameters
 function Run:derive(row, p)
   local plan, objective = self.plan, self.given.objective or self.plan.objective
-  if row.time_us and plan.flops then
-    row.gflops = options.value("flops", values.amount, jobs.evaluate(plan.flops, p)) / row.time_us / 1e3
-  end
-  if row.time_us and plan.bytes then
-    row.gbps = options.value("bytes", values.amount, jobs.evaluate(plan.bytes, p)) / row.time_us / 1e3
+  for key, rate in pairs(row.time_us and RATES or {}) do
+    local amount = jobs.evaluate(plan[key], p)
+    row[rate] = amount and options.value(key, values.amount, amount) / row.time_us / 1e3 or row[rate]
   end
   row.objective = nil
   if objective and (row.status == "ok" or row.status == "compiled") then
@@ -75,7 +75,8 @@ end
 local function recall(self, key)
   local cells = self.store and self.store:find(key, self.backend.card)
   local failed = cells and cells.status ~= "ok" and cells.status ~= "compiled"
-  return not (failed and (self.given.retry or (cells and cells.timeout or math.huge) < self.given.timeout)) and cells or nil
+  return not (failed and (self.given.retry or (cells and cells.timeout or math.huge) < self.given.timeout)) and cells
+    or nil
 end
 
 ---@param p occlua.Parameters

@@ -10,9 +10,13 @@ local timer = require "occlua.gpu.timer"
 
 local calls = {}
 
+local FEW_SAMPLES, CLEAR_MARGIN = 3, 1.05
+
 ---A job with its code, and its arguments as bytes.
 ---@class occlua.Runnable
----@field image string
+---@field image string|false false if the worker keeps it
+---@field kept string? a name to keep its code loaded under, as other jobs share it
+---@field forget boolean? unload all that was kept
 ---@field buffers table[] recipes; those of `data` lack their bytes if the previous job had them too
 ---@field symbols table<string, table>
 ---@field steps { kernel: occlua.KernelFacts, shape: table, args: occlua.Bytes[] }[]
@@ -25,7 +29,7 @@ local live = {}
 local originals = {}
 ---@type { buffer: occlua.Buffer, peak: number }[] what outputs should hold
 local wanted = {}
----@type occlua.Runnable[]
+---@type table<string, { image: string }> by the name that it is kept under; "" is the latest job's own
 local loaded = {}
 ---@type any[] the latest job's launches
 local launches = {}
@@ -56,20 +60,23 @@ local function restore(recipes)
   originals = kept
 end
 
+---Code is loaded anew for each job, which resets its variables, unless it is kept.
 ---@param job occlua.Runnable
 ---@return any[] launches
 local function prepare(job)
-  loaded[#loaded + 1] = job
-  launch.fill_symbols(modules.load(gpu, job), job.symbols, live)
+  for name, code in pairs(loaded) do
+    if name == "" or job.forget then
+      modules.unload(code)
+      loaded[name] = nil
+    end
+  end
+  local code = loaded[job.kept] or { image = job.image }
+  loaded[job.kept or ""] = code
+  launch.fill_symbols(modules.load(gpu, code), job.symbols, live)
   return tables.map(
     job.steps,
-    function(step) return launch.prepare(gpu, job, step.kernel, step.shape, step.args, live) end
+    function(step) return launch.prepare(gpu, code, step.kernel, step.shape, step.args, live) end
   )
-end
-
-local function unload()
-  tables.map(loaded, modules.unload)
-  loaded = {}
 end
 
 ---@param index integer
@@ -85,7 +92,6 @@ end
 ---@param job occlua.Runnable
 ---@return number microseconds
 function calls.run(job)
-  unload()
   restore(job.buffers)
   launches = prepare(job)
   return timer.sample(gpu, launches, 1)
@@ -121,20 +127,23 @@ end
 ---@return string bytes
 function calls.read(given) return live[given.buffer]:bytes(given.first, given.count) end
 
----Times the latest job. One that a first look finds slower than `cutoff_us` gets no more than that.
+---Times the latest job. With a `cutoff_us` it gets a few samples, and only one if that is slower.
 ---@param given { first_us: number, cutoff_us: number?, flush_l2: boolean?, seconds: number? }
 ---@return occlua.Timing
 function calls.time(given)
-  if given.cutoff_us and given.first_us > given.cutoff_us then
-    local runs = given.flush_l2 and 1 or timer.runs_for(launches, given.first_us)
-    -- The checked run is the sample, unless it was so short, or so near, that starting cold may have decided.
-    local is_clear = runs == 1 and not given.flush_l2 and given.first_us > 1.1 * given.cutoff_us
-    local look = is_clear and given.first_us or timer.sample(gpu, launches, runs, given.flush_l2)
-    if look > given.cutoff_us then
-      return timer.summarize({ look }, runs)
-    end
+  if not given.cutoff_us then
+    return timer.measure(gpu, launches, given)
   end
-  return timer.measure(gpu, launches, given)
+  local runs, samples = given.flush_l2 and 1 or timer.runs_for(launches, given.first_us), {}
+  -- The checked run is the sample, unless it was so short, or so near, that starting cold may have decided.
+  if runs == 1 and not given.flush_l2 and given.first_us > CLEAR_MARGIN * given.cutoff_us then
+    return timer.summarize({ given.first_us }, 1)
+  end
+  repeat
+    samples[#samples + 1] = timer.sample(gpu, launches, runs, given.flush_l2)
+    runs = given.flush_l2 and 1 or timer.runs_for(launches, samples[#samples])
+  until #samples == FEW_SAMPLES or samples[1] > (runs > 1 and CLEAR_MARGIN or 1) * given.cutoff_us
+  return timer.summarize(samples, runs)
 end
 
 return calls

@@ -1,0 +1,108 @@
+-- The benchmarks: for each, its plan and what each mode runs of it.
+local tables = require "occlua.tables"
+
+---Lists of values by parameter stand for all their combinations that the plan allows.
+---@alias occlua.Variants table<string, any[]>
+
+---@class occlua.Benchmark
+---@field name string
+---@field summary string
+---@field plan string its file among the kernels
+---@field use occlua.Variants?
+---@field benchmark occlua.Variants[]
+---@field test occlua.Variants small enough for one thread
+---@field frames string? the parameter that `use` animates
+---@field is_image boolean? its first argument is
+---@field blocks integer[]? the only block sizes that it has
+---@field on_host (fun(p: table): boolean)? whether its `finish` is part of the work
+---@field waves integer? of blocks in the default grid; several even out blocks that take different times
+
+local PROTOCOLS = { variant = { "ones", "index" }, type = { "i32", "i64" }, by = { "atomic", "lock" } }
+local ALGORITHMS = { "direct", "transpose", "vectorize", "warp_transpose", "timesliced" }
+local PI = { variant = { "shared", "tree", "host" }, type = { "f32", "f64" } }
+local MANDELBROT =
+  { variant = { "textbook", "tuned" }, type = { "f16", "f32", "f64" }, view = { "whole", "boundary" } }
+local SMALL, PICTURE = { width = { 67 }, height = { 41 } }, { width = { 1160 }, height = { 1040 } }
+local MEMORIES = { variant = { "global", "constant", "shared" } }
+
+---@type occlua.Benchmark[]
+return {
+  {
+    name = "pi-slices",
+    summary = "an integral, added up on the host, in global memory or in shared memory",
+    plan = "pi_slices.lua",
+    use = { type = { "f64" } },
+    benchmark = { PI },
+    test = tables.merge(PI, { size = { 4099 } }),
+    on_host = function(p) return p.variant == "host" end,
+  },
+  {
+    name = "reduce",
+    summary = "tree reductions finished by an atomic or a lock, and the sum of an array",
+    plan = "reduce.lua",
+    benchmark = { { variant = { "textbook", "tuned" } }, tables.merge(PROTOCOLS, { variant = { "index" } }) },
+    test = tables.merge(
+      PROTOCOLS,
+      {
+        variant = { "ones", "index", "textbook", "tuned" },
+        op = { "sum", "max" },
+        dims = { 1, 2 },
+        size = { 100003 },
+      }
+    ),
+  },
+  {
+    name = "mandelbrot",
+    summary = "the Mandelbrot set in fp16, fp32 and fp64",
+    plan = "mandelbrot.lua",
+    use = tables.merge(PICTURE, { limit = { 20, 30, 40, 50, 60, 70, 80, 90, 100, 110, 120 } }),
+    benchmark = { MANDELBROT },
+    test = tables.merge(MANDELBROT, SMALL, { limit = { 20, 120 } }),
+    frames = "limit",
+    is_image = true,
+    waves = 8,
+  },
+  {
+    name = "block-load-store",
+    summary = "CUB's BlockLoad and BlockStore in every algorithm",
+    plan = "block_load_store.lua",
+    benchmark = { { algorithm = ALGORITHMS, items = { 4, 11 } } },
+    test = {
+      algorithm = ALGORITHMS,
+      items = { 1, 3, 4, 11 },
+      type = { "char", "int", "long", "long2", "double2", "Mixed", "Large" },
+      access = { "pointer", "cache_modified", "discarding" },
+      tile = { "full", "guarded" },
+      size = { 0 },
+      together = { true },
+    },
+    blocks = { 15, 32, 72, 96, 128 },
+    waves = 128,
+  },
+  {
+    name = "rippling",
+    summary = "an animated wave",
+    plan = "rippling.lua",
+    use = { width = { 640 }, height = { 480 }, frame = { 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12 } },
+    benchmark = { {} },
+    test = tables.merge(SMALL, { frame = { 1, 8 } }),
+    frames = "frame",
+    is_image = true,
+  },
+  {
+    name = "monte-carlo",
+    summary = "pi from random darts, with cuRAND's device API",
+    plan = "monte_carlo.lua",
+    benchmark = { {} },
+    test = { size = { 200001 } },
+  },
+  {
+    name = "raytrace",
+    summary = "spheres held in global, constant or shared memory",
+    plan = "raytrace.lua",
+    benchmark = { MEMORIES },
+    test = tables.merge(MEMORIES, SMALL, { spheres = { 37 } }),
+    is_image = true,
+    waves = 4,
+  },
+}

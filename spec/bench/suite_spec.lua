@@ -1,0 +1,64 @@
+local bench = require "occlua.bench"
+local cases = require "occlua.bench.cases"
+local h = require "support.helpers"
+local occ = require "occlua"
+local suite = require "occlua.bench.suite"
+
+describe("the bundled benchmarks", function()
+  for _, about in ipairs(suite) do
+    for a, arch in ipairs { "sm_75", "sm_90", "sm_120" } do
+      it(("compile %s for %s, with arguments that fit"):format(about.name, arch), function()
+        local plan = bench.plan(about)
+        local list = cases.variants({ about = about, plan = plan, given = { set = { together = { false } } } }, about.test)
+        if about.blocks then -- a sample, and another for each architecture
+          local all = cases.with_blocks({ plan = plan }, list, about.blocks)
+          list = {}
+          for i = 101 * a, #all, 853 do
+            list[#list + 1] = all[i]
+          end
+        end
+        local t = occ.tune(plan, { configurations = list, dry = true, device = arch })
+        assert.same({ compiled = #list }, t:counts "status", t:sort "status"[1].message)
+      end)
+    end
+  end
+
+  it("compile the kernels that make data, count blocks and find the peak", function()
+    for _, arch in ipairs { "sm_75", "sm_90", "sm_120" } do
+      for file, kernel in pairs { data = "compare", residency = "stand_in<40, 64, 2>", peak = "multiply_add<double>", hermite = "hermite" } do
+        assert.equal(arch, occ.compile { file = ("%s/kernels/%s.cu"):format(h.root, file), kernel = kernel, device = arch }.arch)
+      end
+    end
+  end)
+
+  it("skip a tile that doesn't fit, with the engine's reason and no compile", function()
+    local t, about = occ.tune(bench.plan(bench.find "block-load-store"), { configurations = { { type = "Large" } }, dry = true, device = "9.0" })
+    assert.same({ "unlaunchable", 0, 0 }, { t[1].status, t[1].blocks_per_sm, about.compiles })
+    h.has(t[1].message, "static shared memory")
+  end)
+
+  it("are listed by --help, and refuse to run without a GPU", function()
+    h.has(h.output "occlua bench --help", "pi-slices", "reduce", "mandelbrot", "block-load-store", "rippling", "monte-carlo", "raytrace")
+    local ran = h.shell "CUDA_VISIBLE_DEVICES= occlua bench"
+    assert.equal(1, ran.status)
+    h.has(ran.err, "there is no GPU")
+    for line, words in pairs { mandlebrot = "did you mean 'mandelbrot'", ["reduce --set typ=i32"] = "did you mean 'type'",
+      ["reduce --set type=f32"] = "one of i32, i64", ["--block 0"] = "--block: expected" } do
+      ran = h.shell("occlua bench " .. line)
+      assert.equal(2, ran.status)
+      h.has(ran.err, words)
+    end
+  end)
+
+  it("write frames as a PNG whose checksums gzip confirms", function()
+    local file, at, kinds = require("occlua.bench.png").encode({ ("\1\2\3\255"):rep(6), ("\9\8\7\255"):rep(6) }, 3), 9, {}
+    assert.same({ 3, 2 }, { (">I4"):unpack(file, 17), ((">I4"):unpack(file, 21)) })
+    while at < #file do
+      local size = (">I4"):unpack(file, at)
+      local zipped = h.output("gzip -c " .. h.file("chunk", file:sub(at + 4, at + 7 + size)))
+      assert.equal(("<I4"):unpack(zipped, #zipped - 7), ((">I4"):unpack(file, at + 8 + size)))
+      kinds[#kinds + 1], at = file:sub(at + 4, at + 7), at + 12 + size
+    end
+    assert.equal("IHDR acTL IDAT fcTL fdAT fcTL fdAT IEND", table.concat(kinds, " "))
+  end)
+end)
