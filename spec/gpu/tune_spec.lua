@@ -46,7 +46,7 @@ describe("tuning on the GPU", function()
     local log, workers = {}, 0
     local function count_workers()
       local pid = require("occlua.native.system").pid()
-      workers = math.max(workers, tonumber((h.output(("pgrep -c -P %d -f 'worker gpu'"):format(pid)))))
+      workers = math.max(workers, tonumber((h.output(("pgrep -c -P %d -f 'worke[r] gpu'"):format(pid)))))
     end
     local t = occ.tune(waiting({ us = occ.range(100, 139) }, log), { gpus = "0,0", progress = count_workers })
     assert.same({ { ok = 40 }, 2 }, { t:counts "status", workers })
@@ -58,7 +58,7 @@ describe("tuning on the GPU", function()
   on_gpu("loses one row to a worker that is killed", function()
     local plan = waiting { us = { 1, 2, 3 } }
     plan.check = function(_, p)
-      local _ = p.us == 2 and h.output(("pkill -9 -P %d -f 'worker gpu'"):format(require("occlua.native.system").pid()))
+      local _ = p.us == 2 and h.output(("pkill -9 -P %d -f 'worke[r] gpu'"):format(require("occlua.native.system").pid()))
       return true
     end
     assert.same({ "ok", "crashed", "ok" }, occ.tune(plan):column "status")

@@ -15,6 +15,7 @@ enum { STATUS_FAILED = 1, STATUS_INTERRUPTED = 128 + SIGINT };
 static int run(lua_State *L) {
   char **argv = lua_touserdata(L, 1);
   luaL_checkversion(L);
+  lua_gc(L, LUA_GCSTOP); /* occlua.cli restarts it for all that may run long */
   luaL_openlibs(L);
   bind_install(L);
   interrupt_install(L);
@@ -28,8 +29,8 @@ static int run(lua_State *L) {
     lua_pushstring(L, argv[i]);
     lua_rawseti(L, -2, i);
   }
-  lua_call(L, 1, 1);
-  return 1;
+  lua_call(L, 1, 2);
+  return 2;
 }
 
 static int exit_status(lua_State *L, int outcome) {
@@ -38,7 +39,7 @@ static int exit_status(lua_State *L, int outcome) {
     return STATUS_INTERRUPTED;
   }
   if (outcome == LUA_OK)
-    return (int)lua_tointeger(L, -1);
+    return (int)lua_tointeger(L, -2);
   (void)fprintf(stderr, "occlua: %s\n",
                 lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "unknown error");
   return STATUS_FAILED;
@@ -46,16 +47,17 @@ static int exit_status(lua_State *L, int outcome) {
 
 int main(int argc, char **argv) {
   (void)argc;
-  lua_State *L = luaL_newstate();
-  if (!L) {
+  static lua_State *L; /* where a leak checker sees it, if it is left open */
+  if (!(L = luaL_newstate())) {
     (void)fputs("occlua: out of memory\n", stderr);
     return STATUS_FAILED;
   }
   lua_pushcfunction(L, run);
   lua_pushlightuserdata(L, argv);
-  int status = exit_status(L, lua_pcall(L, 1, 1, 0));
+  int outcome = lua_pcall(L, 1, 2, 0), status = exit_status(L, outcome);
   interrupt_remove();
-  lua_close(L);
+  if (outcome != LUA_OK || !lua_toboolean(L, -1))
+    lua_close(L);
   errno = 0;
   if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {
     (void)fprintf(stderr, "occlua: can't write the output: %s\n", strerror(errno ? errno : EIO));

@@ -98,6 +98,9 @@ end
 ---@param argv string[]
 ---@return integer? status
 local function dispatch(argv)
+  if argv[1] ~= "calc" or table.concat(argv, " "):find "%-%-batch" then -- a calculation ends before garbage matters
+    collectgarbage "restart"
+  end
   if argv[1] == "--worker" then
     return require("occlua.worker.serve")(argv[2])
   end
@@ -125,11 +128,12 @@ end
 
 ---@param argv string[] with the program at 0
 ---@return integer status
+---@return boolean? holds_nothing no finalizer has work to do, so the state needn't be freed piece by piece
 function cli.main(argv)
   script.find_rocks()
   local ok, result = xpcall(dispatch, script.describe_error, argv)
   if ok then
-    return result or 0
+    return result or 0, argv[1] == "calc" or argv[1] == "inspect" or argv[1] == "diff"
   end
   io.stdout:flush()
   io.stderr:write("occlua: ", result, "\n")
