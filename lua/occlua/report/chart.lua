@@ -39,7 +39,7 @@ local function numeric_scale(t, column, log)
   return scale.numeric(column, least --[[@as number]], most --[[@as number]], log)
 end
 
----Neighbouring values share a cell where there are too many.
+---Neighbouring values share a cell, named after the last of them, where there are too many.
 ---@param t occlua.Table
 ---@param column string
 ---@param most integer
@@ -50,9 +50,10 @@ local function ordinal_scale(t, column, most)
   local together = math.ceil(#distinct / most)
   for i, value in ipairs(distinct) do
     places[value] = (i - 1) // together + 1
-    if #shown < places[value] then
-      shown[places[value]] = value
-    end
+    shown[places[value]] = value
+  end
+  if #shown == 0 then
+    problem.raise("t:plot: %s holds no values", column)
   end
   return scale.ordinal(column, shown), places
 end

@@ -69,7 +69,7 @@ function plot.draw(t, given)
   elseif files.extension_of(checked.file) == "html" then
     require("occlua.report.page")
       .new { title = checked.title or made.y.title }
-      :chart(made, checked)
+      :chart(made, { width = checked.width or 960, height = checked.height or 480 })
       :save(checked.file)
   else
     problem.raise("t:plot: can't tell the format of %s; end it in .svg or .html", checked.file)

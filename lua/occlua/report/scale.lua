@@ -20,6 +20,10 @@ local UNITS =
 local SHARES = { occupancy = true, tail = true, spread = true, share_of_peak = true }
 
 ---@param column string
+---@return boolean is_share whether it holds fractions, which are shown in percent
+function scale.is_share(column) return SHARES[column] ~= nil end
+
+---@param column string
 ---@return string as "time (µs)"
 function scale.title(column)
   local unit = not column:find "^limit_" and UNITS[column:match "[^_]*$"]
@@ -48,7 +52,7 @@ end
 ---@param log boolean?
 ---@return occlua.Scale
 function scale.numeric(column, least, most, log)
-  local whole = math.type(least) == "integer" and math.type(most) == "integer"
+  local whole = math.type(least) == "integer" and math.type(most) == "integer" and not SHARES[column]
   if least == most then
     local margin = log and least / 2 or whole and 1 or math.abs(least) / 10 + (least == 0 and 1 or 0)
     least, most = least - margin, most + margin
@@ -116,6 +120,36 @@ local function step_for(self, most)
   return (self.whole or self.categories) and math.max(step, 1) or step
 end
 
+---@param a any
+---@param b any
+---@return integer divisor the greatest that they share; 0 unless both are integers
+local function shared_divisor(a, b)
+  if math.type(a) ~= "integer" or math.type(b) ~= "integer" then
+    return 0
+  end
+  return b == 0 and math.abs(a) or shared_divisor(b, a % b)
+end
+
+---Every so many categories. Among numbers it starts where they are roundest: 128, 256 and not 32, 160.
+---@param categories any[]
+---@param most integer
+---@return integer[] places
+local function category_ticks(categories, most)
+  local stride, start, roundest, ticks = math.max(1, math.ceil(#categories / math.max(most, 1))), 1, 0, {}
+  if math.type(categories[1]) and stride > 2 then
+    local unit = shared_divisor(categories[1], categories[2])
+    stride = unit % 8 == 0 and unit > 0 and 1 << math.ceil(math.log(stride, 2)) or stride
+  end
+  for first = 1, stride do
+    local divisor = shared_divisor(categories[first], categories[first + stride])
+    start, roundest = divisor > roundest and first or start, math.max(divisor, roundest)
+  end
+  for place = start, #categories, stride do
+    ticks[#ticks + 1] = place
+  end
+  return ticks
+end
+
 ---@param most integer
 ---@return number[] values that are round, and at most about that many
 function Scale:ticks(most)
@@ -133,11 +167,7 @@ function Scale:ticks(most)
   if #ticks >= 2 then
     return ticks
   elseif self.categories then
-    ticks = {}
-    for i = 1, #self.categories, math.ceil(#self.categories / math.max(most, 1)) do
-      ticks[#ticks + 1] = i
-    end
-    return ticks
+    return category_ticks(self.categories, most)
   end
   local step = self.step or step_for(self, most)
   local first = -((-self.least / step + 1e-9) // 1)

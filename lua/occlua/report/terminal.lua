@@ -152,7 +152,7 @@ local function draw_points(made, screen)
         end
       )
       local few = #series.points <= columns / 2 and made.kind == "line" or #series.points == 1
-      local every = (few or made.kind == "scatter") and 1 or #made.series > 1 and math.ceil(#series.points / 8)
+      local every = (few or made.kind == "scatter") and 1 or #made.series > 1 and #series.points // 8 + 1
       for at = every and 1 + (i - 1) % every or math.maxinteger, #series.points, every or 1 do
         local point = series.points[at]
         canvas[cell_of(made.y:place(point[2]), rows)][column_of(point[1])] = painted(screen, marker, colour)
