@@ -6,20 +6,24 @@ local o, out = occ.command {
   summary = "Compile a kernel under each register cap that changes it, and time each on a GPU",
   example = "occlua sweep_regs.lua gemm.cu --kernel 'gemm<float, 8>' --device h100 --block 256",
   { "file", "a .cu file to predict for, or a plan to time; by default a bundled N-body kernel", count = "?" },
-  "kernel", "device", "block", "compile", "format",
+  "kernel", "device", "block", "compile", "format", "html",
 }
 local plan = occ.plan(o.file or "occlua:kernels/hermite.lua", { kernel = o.kernel, include = o.include,
   defines = o.defines, flags = o.flags, compiler = o.compiler, compile_commands = o.compile_commands })
 local gpu = occ.gpu_like(o.device)
 local device = occ.device(o.device or gpu or plan.device or "h100")
+local function report(t, about) return o.html and occ.report.registers(t, about):save(o.html) end
 
 local can_compile, why = occ.can_compile(device)
 if not can_compile then
   local t = occ.sweep { device = device, block = o.block or 256,
     over = { registers = occ.range(16, device.max_registers_per_thread, 8) } }
-  out:say("Nothing was compiled or timed, as %s. This is the model alone, for any kernel with blocks of %s on %s.\n",
-    why, t[1].block, device.name)
-  out:result(t:select("registers", "blocks_per_sm", "occupancy", "limited_by"))
+  local note = ("Nothing was compiled or timed, as %s. "):format(why)
+    .. ("This is the model alone, for any kernel with blocks of %s on %s."):format(t[1].block, device.name)
+  t = t:select("registers", "blocks_per_sm", "occupancy", "limited_by")
+  out:say("%s\n", note)
+  out:result(t)
+  report(t, { notes = { note } })
   return t:plot { x = "registers", y = "occupancy", kind = "steps", to = out.aside }
 end
 
@@ -27,14 +31,16 @@ local caps, about = occ.vary_registers(plan, { device = device, block = o.block 
 local knob, timed = about.knob, gpu and about.runs
 local t = occ.tune(caps, { device = device, dry = not timed, cutoff = false, finals = false })
 local usable, plain = t:where { status = timed and "ok" or "compiled" }, t[1]
-out:say("%s on %s, blocks of %s, %s (0 is as written)\n", about.kernel.short_name, (timed and gpu or device).name,
-  about.block, timed and "checked and timed" or "predicted")
+local title = ("%s on %s, blocks of %s, %s (0 is as written)"):format(about.kernel.short_name,
+  (timed and gpu or device).name, about.block, timed and "checked and timed" or "predicted")
+out:say("%s\n", title)
 out:result(t:select(knob, "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status",
   timed and "time_us" or nil))
 for row in t:where(function(row) return row.message end):rows() do
   out:say("%s %d: %s", knob, row[knob], row.message)
 end
 if #usable == 0 then
+  report(t, { title = title, notes = { "No cap gave a kernel that works." } })
   os.exit(1, true)
 end
 out:say ""
@@ -43,16 +49,17 @@ usable:plot { x = "registers", y = timed and "time_us" or "occupancy", log = tim
 local best = timed and usable:min "time_us" or usable:where { spill_stores = 0 }:max "occupancy" or plain
 local paste = knob == "max_registers" and "-maxrregcount=" .. best[knob] -- the very form that was compiled
   or ("__launch_bounds__(%d, %d)"):format(best.max_threads, best[knob])
+local verdict = "Leave it alone: no cap is clearly faster than the kernel as written."
 if not timed then
-  out:say("\nNothing was timed, as %s. Occupancy isn't speed: fewer warps with more registers are often faster. %s",
-    gpu and "only a plan says how to launch a kernel" or "this machine has no such GPU",
+  verdict = ("Nothing was timed, as %s. Occupancy isn't speed: fewer warps with more registers are often faster. %s")
+    :format(gpu and "only a plan says how to launch a kernel" or "this machine has no such GPU",
     best.occupancy > plain.occupancy and paste .. " holds the most warps without spilling; time it before you keep it."
     or "No cap holds more warps without spilling, so leave it alone until you have timed it.")
-elseif plain.time_us and plain.time_us / best.time_us < 1.02 + best.spread + plain.spread then
-  out:say "\nLeave it alone: no cap is clearly faster than the kernel as written."
-else
-  out:say("\nUse %s: %s.", paste,
-    plain.time_us and ("%.2f times as fast as written"):format(plain.time_us / best.time_us) or "the fastest that runs")
-  out:say("It has %d registers, %d bytes of spills and %.1f%% occupancy, against %d, %d and %.1f%%.", best.registers,
-    best.spill_stores, 100 * best.occupancy, plain.registers, plain.spill_stores, 100 * plain.occupancy)
+elseif not plain.time_us or plain.time_us / best.time_us >= 1.02 + best.spread + plain.spread then
+  verdict = ("Use %s: %s.\nIt has %d registers, %d bytes of spills and %.1f%% occupancy, against %d, %d and %.1f%%.")
+    :format(paste, plain.time_us and ("%.2f times as fast as written"):format(plain.time_us / best.time_us)
+    or "the fastest that runs", best.registers, best.spill_stores, 100 * best.occupancy, plain.registers,
+    plain.spill_stores, 100 * plain.occupancy)
 end
+out:say("\n%s", verdict)
+report(t, { title = title, notes = { verdict }, best = best })

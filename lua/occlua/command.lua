@@ -48,6 +48,7 @@ local STANDARD = {
   compiler = { "--compiler", "auto tries NVRTC, then nvcc", choices = { "auto", "nvrtc", "nvcc" } },
   compile_commands = { "--compile-commands", "take flags from CMake's compile_commands.json", value = "FOLDER" },
   format = { "--format", "the result's format", choices = { "table", "csv", "json", "md" } },
+  html = { "--html", "also write a report, as one self-contained web page", value = "FILE" },
 }
 for name, flag in pairs(STANDARD) do
   flag.check = name ~= "device" and name ~= "kernel" and vocabulary.checks[name] or nil

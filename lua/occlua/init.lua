@@ -1,7 +1,7 @@
 -- The public API. Each function is loaded on first use, so that a script pays only for what it calls.
 
----@type table<string, [string, string]> the module and the field behind each name
-local HOMES = {}
+---@type table<string, [string, string?]> the module behind each name, and its field unless it is the whole module
+local HOMES = { report = { "occlua.report.pages" } }
 for module, names in pairs {
   ["predict.occupancy"] = "occupancy best_block budget",
   ["predict.configure"] = "configure index position",
@@ -35,7 +35,8 @@ return setmetatable({ version = "0.1.0" }, {
   __index = function(occ, name)
     local home = HOMES[name]
     if home then
-      occ[name] = require(home[1])[home[2]]
+      local module = require(home[1])
+      occ[name] = home[2] == nil and module or module[home[2]]
       return occ[name]
     end
   end,

@@ -26,6 +26,11 @@ calc.spec = {
     value = "FILE",
   },
   "format",
+  {
+    "--html",
+    "write the calculator as one self-contained web page instead, which opens at this launch",
+    value = "FILE",
+  },
 }
 
 local READING = { "device", "block", "dynamic_smem", "include", "defines", "flags", "compiler", "compile_commands" }
@@ -51,8 +56,12 @@ function calc.run(given, out)
     launch.kernel, launch.device, launch.block = row, launch.device or row.arch, launch.block or row.block
     launch = tables.merge(tables.pick(row, { "registers", "static_smem", "barriers" }), launch)
   end
-  if given.batch then
+  if given.html and (given.batch or given.format) then
+    problem.usage "--html writes the calculator's page in place of a result, so it doesn't go with --batch or --format"
+  elseif given.batch then
     return run_batch(given, launch, out)
+  elseif given.html then
+    return require("occlua").report.calculator(launch):save(given.html)
   elseif not launch.block then
     problem.usage "calc needs the threads of a block, as in --block 256"
   end

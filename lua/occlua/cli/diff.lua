@@ -58,6 +58,10 @@ function command.run(given, out)
     counts.removed,
     counts.unchanged
   )
+  if given.html then
+    local about = { title = ("From %s to %s"):format(given.old, given.new), device = given.device }
+    require("occlua").report.diff(changes, counts, about):save(given.html)
+  end
   if out.format == "md" then
     io.stdout:write(
       ("**%s** in the kernels: %s.\n"):format(verdict, summary),

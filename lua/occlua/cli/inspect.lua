@@ -11,7 +11,7 @@ command.flags = {
     check = require("occlua.values").shape },
   "dynamic_smem",
   { "--device", "only the code that this device runs, with the occupancy there" },
-  "profile", "compile", "format",
+  "profile", "compile", "format", "html",
 }
 
 command.spec = tables.merge(tables.join({
@@ -46,6 +46,9 @@ function command.run(given, out)
   if given.sort then
     local column, direction = given.sort:match "^([^:]*):?(.*)$"
     t = t:sort((column:gsub("%-", "_")), direction ~= "" and direction or nil)
+  end
+  if given.html then
+    require("occlua").report.inspect(t, { device = given.device }):save(given.html)
   end
   out:result(t)
 end

@@ -14,6 +14,7 @@ command.spec = {
   { "--all", "include the rows from before the plan was edited", switch = true },
   { "--top", "how many of the best rows to show", value = "N", check = values.positive, default = 10 },
   "format",
+  "html",
 }
 
 ---@param given table
@@ -30,6 +31,9 @@ function command.run(given, out)
   out.aside:write(require("occlua.report.tuning").describe(t, about, given.top, function() end))
   for _, format in ipairs { "t4", "kernel_tuner" } do
     local _ = given[format] and occ.export(given.file, given[format], format)
+  end
+  if given.html then
+    occ.report.tune(t, about):save(given.html)
   end
   if given.emit then
     occ.emit(about, given.emit)

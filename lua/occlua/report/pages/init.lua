@@ -1,0 +1,10 @@
+-- occ.report: an empty page, and the ready ones. Each is an occlua.Page, which takes more parts before it is saved.
+return {
+  page = require("occlua.report.page").new,
+  calculator = require("occlua.report.pages.calculator").new,
+  tune = require("occlua.report.pages.tune").new,
+  bench = require("occlua.report.pages.bench").new,
+  inspect = require("occlua.report.pages.kernels").inspect,
+  diff = require("occlua.report.pages.kernels").diff,
+  registers = require("occlua.report.pages.registers").new,
+}

@@ -1,0 +1,176 @@
+-- The calculator page's scripts against the C engine, and against the Lua around it.
+local browser = require "support.browser"
+local devices = require "occlua.devices"
+local h = require "support.helpers"
+local occ = require "occlua"
+local random = require "occlua.random"
+local tables = require "occlua.tables"
+
+local COLUMNS = require("occlua.native.engine").columns
+local KEYS = { "block", "grid", "cluster", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "max_threads" }
+
+-- Each line of its input is a device's number, whether to advise, and the launch as it would be typed.
+local EVALUATE = [=[
+  const [lines, keys, columns] = arguments;
+  const word = (key, value) => value === undefined ? "" : key === "occupancy" || key === "tail" ? Math.floor(value * 2 ** 52) : value;
+  return lines.split("\n").map((line) => {
+    const [number, advises, ...typed] = line.split(",");
+    const device = window.tested[number - 1];
+    const { values: launch } = inputs.read(inputs.LAUNCH, Object.fromEntries(keys.map((key, i) => [key, typed[i]])));
+    const result = engine.evaluate(device, launch), pieces = advises ? advice.advise(device, launch) : [];
+    return [...columns.map((key) => word(key, result[key])), ...pieces.map((piece) => `${piece.kind}: ${piece.text}`)].join("|");
+  }).join("\n");
+]=]
+
+local DERIVE = [[
+  return arguments[0].map(({ base, typed }) => {
+    const device = devices.derive(devices.find(base), inputs.read(inputs.LIMITS, typed).values);
+    return devices.faultOf(device) ?? (window.tested.push(device), device);
+  });
+]]
+
+local function random_launch(r, device)
+  local function sometimes(chance, value) return r:fraction() < chance and value or nil end
+  local function near(limit) return math.max(0, limit + r:integer(-2, 2) * r:pick { 1, 128, 1024 }) end
+  local cluster = sometimes(device.max_cluster_size > 1 and 0.4 or 0.02, r:pick { 2, 4, 8, r:integer(1, 20), { 2, 2 }, { 2, 1, 3 } })
+  return {
+    block = r:pick { 32 * r:integer(1, 32), 32 * r:integer(1, 8), r:integer(1, 1100), { r:integer(1, 40), r:integer(1, 24) },
+      sometimes(0.2, { r:integer(1, 3), r:integer(1, 3), r:integer(1, 80) }) or 128 },
+    grid = sometimes(0.5, r:pick { 8 * r:integer(1, 5000), r:integer(1, 1 << 32), { 24 * r:integer(1, 99), 2 * r:integer(1, 40000), 6 },
+      { r:integer(1 << 30, (1 << 31) - 1), r:integer(1, 65535), r:integer(1, 65535) } }),
+    cluster = cluster,
+    registers = sometimes(0.9, r:pick { r:integer(0, 64), r:integer(16, 128), r:integer(0, 260) }),
+    static_smem = sometimes(0.4, r:pick { r:integer(0, 4096), r:integer(0, 30000), near(device.max_smem_per_block) }),
+    dynamic_smem = sometimes(0.6, r:pick { r:integer(0, 8192), r:integer(0, device.smem_per_sm), near(device.smem_per_sm // r:integer(1, 16)),
+      near(device.max_smem_per_block_optin) }),
+    barriers = sometimes(0.3, r:pick { r:integer(0, 16), r:integer(0, 70) }),
+    carveout = sometimes(0.3, r:integer(0, 100)),
+    max_threads = sometimes(0.1, r:pick { 128, 1024, r:integer(1, 1024) }),
+  }
+end
+
+local function random_changes(r)
+  local choices = {
+    warp_size = r:pick { 16, 48, 64 }, max_threads_per_sm = 256 * r:integer(1, 16), max_threads_per_block = r:integer(200, 2048),
+    max_blocks_per_sm = r:integer(1, 64), barriers_per_sm = r:integer(0, 64), registers_per_sm = 4096 * r:integer(2, 64),
+    max_registers_per_block = 8192 * r:integer(1, 12), max_registers_per_thread = r:integer(32, 512), register_unit = r:pick { 1, 100, 512 },
+    sub_partitions = r:integer(1, 8), max_cluster_size = r:integer(1, 16), smem_per_sm = 1024 * r:integer(8, 512),
+    max_smem_per_block = 1024 * r:integer(8, 128), max_smem_per_block_optin = 1024 * r:integer(32, 128), smem_unit = r:pick { 1, 100, 512 },
+    reserved_smem_per_block = r:integer(0, 4096), carveouts = { 0, 1024 * r:integer(1, 120), 102400 }, sm_count = r:integer(1, 200),
+    sm_groups = { r:integer(1, 9), r:integer(1, 9), r:integer(1, 9) },
+  }
+  return tables.pick(choices, table.move(r:shuffle(tables.keys(choices)), 1, r:integer(1, 5), 1, {}))
+end
+
+local function expected_line(device, launch, advises)
+  local row, cells = devices.engine(device):row(launch), {}
+  for i, key in ipairs(COLUMNS) do
+    local value = row[key]
+    cells[i] = value == nil and "" or (key == "occupancy" or key == "tail") and math.floor(value * 2 ^ 52) or tostring(value)
+  end
+  local given = tables.merge(launch, { device = device, kernel = { registers = 0, max_threads = launch.max_threads } })
+  given.max_threads = nil
+  for _, piece in ipairs(advises and occ.advise(given) or {}) do
+    cells[#cells + 1] = piece.kind .. ": " .. piece.text
+  end
+  return table.concat(cells, "|"), row
+end
+
+local function typed_line(number, launch, advises)
+  local cells = { number, advises and "yes" or "" }
+  for i, key in ipairs(KEYS) do
+    cells[i + 2] = type(launch[key]) == "table" and table.concat(launch[key], "x") or launch[key] or ""
+  end
+  return table.concat(cells, ",")
+end
+
+describe("the calculator page's script", function()
+  local in_browser, chromium = browser.only(it, pending), nil
+  local builtin = tables.join(occ.devices "capability", occ.devices "product")
+
+  lazy_setup(function()
+    if browser.available then
+      local folder = h.folder()
+      h.output("occlua calc --device 8.6 --html calc.html", folder)
+      chromium = browser.start()
+      chromium:open(folder .. "/calc.html")
+    end
+  end)
+  lazy_teardown(function() return chromium and chromium:stop() end)
+
+  -- Makes the same custom devices on both sides, and gives those that are whole.
+  local function invent(r, count)
+    local asked, whole = {}, {}
+    for i = 1, count do
+      asked[i] = { base = r:pick(builtin).name, given = random_changes(r), typed = {} }
+      for key, value in pairs(asked[i].given) do
+        asked[i].typed[key] = type(value) == "table" and table.concat(value, " ") or tostring(value)
+      end
+    end
+    for i, answer in ipairs(chromium:run(DERIVE, asked)) do
+      local ok, device = pcall(occ.device, tables.merge(asked[i].given, { base = asked[i].base }))
+      if ok then
+        assert.is_table(answer)
+        answer.kind, answer.spellings = nil, nil
+        assert.same(tables.merge(device), answer)
+        whole[#whole + 1] = device
+      else
+        h.has(device, answer)
+      end
+    end
+    return whole
+  end
+
+  in_browser("carries a custom device's limits along, and refuses the same ones, as occ.device does", function()
+    chromium:run "window.tested = []"
+    local whole = #invent(random.new(7), 1000)
+    assert.is_true(whole > 500 and whole < 950, whole)
+  end)
+
+  in_browser("agrees with the engine on 100,000 seeded launches, and with occ.advise on 20,000 of them", function()
+    chromium:run("window.tested = arguments[0].map(devices.find)", tables.map(builtin, tostring))
+    local r, compared, launchable, reasons = random.new(2024), 0, 0, {}
+    local all = tables.join(builtin, invent(r, 150))
+    for _ = 1, 10 do
+      local typed, expected = {}, {}
+      for i = 1, 10000 do
+        local number = r:integer(1, #all)
+        local launch = random_launch(r, all[number])
+        local line, row = expected_line(all[number], launch, i % 5 == 0)
+        typed[i], expected[i] = typed_line(number, launch, i % 5 == 0), line
+        launchable = launchable + (row.launchable and 1 or 0)
+        reasons[(row.reason or ""):gsub(";.*", ""):gsub("%d", "")] = true
+      end
+      local i = 0
+      for line in chromium:run(EVALUATE, table.concat(typed, "\n"), KEYS, COLUMNS):gmatch "[^\n]+" do
+        i, compared = i + 1, compared + 1
+        if line ~= expected[i] then
+          assert.equal(expected[i], line, typed[i])
+        end
+      end
+    end
+    assert.equal(100000, compared)
+    assert.is_true(launchable > 40000, launchable)
+    assert.is_true(#tables.keys(reasons) >= 14, table.concat(tables.keys(reasons), "\n"))
+  end)
+
+  in_browser("finds a device by every name that the command line takes", function()
+    local names = { "8.6", "9", "sm_90a", "SM120", "compute_75", "10.0", "h100", "rtx4090", "NVIDIA GeForce RTX 3090", "Tesla T4" }
+    for _, product in ipairs(require("occlua.devices.builtin").products()) do
+      names = tables.join(names, product.spellings)
+    end
+    assert.same(tables.map(names, function(name) return occ.device(name).name end),
+      chromium:run("return arguments[0].map((name) => devices.find(name)?.name ?? name + ' is unknown')", names))
+  end)
+
+  in_browser("reads from each recorded log what inspect reads", function()
+    local paths, keys = {}, { "symbol", "arch", "registers", "static_smem", "barriers" }
+    for path in h.output(("ls %s/data/logs/*.log"):format(h.quote(h.spec))):gmatch "[^\n]+" do
+      local logged = require("occlua.inspect.log").read(h.read(path))
+      assert.same(tables.map(logged, function(kernel) return kernel.registers and tables.pick(kernel, keys) end),
+        chromium:run("return ptxas.read(arguments[0])", h.read(path)), path)
+      paths[#paths + 1] = path
+    end
+    assert.is_true(#paths >= 10)
+  end)
+end)
