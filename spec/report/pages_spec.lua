@@ -230,6 +230,8 @@ describe("in a browser,", function()
     fits_a_phone(folder .. "/d.html")
     h.output("occlua diff old old --html d.html", folder)
     h.has(h.read(folder .. "/d.html"), "Nothing changed")
+    h.output(("occlua diff old %s --html d.html"):format(h.quote(h.file("other", record("other", 8, 0)))), folder)
+    h.has(h.read(folder .. "/d.html"), "nothing was compared")
   end)
 
   in_browser("a store gives the whole tuning report, with the card and command that measured", function()

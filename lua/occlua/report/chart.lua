@@ -7,6 +7,7 @@ local chart = {}
 
 local COLUMNS, ROWS = 600, 200 -- the finest detail that is kept
 local MOST_SERIES, MOST_BARS, MOST_DOTS, MOST_CELLS = 32, 400, 6000, 128
+local math_type, HUGE = math.type, math.huge
 
 ---@class occlua.Series
 ---@field name string?
@@ -25,7 +26,7 @@ local MOST_SERIES, MOST_BARS, MOST_DOTS, MOST_CELLS = 32, 400, 6000, 128
 
 ---@param value any
 ---@return boolean
-local function is_finite(value) return math.type(value) ~= nil and value > -math.huge and value < math.huge end
+local function is_finite(value) return math_type(value) ~= nil and value > -HUGE and value < HUGE end
 
 ---@param t occlua.Table
 ---@param column string
@@ -104,7 +105,7 @@ local function visit(t, given, made, places, take)
     if places then
       x = places[x]
     end
-    if series and is_finite(x) and is_finite(y) and x > x_floor and y > y_floor then
+    if series and math_type(x) and math_type(y) and x > x_floor and y > y_floor and x < HUGE and y < HUGE then
       take(series, x, y)
     end
   end
@@ -116,14 +117,15 @@ end
 ---@param made occlua.Chart
 ---@param places table<any, integer>?
 local function gather(t, given, made, places)
-  local x_scale, y_scale, lows, highs, dots, repeated = made.x, made.y, {}, {}, {}, false
+  local across, up = made.x:placer(COLUMNS), made.y:placer(ROWS)
+  local lows, highs, dots, repeated = {}, {}, {}, false
   local coarse = math.max(1, math.ceil(math.sqrt(math.min(#t, COLUMNS * ROWS * #made.series) / MOST_DOTS)))
   local wants_dots, wants_lines = not given.kind or given.kind == "scatter", given.kind ~= "scatter"
   for i = 1, #made.series do
     lows[i], highs[i], dots[i] = {}, {}, {}
   end
   visit(t, given, made, places, function(series, x, y)
-    local column = x_scale:place(x) * COLUMNS // 1
+    local column = across(x) // 1
     local low, high = lows[series][column], highs[series][column]
     if wants_lines and not low then
       lows[series][column], highs[series][column] = { x, y }, { x, y }
@@ -134,7 +136,7 @@ local function gather(t, given, made, places)
         extreme[1], extreme[2] = x, y
       end
     end
-    local cell = wants_dots and column // coarse * (ROWS + 1) + y_scale:place(y) * ROWS // coarse
+    local cell = wants_dots and column // coarse * (ROWS + 1) + up(y) // coarse
     if cell and not dots[series][cell] then
       dots[series][cell] = { x, y }
     end

@@ -82,6 +82,17 @@ function Scale:place(value)
   return (value / 2 - self.least / 2) / (self.most / 2 - self.least / 2)
 end
 
+---`place` times `length`, for loops over millions of values.
+---@param length number
+---@return fun(value: number): number
+function Scale:placer(length)
+  if self.log then
+    return function(value) return self:place(value) * length end
+  end
+  local start, span = self.least / 2, self.most / 2 - self.least / 2
+  return function(value) return (value / 2 - start) / span * length end
+end
+
 ---@param share number
 ---@return number value
 function Scale:at(share)
@@ -178,12 +189,15 @@ function Scale:ticks(most)
   return ticks
 end
 
----Widens a linear scale to round ends, and to 0 where the values come near it.
+---Widens a linear scale to round ends, and to 0 where the values come near it. A log scale gets a little room
+---below, so that its least value doesn't lie on the axis.
 ---@param most integer ticks
 ---@param from_zero boolean?
 ---@return occlua.Scale self
 function Scale:round(most, from_zero)
-  if not self.log then
+  if self.log then
+    self.least = self:at(-0.04) > 0 and self:at(-0.04) or self.least
+  else
     self.least = (from_zero or self.least < self.most / 2) and math.min(self.least, 0.0) or self.least
     self.most = from_zero and math.max(self.most, 0.0) or self.most
     local step = step_for(self, most)

@@ -111,6 +111,9 @@ function kernels.diff(changes, counts, given)
     { "Removed", text.grouped(counts.removed) },
     { "Unchanged", text.grouped(counts.unchanged) },
   }
+  if counts.changed + counts.unchanged == 0 then
+    report:text("The two have no kernel and architecture in common, so nothing was compared.", "bad")
+  end
   return finish(
     #changes > 0 and report:table(changes, { search = true }) or report:text "Nothing changed.",
     checked.device

@@ -11,9 +11,9 @@ local registers = {}
 
 local CHECKS = { title = values.string, notes = values.list_of(values.string), best = values.table }
 local CHARTS = {
-  { y = "time_us", title = "Time against registers", kind = "line" },
-  { y = "occupancy", title = "Occupancy against registers", kind = "steps" },
-  { y = "spill_stores", title = "Spills against registers", kind = "line" },
+  { y = "time_us", title = "Time against registers" },
+  { y = "occupancy", title = "Occupancy against registers" },
+  { y = "spill_stores", title = "Spills against registers" },
 }
 
 ---@param t occlua.Table a row for each cap, from occ.tune or, for the model alone, occ.sweep
@@ -34,7 +34,7 @@ function registers.new(t, given)
     local best = checked.best or {}
     if has[chart.y] and usable:extent(chart.y, 0) then
       local mark = best.registers and best[chart.y] and { best.registers, best[chart.y] }
-      report:plot(usable, tables.merge(chart, { x = "registers", mark = mark }))
+      report:plot(usable, tables.merge(chart, { x = "registers", kind = "line", mark = mark }))
     end
   end
   return report:table(t, { search = false }):provenance(provenance.of_rows { t })

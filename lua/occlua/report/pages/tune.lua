@@ -100,6 +100,7 @@ local function add_effects(report, effects, measure)
   report:table(tuning.effects(effects), { title = "What mattered", search = false })
   report:text(
     "Importance is the share of the differences in rank that a parameter explains alone. "
+      .. "The last column is how much the best row with its worst value loses to the winner. "
       .. "Each chart shows the best that was found with each of its values.",
     "quiet"
   )

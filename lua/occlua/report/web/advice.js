@@ -24,7 +24,8 @@ const advice = (() => {
     if (now.limit_smem < blocks && room !== undefined) {
       change.static_smem = min(launch.static_smem, room, device.max_smem_per_block);
       change.dynamic_smem = min(launch.dynamic_smem, room - change.static_smem);
-      const fromStatic = launch.static_smem - change.static_smem, fromDynamic = launch.dynamic_smem - change.dynamic_smem;
+      const fromStatic = launch.static_smem - change.static_smem;
+      const fromDynamic = launch.dynamic_smem - change.dynamic_smem;
       const kind = fromStatic > 0 && fromDynamic === 0 ? "static " : "";
       words.push(`${counted(fromStatic + fromDynamic, "fewer byte")} of ${kind}shared memory`);
     }

@@ -78,7 +78,8 @@
 
   function nameOf(device) {
     const capability = device.cc && `compute capability ${device.cc}`;
-    const name = device.name === device.cc ? `Compute capability ${device.cc}` : [device.name, capability].filter(Boolean).join(", ");
+    const name = device.name === device.cc ? `Compute capability ${device.cc}`
+      : [device.name, capability].filter(Boolean).join(", ");
     return name + (device.architecture ? ` (${device.architecture})` : "");
   }
 
@@ -119,7 +120,8 @@
       button.addEventListener("click", () => move(piece.change));
       return dom.html("li", {}, button);
     });
-    const fill = (id, list, nothing) => element(id).replaceChildren(...(list.length > 0 ? list : [dom.html("li", {}, nothing)]));
+    const fill = (id, list, nothing) =>
+      element(id).replaceChildren(...(list.length > 0 ? list : [dom.html("li", {}, nothing)]));
     fill("advice", items(false), result.occupancy === 1 ? "Nothing: the SM is full."
       : "No change of block size, registers or shared memory alone holds more warps.");
     fill("free", items(true), "Nothing.");
@@ -173,7 +175,8 @@
 
   function addFields(parent, fields, beforeEdit) {
     for (const [key, { label, hint, long }] of Object.entries(fields)) {
-      const input = dom.html("input", { id: key, name: key, placeholder: hint, spellcheck: false, autocapitalize: "off" });
+      const plain = { spellcheck: false, autocapitalize: "off", autocomplete: "off" };
+      const input = dom.html("input", { id: key, name: key, placeholder: hint, ...plain });
       input.addEventListener("input", () => {
         beforeEdit?.();
         state[key] = input.value;

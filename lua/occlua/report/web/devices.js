@@ -6,22 +6,26 @@ const devices = (() => {
   const capability = (cc) => entries.find((entry) => entry.kind === "capability" && entry.fields.cc === cc)?.fields;
   const all = entries.map(({ kind, fields, spellings }) =>
     ({ ...(kind === "product" ? capability(fields.cc) : {}), ...fields, kind, spellings }));
-  const keyOf = (name) => name.toLowerCase().replace(/[\s!-/:-@[-`{-~]/g, "").replace(/^(nvidia)?(geforce)?(tesla)?/, "");
+  const keyOf = (name) =>
+    name.toLowerCase().replace(/[\s!-/:-@[-`{-~]/g, "").replace(/^(nvidia)?(geforce)?(tesla)?/, "");
   const sum = (list) => list.reduce((total, item) => total + item, 0);
   const scaled = (value, to, from) => Number(BigInt(value) * BigInt(to) / BigInt(from));
 
   // By any name that the command line takes. A profile hides a product of the same name.
   function find(name) {
-    const [, major, minor] = /^(\d\d?)(?:\.(\d))?[af]?$/.exec(name) ?? /^(?:sm|compute)[_-]?(\d\d?)(\d)[af]?$/i.exec(name) ?? [];
+    const [, major, minor] = /^(\d\d?)(?:\.(\d))?[af]?$/.exec(name)
+      ?? /^(?:sm|compute)[_-]?(\d\d?)(\d)[af]?$/i.exec(name) ?? [];
+    const isSpelled = (device) => device.spellings.some((each) => keyOf(each) === keyOf(name));
     return all.findLast((device) => device.name === name)
       ?? all.find((device) => device.kind === "capability" && device.cc === `${major}.${minor ?? 0}`)
-      ?? all.findLast((device) => device.kind !== "capability" && device.spellings.some((each) => keyOf(each) === keyOf(name)));
+      ?? all.findLast((device) => device.kind !== "capability" && isSpelled(device));
   }
 
   function carryThreads(device, base, follow) {
     follow("max_threads_per_block", min(device.max_threads_per_block, device.max_threads_per_sm));
     const threads = device.max_threads_per_block;
-    follow("max_block", base.max_block.map((side) => (side === base.max_threads_per_block ? threads : min(side, threads))));
+    follow("max_block",
+      base.max_block.map((side) => (side === base.max_threads_per_block ? threads : min(side, threads))));
     follow("max_registers_per_block",
       max(1, scaled(base.max_registers_per_block, device.registers_per_sm, base.registers_per_sm)));
     follow("barriers_per_sm",
@@ -64,9 +68,11 @@ const devices = (() => {
     const pair = AT_MOST.find(([part, whole]) => device[part] > device[whole]);
     if (pair) return `${named(pair[0])} can't be more than ${named(pair[1])}`;
     if (device.max_smem_per_block_optin + device.reserved_smem_per_block > device.smem_per_sm) {
-      return `${named("max_smem_per_block_optin")} and ${named("reserved_smem_per_block")} don't fit in ${named("smem_per_sm")}`;
+      return `${named("max_smem_per_block_optin")} and ${named("reserved_smem_per_block")} `
+        + `don't fit in ${named("smem_per_sm")}`;
     }
-    if (carveouts.some((size, i) => (i + 1 < carveouts.length ? size >= carveouts[i + 1] : size !== device.smem_per_sm))) {
+    const falls = carveouts.some((size, i) => i > 0 && size <= carveouts[i - 1]);
+    if (falls || (carveouts.at(-1) ?? device.smem_per_sm) !== device.smem_per_sm) {
       return `carveouts must rise, in bytes, and end at ${named("smem_per_sm")}`;
     }
     if (!sm_groups || sum(sm_groups) === device.sm_count) return undefined;

@@ -67,7 +67,8 @@ const engine = (() => {
   function largestBlockWords(device, launch) {
     if (bySmem(device, launch) === 0 || byBarriers(device, launch) === 0) return "";
     const most = min(device.max_threads_per_block, launch.max_threads || Infinity);
-    const warps = largestThat(ceil(most / device.warp_size), (count) => byRegisters(device, launch.registers, count) > 0);
+    const warps = largestThat(ceil(most / device.warp_size),
+      (count) => byRegisters(device, launch.registers, count) > 0);
     return warps > 0 ? `; the largest block that fits has ${min(most, warps * device.warp_size)} threads` : "";
   }
 
@@ -75,7 +76,9 @@ const engine = (() => {
     const threads = volume(launch.block);
     const past = (limit) => `a block of ${threads} threads is past the ${limit}${largestBlockWords(device, launch)}`;
     if (threads > device.max_threads_per_block) return past(`device's limit of ${device.max_threads_per_block}`);
-    if (launch.max_threads && threads > launch.max_threads) return past(`kernel's launch bound of ${launch.max_threads}`);
+    if (launch.max_threads && threads > launch.max_threads) {
+      return past(`kernel's launch bound of ${launch.max_threads}`);
+    }
     if (within(launch.block, device.max_block)) return undefined;
     return `a block of ${launch.block.join("x")} has a side past the device's limit of ${device.max_block.join("x")}`;
   }

@@ -23,8 +23,11 @@ const graphs = (() => {
   const changed = (key, value) => ({ [key]: key === "block" ? [value, 1, 1] : value });
   const currentOf = (key, launch) => (key === "block" ? engine.volume(launch.block) : launch[key]);
   const nearest = (values, to) => values.reduce((best, value) => (abs(value - to) < abs(best - to) ? value : best));
-  const neighbour = (values, from, way) =>
-    (way > 0 ? values.find((value) => value > from) : way < 0 ? values.findLast((value) => value < from) : from) ?? from;
+
+  function neighbour(values, from, way) {
+    if (way === 0) return from;
+    return (way > 0 ? values.find((value) => value > from) : values.findLast((value) => value < from)) ?? from;
+  }
 
   // Empties the picture, draws axes from 0 to these ends, and gives the ways between values and pixels.
   function frame(svg, key, xMost, yMost) {
@@ -42,7 +45,7 @@ const graphs = (() => {
     }
     function valueAt({ clientX, clientY }) {
       const box = svg.getBoundingClientRect();
-      return [(clientX - box.left - MARGIN.left) / across * xMost, (1 - (clientY - box.top - MARGIN.top) / down) * yMost];
+      return [(clientX - box.left - x(0)) / across * xMost, (y(0) - clientY + box.top) / down * yMost];
     }
     return { x, y, valueAt };
   }
@@ -61,14 +64,17 @@ const graphs = (() => {
     const xMost = max(1, now, ...lists.map((values) => values.at(-1)));
     const { x, y, valueAt } = frame(svg, key, xMost, max(...shown.map(engine.warpsPerSm)));
     const warpsAt = (device, change) => engine.evaluate(device, { ...launch, grid: undefined, ...change }).warps_per_sm;
-    for (const i of [...shown.keys()].reverse()) {
-      const values = [...lists[i], now].sort((a, b) => a - b), kind = i === 0 ? "first" : "second";
+    const layers = shown.map((device, i) => [device, i === 0 ? "first" : "second", lists[i]]).reverse();
+    for (const [device, kind, list] of layers) {
+      const values = [...list, now].sort((a, b) => a - b);
       // A resource is rounded up, so each value's level reaches back to the value before it.
-      const steps = values.map((value) => `V${y(warpsAt(shown[i], changed(key, value)))}H${x(value)}`).join("");
-      const start = `M${x(values[0])} ${y(warpsAt(shown[i], changed(key, values[0])))}`;
-      if (i === 0) dom.svg(svg, "path", { class: "area", d: `M${x(values[0])} ${y(0)}${steps}V${y(0)}` });
+      const steps = values.map((value) => `V${y(warpsAt(device, changed(key, value)))}H${x(value)}`).join("");
+      const start = `M${x(values[0])} ${y(warpsAt(device, changed(key, values[0])))}`;
+      if (kind === "first") dom.svg(svg, "path", { class: "area", d: `M${x(values[0])} ${y(0)}${steps}V${y(0)}` });
       dom.svg(svg, "path", { class: `line ${kind}`, d: start + steps });
-      dom.svg(svg, "circle", { class: `point ${kind}`, cx: x(now), cy: y(warpsAt(shown[i], {})), r: 5.5 });
+    }
+    for (const [device, kind] of layers) {
+      dom.svg(svg, "circle", { class: `point ${kind}`, cx: x(now), cy: y(warpsAt(device, {})), r: 5.5 });
     }
     svg.ariaValueMin = 0;
     svg.ariaValueMax = xMost;
@@ -82,20 +88,23 @@ const graphs = (() => {
   // Occupancy over block size and registers. A launch that can't happen leaves its cell empty.
   function drawHeat(svg, device, launch, move) {
     const blocks = valuesOf("block", device, launch, 48), most = device.max_registers_per_thread;
-    const unit = min(most, max(1, floor(device.register_unit / device.warp_size))), registers = spread(unit, most, unit, 48);
+    const unit = min(most, max(1, floor(device.register_unit / device.warp_size)));
+    const registers = spread(unit, most, unit, 48);
     const { x, y, valueAt } = frame(svg, "block", blocks.at(-1), most), paths = HEAT.map(() => "");
     blocks.forEach((block, i) => registers.forEach((count, j) => {
-      const { occupancy } = engine.evaluate(device, { ...launch, grid: undefined, block: [block, 1, 1], registers: count });
+      const trial = { ...launch, grid: undefined, block: [block, 1, 1], registers: count };
+      const { occupancy } = engine.evaluate(device, trial), shade = Math.round(occupancy * (HEAT.length - 1));
       const [left, bottom] = [x(blocks[i - 1] ?? 0), y(registers[j - 1] ?? 0)];
-      if (occupancy > 0) paths[Math.round(occupancy * (HEAT.length - 1))] += `M${left} ${bottom}H${x(block)}V${y(count)}H${left}z`;
+      if (occupancy > 0) paths[shade] += `M${left} ${bottom}H${x(block)}V${y(count)}H${left}z`;
     }));
     paths.forEach((d, shade) => d && dom.svg(svg, "path", { d, fill: HEAT[shade], "shape-rendering": "crispEdges" }));
 
     const now = [currentOf("block", launch), launch.registers];
     const cellOf = (values, value) => values.find((each) => each >= value) ?? values.at(-1);
-    const middleOf = (values, value) => (cellOf(values, value) + (values[values.indexOf(cellOf(values, value)) - 1] ?? 0)) / 2;
+    const middleOf = (values, value) => (cellOf(values, value) + (values.findLast((each) => each < value) ?? 0)) / 2;
     if (now[0] <= blocks.at(-1) && now[1] <= most) {
-      dom.svg(svg, "circle", { class: "point here", cx: x(middleOf(blocks, now[0])), cy: y(middleOf(registers, now[1])), r: 5.5 });
+      const [cx, cy] = [x(middleOf(blocks, now[0])), y(middleOf(registers, now[1]))];
+      dom.svg(svg, "circle", { class: "point here", cx, cy, r: 5.5 });
     }
     const moveTo = (block, count) => move({ ...changed("block", block), registers: count });
     svg.onclick = (event) => moveTo(cellOf(blocks, valueAt(event)[0]), cellOf(registers, valueAt(event)[1]));

@@ -4,7 +4,8 @@
 const inputs = (() => {
   const SMALL = 2 ** 20, LARGE = 2 ** 31 - 1;
   const UNITS = { "": 1, k: 2 ** 10, m: 2 ** 20 };
-  const ranged = (number, least, most) => (Number.isInteger(number) && number >= least && number <= most ? number : undefined);
+  const ranged = (number, least, most) =>
+    (Number.isInteger(number) && number >= least && number <= most ? number : undefined);
 
   const count = (least, most) => ({
     expected: `a whole number from ${least} to ${most}`,

@@ -51,7 +51,8 @@ const listing = (() => {
     const code = column.codes[row], value = column.values[code], words = column.words[code];
     const kind = column.numeric ? "number" : column.tones?.[code - 1] ?? "words";
     const shortened = typeof value === "string" && value !== words;
-    const content = shortened ? dom.html("details", {}, dom.html("summary", {}, words), dom.html("div", {}, value)) : words;
+    const content = !shortened ? words
+      : dom.html("details", {}, dom.html("summary", {}, words), dom.html("div", {}, value));
     return dom.html("td", { class: kind }, content);
   }
 
@@ -66,7 +67,8 @@ const listing = (() => {
 
       const example = this.columns.find((column) => column.numeric && column.shown && /^\w+$/.test(column.name));
       const middle = example && example.words[Math.ceil((example.words.length - 1) / 2)].replaceAll(",", "");
-      this.part("[type=search]").placeholder = "Search" + (example ? `, or filter as in ${example.name}>=${middle}` : "");
+      const hint = example ? `Search, or filter as in ${example.name}>=${middle}` : "Search";
+      this.part("[type=search]").placeholder = hint;
       this.part("[type=search]").addEventListener("input", () => this.select());
       this.part("[type=checkbox]").addEventListener("change", () => this.drawHead());
       this.part("label").hidden = this.columns.every((column) => column.shown);
