@@ -55,7 +55,7 @@ if not timed then
     :format(gpu and "only a plan says how to launch a kernel" or "this machine has no such GPU",
     best.occupancy > plain.occupancy and paste .. " holds the most warps without spilling; time it before you keep it."
     or "No cap holds more warps without spilling, so leave it alone until you have timed it.")
-elseif not plain.time_us or plain.time_us / best.time_us >= 1.02 + best.spread + plain.spread then
+elseif not plain.time_us or plain.time_us / best.time_us >= 1.02 + (best.spread or 0) + (plain.spread or 0) then
   verdict = ("Use %s: %s.\nIt has %d registers, %d bytes of spills and %.1f%% occupancy, against %d, %d and %.1f%%.")
     :format(paste, plain.time_us and ("%.2f times as fast as written"):format(plain.time_us / best.time_us)
     or "the fastest that runs", best.registers, best.spill_stores, 100 * best.occupancy, plain.registers,
