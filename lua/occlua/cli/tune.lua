@@ -19,12 +19,19 @@ command.spec = {
   { "--budget", "evaluate at most so many configurations", value = "N", check = checks.budget },
   { "--seconds", "start no more after so long", value = "S", check = checks.seconds },
   { "--seed", "a search repeats from its seed", value = "N", check = checks.seed },
-  { "--store", "keep every row in this file, and resume from it", value = "FILE" },
+  { "--store", "keep every row in this file, and resume from it; with --slurm, PLAN.db by default", value = "FILE" },
   { "--retry", "measure the store's failed rows again", switch = true },
   { "--timeout", "give up on a kernel after so long (default: 30)", value = "S", check = checks.timeout },
   { "--jobs", "compiles at once; by default one for each core", value = "N", check = checks.jobs },
   { "--gpus", "all, or indices such as 0,2", value = "LIST", check = checks.gpus },
   { "--shard", "do only this part of the space, counted from 1", value = "I/N" },
+  { "--slurm", "divide the space and the budget among N tasks of a job array", value = "N", check = checks.slurm },
+  { "--detach", "don't wait for Slurm; the same command later picks the run up", switch = true },
+  { "--partition", "Slurm's partition", value = "NAME" },
+  { "--account", "the account that Slurm charges", value = "NAME" },
+  { "--time --time-limit", "Slurm's limit for each task, as in 30 or 2:00:00", value = "TIME" },
+  { "--gres", "each task's GPUs, as in gpu:a100:2, or none (default: gpu:1, where one is needed)", value = "LIST" },
+  { "--sbatch", "any other option of sbatch, as in --sbatch=--mem=8G", value = "OPTION", count = "*" },
   { "--dry", "compile and predict for --device, without a GPU", switch = true },
   "device",
   "compile",
@@ -51,6 +58,7 @@ local function reference_timer(plan, chosen)
       tables.pick(reference, tables.map(tables.keys(reference), function(name) return own[name] == nil and name end))
     local row = not next(own) and rivals:where(p)[1]
     local gpu = not row
+      and not chosen.slurm -- a login node's GPU isn't the run's to use
       and tables.map(require("occlua").gpus(), function(each) return each.name == winner.card and each end)[1]
     if gpu then
       row = require("occlua").run(
@@ -64,28 +72,24 @@ local function reference_timer(plan, chosen)
 end
 
 ---@param given table
----@return occlua.Plan
----@return table options for occ.tune
-function command.read(given)
-  local plan = require("occlua").plan(
-    given.plan,
-    tables.pick(given, { "include", "defines", "flags", "compiler", "compile_commands" })
-  )
-  local chosen = tables.pick(given, tables.keys(checks))
-  if given.strategy and given.strategy:find "%.lua$" then
-    local chunk, wrong = load(require("occlua.files").read_lua(given.strategy), "@" .. given.strategy, "t")
-    chosen.strategy = (chunk or require("occlua.problem").raise("%s", wrong))()
-  end
-  return plan, chosen
-end
-
----@param given table
 ---@param out occlua.Output
 ---@return integer status
 function command.run(given, out)
   local occ = require "occlua"
-  local plan, chosen = command.read(given)
-  local t, about = occ.tune(plan, tables.merge(chosen, { progress = true }))
+  local changes = tables.pick(given, { "include", "defines", "flags", "compiler", "compile_commands" })
+  local plan = occ.plan(given.plan, changes)
+  local chosen = tables.merge(tables.pick(given, tables.keys(checks)), { progress = true })
+  chosen.changes = chosen.slurm and changes -- its tasks read the file for themselves
+  local t, about = occ.tune(chosen.slurm and given.plan or plan, chosen)
+  if about.pending then
+    out:say(
+      "Job %s: %s; %d rows so far. The same command picks the run up.",
+      table.concat(about.pending.jobs, ", "),
+      about.pending.tasks,
+      about.pending.rows
+    )
+    return 0
+  end
   if out.format ~= "table" then
     out:result(t)
   end

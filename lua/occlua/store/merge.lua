@@ -1,4 +1,5 @@
 -- occ.merge: the rows of several stores in one.
+local json = require "occlua.json"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local stores = require "occlua.store"
@@ -16,6 +17,15 @@ local PARTS = {
   check = "the check",
 }
 
+-- Rows are never deleted, so the last id counts them, without the scan that count(*) makes.
+local LAST_ID = "SELECT coalesce(max(id), 0) AS id FROM main.rows"
+local TAKE = [[INSERT INTO main.rows (parameters, card, job, run, status, time_us, driver, compiler, cells)
+  SELECT parameters, card, job, own, status, time_us, driver, compiler, cells
+  FROM other.rows JOIN temp.renumbered ON theirs = run WHERE %s ORDER BY other.rows.id
+  ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us,
+    driver = excluded.driver, compiler = excluded.compiler, cells = excluded.cells
+  WHERE excluded.run > run AND (excluded.status = 'ok' OR status != 'ok')]]
+
 ---@param a table the plan of a run
 ---@param b table
 ---@return string[] differences
@@ -30,6 +40,9 @@ function merge.differences(a, b)
     a.parameters,
     function(name) return a.over[name] ~= b.over[name] and "the values of " .. name end
   )
+  if #found == 0 and a.members and b.members and a.members ~= b.members then
+    found[1] = "the configurations that are allowed"
+  end
   -- The other parts are those of one configuration, which is the same only in the same space.
   return tables.join(
     found,
@@ -68,9 +81,10 @@ end
 
 ---A run that is there already keeps its place, so merging twice changes nothing.
 ---@param store occlua.Store with the other attached
+---@param ids integer[]? only these of its rows
 ---@return integer added
-local function take_rows(store)
-  local before = store:query "SELECT count(*) AS n FROM main.rows"[1].n
+local function take_rows(store, ids)
+  local before = store:query(LAST_ID)[1].id
   for _, run in ipairs(store:query "SELECT * FROM other.runs ORDER BY id") do
     local twin = store:query(
       "SELECT id FROM main.runs WHERE plan = ? AND command IS ? AND started IS ?",
@@ -85,15 +99,36 @@ local function take_rows(store)
     )[1]
     store:query("INSERT OR REPLACE INTO temp.renumbered VALUES (?, ?)", run.id, twin.id)
   end
-  store:query [[INSERT INTO main.rows (parameters, card, job, run, status, time_us, driver, compiler, cells)
-    SELECT parameters, card, job, own, status, time_us, driver, compiler, cells FROM other.rows JOIN temp.renumbered ON
-    theirs = run
-    WHERE true ORDER BY other.rows.id
-    ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us, driver =
-    excluded.driver,
-    compiler = excluded.compiler, cells = excluded.cells WHERE excluded.run > run AND (excluded.status = 'ok' OR status
-    != 'ok')]]
-  return store:query "SELECT count(*) AS n FROM main.rows"[1].n - before
+  if ids then
+    store:query(TAKE:format "other.rows.id IN (SELECT value FROM json_each(?))", json.encode(ids))
+  else
+    store:query(TAKE:format "true")
+  end
+  return store:query(LAST_ID)[1].id - before
+end
+
+---@param store occlua.Store
+---@param path string
+---@param ids integer[]?
+---@return integer added all of them, or none
+local function take(store, path, ids)
+  store:query "CREATE TEMP TABLE IF NOT EXISTS renumbered (theirs INTEGER PRIMARY KEY, own INTEGER)"
+  store:query("ATTACH ? AS other", system.realpath(path))
+  store:query "BEGIN"
+  local _ <close> = tables.on_close(function() problem.try(store.query, store, "ROLLBACK") end)
+  local added = take_rows(store, ids)
+  store:query "COMMIT"
+  store:query "DETACH other"
+  return added
+end
+
+---@param out string the store to make or add to
+---@param path string
+---@param ids integer[] the rows to take from it
+---@return integer added
+function merge.copy(out, path, ids)
+  local store <close> = stores.open(out, true)
+  return take(store, path, ids)
 end
 
 ---@param out string the store to make or add to
@@ -111,14 +146,8 @@ function merge.merge(out, paths, given)
     check_plans(tables.join({ (system.stat(out) or { size = 0 }).size > 0 and out or nil }, others))
   end
   local store <close>, added = stores.open(out, true), 0
-  store:query "CREATE TEMP TABLE renumbered (theirs INTEGER PRIMARY KEY, own INTEGER)"
   for _, path in ipairs(others) do
-    store:query("ATTACH ? AS other", system.realpath(path))
-    store:query "BEGIN"
-    local _ <close> = tables.on_close(function() problem.try(store.query, store, "ROLLBACK") end)
-    added = added + take_rows(store)
-    store:query "COMMIT"
-    store:query "DETACH other"
+    added = added + take(store, path)
   end
   return added
 end

@@ -9,6 +9,29 @@ local read = {}
 
 local PAGE = 10000
 
+---@param row table
+---@param sizes string[]
+---@return string group the same for rows that are ranked together
+local function group_of(row, sizes)
+  return (row.card or "") .. (#sizes > 0 and pack.encode(tables.pick(row, sizes)) or "")
+end
+
+---A tie is with the best row of its own run, and in a merged store that may not be the winner.
+---@param rows table[]
+---@param runs integer[] of each
+---@param sizes string[]
+local function drop_foreign_ties(rows, runs, sizes)
+  local winning = {}
+  for i, row in ipairs(rows) do
+    if row.winner then
+      winning[group_of(row, sizes)] = runs[i]
+    end
+  end
+  for i, row in ipairs(rows) do
+    row.tie = row.tie and winning[group_of(row, sizes)] == runs[i] or nil
+  end
+end
+
 ---Marks the best row of each model of card and problem size.
 ---@param rows table[]
 ---@param sizes string[]
@@ -17,7 +40,7 @@ function read.mark_winners(rows, sizes)
   local best = {}
   for _, row in ipairs(rows) do
     local score = results.score(row)
-    local group = (row.card or "") .. (#sizes > 0 and pack.encode(tables.pick(row, sizes)) or "")
+    local group = group_of(row, sizes)
     if score and (not best[group] or score < results.score(best[group])) then
       best[group] = row
     end
@@ -57,6 +80,7 @@ function read.table(path, all)
   until #page < PAGE
   local names, sizes = tables.keys(named), latest.plan.sizes or {}
   local winners = read.mark_winners(rows, sizes)
+  drop_foreign_ties(rows, runs, sizes)
   return results.table(rows, names),
     { parameters = names, sizes = sizes, winners = winners, kernel = latest.plan.kernel, command = latest.command }
 end

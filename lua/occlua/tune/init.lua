@@ -27,11 +27,13 @@ local MOST_VISITED = 100000000
 ---@field seconds number?
 ---@field kernel string? of a store
 ---@field command string?
+---@field store string? where a run on Slurm is merged
+---@field pending { jobs: integer[], rows: integer, tasks: string }? of a detached run that isn't finished
 
 ---@param plan occlua.Plan
 ---@param whole occlua.Space
 ---@param sizes string[]
-local function warn_of_checks(plan, whole, sizes)
+function tune.warn_of_checks(plan, whole, sizes)
   local reference, is_size = type(plan.check) == "table" and plan.check.reference, tables.positions(sizes)
   if not plan.check then
     return problem.warn "the plan has no check, so a configuration that is fast because it is wrong can win"
@@ -71,6 +73,7 @@ local function describe(run, whole, first)
         and pack.key(part == "options" and tables.merge(value, { arch = false }) or value)
       or nil
   end
+  about.members = shares.key(whole)
   about.kernel = type(run.plan.kernel) == "string" and run.plan.kernel or run.plan.file
   return about
 end
@@ -81,7 +84,8 @@ local function search(run, within)
   local given = run.given
   local parts = given.strategy == "exhaustive" and { within } or shares.by_size(within, run.sizes)
   for i, part in ipairs(parts) do
-    local budget = given.budget and (given.budget + #parts - i) // #parts or math.huge
+    local turn = (i + (given.shard and given.shard[1] or 1) - 2) % #parts + 1 -- shards favour different sizes
+    local budget = given.budget and (given.budget + #parts - turn) // #parts or math.huge
     local strategy = given.strategy == "auto"
         and not given.seconds
         and part.members
@@ -142,6 +146,15 @@ local function spaces_of(plan, given, replay)
   return whole, given.shard and shares.shard(whole, given.shard[1], given.shard[2]) or whole
 end
 
+---@param plan occlua.Plan
+---@param given occlua.TuneOptions
+---@return occlua.Space whole
+---@return occlua.Replay?
+function tune.space(plan, given)
+  local replay = plan.replay and require("occlua.tune.replay").new(plan)
+  return (spaces_of(plan, given, replay)), replay
+end
+
 ---@param all occlua.Run[]
 ---@param names string[]
 ---@return table[] rows
@@ -168,7 +181,7 @@ end
 ---@param given occlua.TuneOptions
 ---@return occlua.Table
 ---@return occlua.Tuning
-local function execute(plan, given)
+function tune.execute(plan, given)
   local started = require("occlua.native.system").now()
   local replay = plan.replay and require("occlua.tune.replay").new(plan)
   local whole, within = spaces_of(plan, given, replay)
@@ -183,7 +196,7 @@ local function execute(plan, given)
   local sizes =
     require("occlua.plan.sizes").find(plan, whole, not given.configurations and backends[1].resolve or nil)
   if backends[1].mode == "timed" and not given.configurations then
-    warn_of_checks(plan, whole, sizes)
+    tune.warn_of_checks(plan, whole, sizes)
   end
   local store <close> = given.store and require("occlua.store").open(given.store, true) or nil
   local listed = given.configurations or within.members
@@ -205,7 +218,7 @@ local function execute(plan, given)
     if store then
       local first = given.configurations and given.configurations[1]
         or whole:at(whole:shuffled(require("occlua.random").new(1))() or 0)
-      store:begin(describe(all[1], whole, first))
+      store:begin(describe(all[1], whole, first), given.command)
     end
     loop.each(all, function(run)
       (given.configurations and evaluate_listed or search)(run, given.configurations or within)
@@ -232,10 +245,12 @@ end
 ---@param given occlua.TuneOptions?
 ---@return table row
 function tune.run(plan, parameters, given)
-  local opened = plans.open(plan)
-  local checked = settings.read("occ.run", opened, given)
+  local asked = settings.check("occ.run", given)
+  local _ = asked.slurm and problem.raise "occ.run: slurm is an option of occ.tune"
+  local opened = plans.open(plan, asked.changes)
+  local checked = settings.complete(opened, asked)
   checked.configurations = { space.complete(opened, parameters) }
-  local row = execute(opened, checked)[1]
+  local row = tune.execute(opened, checked)[1]
   row.winner, row.evaluation = nil, nil
   return row
 end
@@ -245,11 +260,16 @@ end
 ---@return occlua.Table rows
 ---@return occlua.Tuning
 function tune.tune(plan, given)
-  local opened = plans.open(plan)
-  local checked = settings.read("occ.tune", opened, given)
+  local asked = settings.check("occ.tune", given)
+  local opened = plans.open(plan, asked.changes)
+  if asked.slurm then
+    local t, about = require("occlua.cluster").tune(opened, plan, asked)
+    return t, about
+  end
+  local checked = settings.complete(opened, asked)
   checked.configurations = checked.configurations
     and tables.map(checked.configurations, function(p) return space.complete(opened, p) end)
-  local t, about = execute(opened, checked)
+  local t, about = tune.execute(opened, checked)
   return t, about
 end
 

@@ -12,7 +12,7 @@ local values = require "occlua.values"
 local settings = {}
 
 ---@class occlua.TuneOptions
----@field strategy string|function|nil "exhaustive" by default, and "auto" with a budget or seconds
+---@field strategy string|function|nil "exhaustive" by default, and "auto" with a budget or seconds; or a Lua file
 ---@field budget integer? configurations
 ---@field seconds number?
 ---@field seed integer? 1 by default
@@ -30,6 +30,17 @@ local settings = {}
 ---@field objective (fun(row: table): number?)?
 ---@field configurations occlua.Parameters[]? to evaluate, in place of the plan's space
 ---@field progress boolean|fun(row: table)|nil true shows a line on standard error
+---@field changes table? to the plan, as occ.plan takes them
+---@field slurm integer? tasks of a job array, among which the space and the budget are divided
+---@field detach boolean? don't wait for them
+---@field partition string?
+---@field account string?
+---@field time_limit string|integer|nil of each task, as sbatch's --time takes it
+---@field gres string? of each task: "gpu:1" by default where a GPU is needed; "none" asks for nothing
+---@field sbatch string|string[]|nil more options for sbatch, such as "--mem=4G"
+---@field command string? what a task's store records as its command; not for users
+
+local SLURM_ONLY = { "detach", "partition", "account", "time_limit", "gres", "sbatch" }
 
 ---@param check occlua.Check
 ---@param kind string a type that is taken as it is
@@ -75,9 +86,25 @@ local function seconds(value)
   return values.expected("a number of seconds above 0", value)
 end
 
+---@type occlua.Check
+local function strategy(value)
+  if type(value) == "string" and value:find "%.lua$" then
+    return value
+  end
+  return values.one_of(tables.keys(strategies))(value)
+end
+
+---@type occlua.Check
+local function time_limit(value)
+  if values.count(value) or values.word(value) then
+    return values.count(value) or value
+  end
+  return values.expected('minutes, or a time such as "2:00:00"', value)
+end
+
 ---@type occlua.Checks
 settings.checks = {
-  strategy = or_type(values.one_of(tables.keys(strategies)), "function"),
+  strategy = or_type(strategy, "function"),
   budget = values.positive,
   seconds = seconds,
   seed = values.integer(-(1 << 53)),
@@ -100,22 +127,55 @@ settings.checks = {
   objective = values.callable,
   configurations = values.list_of(values.table),
   progress = or_type(values.boolean, "function"),
+  changes = values.table,
+  slurm = values.integer(1, 4000000), -- the most that Slurm can be set to allow
+  detach = values.boolean,
+  partition = values.word,
+  account = values.word,
+  time_limit = time_limit,
+  gres = values.word,
+  sbatch = values.words,
 }
 
 ---@param place string
----@param plan occlua.Plan
 ---@param given any
----@return occlua.TuneOptions with the defaults
-function settings.read(place, plan, given)
+---@return occlua.TuneOptions
+function settings.check(place, given)
   local checked = options.read(place, settings.checks, given)
+  for _, key in ipairs(checked.slurm and {} or SLURM_ONLY) do
+    local _ = checked[key] and problem.raise("%s is for a run on Slurm; give slurm (--slurm N) too", key)
+  end
+  return checked
+end
+
+---@param name string|function|nil
+---@return function? strategy that the file returns, if it names one
+local function load_strategy(name)
+  if type(name) ~= "string" or strategies[name] then
+    return nil
+  end
+  local chunk, wrong = load(require("occlua.files").read_lua(name), "@" .. name, "t")
+  return options.value(name, values.callable, (chunk or problem.raise("%s", wrong))())
+end
+
+---@param plan occlua.Plan
+---@param checked occlua.TuneOptions
+---@return occlua.TuneOptions with the defaults
+function settings.complete(plan, checked)
   return tables.merge({
     strategy = (checked.budget or checked.seconds) and "auto" or "exhaustive",
     seed = 1,
     timeout = 30,
     jobs = system.cores(),
     cutoff = not (checked.objective or plan.objective) and 1.25, -- another objective may want a slow row
-  }, checked)
+  }, checked, { strategy = load_strategy(checked.strategy) })
 end
+
+---@param place string
+---@param plan occlua.Plan
+---@param given any
+---@return occlua.TuneOptions with the defaults
+function settings.read(place, plan, given) return settings.complete(plan, settings.check(place, given)) end
 
 ---@param plan occlua.Plan
 ---@param given occlua.TuneOptions

@@ -51,13 +51,38 @@ function shares.shard(whole, index, count)
     end
     return listing(whole, members)
   end
+  local owner = shares.owners(whole, count)
   return with(whole, {
     where = function(p)
-      return (
-        random.scramble(whole:point_of(p) --[[@as integer]]) >> 1
-      ) % count == index - 1 and (not whole.where or whole.where(p))
+      return owner(whole:point_of(p) --[[@as integer]]) == index and (not whole.where or whole.where(p))
     end,
   })
+end
+
+---@param whole occlua.Space
+---@param count integer
+---@return fun(point: integer): integer? index of the shard that it falls to
+function shares.owners(whole, count)
+  if not whole.members then
+    return function(point) return (random.scramble(point) >> 1) % count + 1 end
+  end
+  local owners = {}
+  for index = 1, count do
+    for _, point in ipairs(shares.shard(whole, index, count).members) do
+      owners[point] = index
+    end
+  end
+  return function(point) return owners[point] end
+end
+
+---@param whole occlua.Space
+---@return string? key of a listed space's members, which decide how it is dealt
+function shares.key(whole)
+  local mixed = 0
+  for _, point in ipairs(whole.members or {}) do
+    mixed = random.scramble(mixed + point + 1)
+  end
+  return whole.members and ("%d:%016x"):format(#whole.members, mixed)
 end
 
 ---@param whole occlua.Space
