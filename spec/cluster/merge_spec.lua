@@ -106,6 +106,18 @@ describe("occlua merge", function()
     assert.equal(50, occ.merge(odd .. "2", { odd, folder .. "/2.db", folder .. "/3.db" }))
   end)
 
+  it("takes the finals of a run that was first merged while under way, and keeps them", function()
+    local folder = h.folder()
+    local store <close> = require("occlua.store").open(folder .. "/1.db", true)
+    store:begin({ mode = "timed", parameters = { "A" }, over = {}, parts = {} }, "a run")
+    store:put("job", "card", { A = 1 }, { status = "ok", time_us = 5 })
+    occ.merge(folder .. "/all.db", folder .. "/1.db")
+    occ.merge(folder .. "/early.db", folder .. "/1.db")
+    store:put("job", "card", { A = 1 }, { status = "ok", time_us = 5, final = { time_us = 4 } })
+    occ.merge(folder .. "/all.db", { folder .. "/1.db", folder .. "/early.db" })
+    assert.same({ 4 }, occ.load(folder .. "/all.db"):column "time_us")
+  end)
+
   it("keeps the ties of the winner's shard alone", function()
     local folder = h.folder()
     for shard, times in ipairs { { 1, 1.001 }, { 5, 5.001 } } do

@@ -98,6 +98,12 @@ function Array:missing()
   return tables.map(self:unfinished(), function(index) return not active[index] and index end)
 end
 
+---@return integer[] indices of the missing shards whose tasks started, and left no receipt
+function Array:failed()
+  local has_log = tables.positions(self.folder:having "log")
+  return tables.map(self:missing(), function(index) return has_log[index] and not self.stale[index] and index end)
+end
+
 ---@return integer[] ids of the jobs that are active
 function Array:jobs()
   return tables.keys(tables.positions(tables.map(self:active(), function(index) return self.tasks[index].job end)))
@@ -112,7 +118,9 @@ function Array:settle()
     elseif #self:active "COMPLETING" == 0 then
       return
     end
-    local _ = round == 5 and problem.note "waiting for Slurm to stop the tasks that were cancelled"
+    if round == 5 then
+      problem.note "waiting for Slurm to stop the tasks that were cancelled"
+    end
     sleep(math.min(round * SHORTEST_PAUSE, LONGEST_QUIET))
   end
 end
@@ -182,8 +190,9 @@ function Array:wait(meter)
       asked, answered = system.now(), wrong and answered or system.now()
       if asked - answered > LONGEST_OUTAGE then
         problem.fail("%s\nThe tasks weren't cancelled; the same command picks the run up.", wrong)
+      elseif wrong then
+        problem.warn("%s\nIt will be asked again.", wrong)
       end
-      local _ = wrong and problem.warn("%s\nIt will be asked again.", wrong)
     end
     busy = #self:active() > 0 and system.now() or busy
     if meter and meter:is_due() then

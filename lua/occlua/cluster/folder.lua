@@ -29,7 +29,9 @@ Folder.__index = Folder
 ---@param path string made if it is missing
 ---@return occlua.Folder
 function folders.open(path)
-  local _ = files.make_folder(path) or problem.fail("can't make the folder %s", path)
+  if not files.make_folder(path) then
+    problem.fail("can't make the folder %s", path)
+  end
   return setmetatable({ path = system.realpath(path) }, Folder)
 end
 
@@ -127,7 +129,9 @@ end
 ---Removes the files of every shard.
 function Folder:clear()
   for _, name in ipairs(system.list(self.path) or {}) do
-    local _ = name:find "^shard%-%d+%." and os.remove(self.path .. "/" .. name)
+    if name:find "^shard%-%d+%." then
+      os.remove(self.path .. "/" .. name)
+    end
   end
 end
 

@@ -53,27 +53,15 @@ local function submit_missing(run)
   if #missing == 0 then
     return
   end
-  local tried = tables.map(
-    missing,
-    function(index)
-      return not files.kind(array.folder:file(index, "done"))
-        and files.kind(array.folder:file(index, "log"))
-        and index
-    end
-  )
-  if #tried > 0 and run.given.detach then -- no command was there to tell of it
-    problem.warn("some tasks have ended unfinished:\n%s", array:explain(tried))
+  local failed = run.given.detach and array:failed() or {}
+  if #failed > 0 then -- no command was there to tell of it
+    problem.warn("some tasks have ended unfinished:\n%s", array:explain(failed))
   end
   rows.deal(run.store, array.folder, missing, run.whole, array.order.count)
   local job = array:submit(missing, run.sbatch)
   if run.given.progress == true then
-    problem.note(
-      "submitted job %d: %s of %d, into %s",
-      job,
-      arrays.shards(missing),
-      array.order.count,
-      run.store
-    )
+    local shards = arrays.shards(missing)
+    problem.note("submitted job %d: %s of %d, into %s", job, shards, array.order.count, run.store)
   end
 end
 

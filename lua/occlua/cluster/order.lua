@@ -43,7 +43,9 @@ end
 ---@param given occlua.TuneOptions
 function orders.check(given)
   for _, key in ipairs(tables.keys(REFUSED)) do
-    local _ = given[key] == nil or problem.raise("slurm can't be given with %s: %s", key, REFUSED[key])
+    if given[key] ~= nil then
+      problem.raise("slurm can't be given with %s: %s", key, REFUSED[key])
+    end
   end
   if type(given.strategy) == "function" then
     problem.raise "slurm: a function can't be sent to a task; give as strategy the path of a Lua file that returns it"

@@ -17,6 +17,28 @@ local PAGE = 10000
 ---@class occlua.Entry
 ---@field shard integer? that it came from, in a run on Slurm
 
+---@param path string a store
+---@param whole occlua.Space
+---@param count integer of shards
+---@return table<integer, integer[]> ids of its rows, by the shard that each falls to
+local function hands_of(path, whole, count)
+  local store <close> = stores.open(path)
+  local hands, owner, last = {}, shares.owners(whole, count), 0
+  repeat
+    local page = store:query("SELECT id, parameters FROM rows WHERE id > ? ORDER BY id LIMIT ?", last, PAGE)
+    for _, row in ipairs(page) do
+      local point = whole:point_of((json.decode(row.parameters, path)))
+      local index = point and owner(point)
+      if index then
+        hands[index] = hands[index] or {}
+        table.insert(hands[index], row.id)
+      end
+      last = row.id
+    end
+  until #page < PAGE
+  return hands
+end
+
 ---Gives each new shard the rows that the store has for it, so that they aren't measured again.
 ---@param path string the run's store
 ---@param folder occlua.Folder
@@ -24,28 +46,12 @@ local PAGE = 10000
 ---@param whole occlua.Space
 ---@param count integer of shards
 function rows.deal(path, folder, indices, whole, count)
-  local hands, owner, last = {}, shares.owners(whole, count), 0
-  for _, index in ipairs(indices) do
-    hands[index] = not files.kind(folder:file(index, "db")) and {} or nil
-  end
-  do
-    local store <close> = stores.open(path, true)
-    repeat
-      local page = next(hands)
-          and store:query("SELECT id, parameters FROM rows WHERE id > ? ORDER BY id LIMIT ?", last, PAGE)
-        or {}
-      for _, row in ipairs(page) do
-        local point = whole:point_of((json.decode(row.parameters, path)))
-        local hand = point and hands[owner(point)]
-        last = row.id
-        if hand then
-          hand[#hand + 1] = row.id
-        end
-      end
-    until #page < PAGE
-  end
-  for index, ids in pairs(hands) do
-    local _ = #ids > 0 and merge.copy(folder:file(index, "db"), path, ids)
+  local new = tables.map(indices, function(index) return not files.kind(folder:file(index, "db")) and index end)
+  local hands = #new > 0 and hands_of(path, whole, count) or {}
+  for _, index in ipairs(new) do
+    if hands[index] then
+      merge.copy(folder:file(index, "db"), path, hands[index])
+    end
   end
 end
 
@@ -57,8 +63,9 @@ function rows.gather(path, folder, indices)
   local readable = tables.map(indices, function(index)
     local shard = folder:file(index, "db")
     local store <close>, wrong = problem.try(stores.open, shard)
-    -- A task that is killed at its start leaves an empty file.
-    local _ = wrong and stores.is_store(shard) and problem.warn("%s", wrong)
+    if wrong and stores.is_store(shard) then -- and not the empty file of a task that was killed at its start
+      problem.warn("%s", wrong)
+    end
     return store and shard
   end)
   merge.merge(path, readable, { force = true })
@@ -108,7 +115,15 @@ end
 function rows.combine(folder, receipts, whole, given, earlier)
   local by_card, all = entries_of(folder, #receipts, whole, given, earlier), {}
   local about = { parameters = whole.names, sizes = receipts[1].sizes, compiles = 0, winners = {} }
-  for _, card in ipairs(tables.keys(by_card)) do
+  local cards = tables.keys(by_card)
+  if #cards > 1 then
+    problem.warn(
+      "the tasks ran on several models of card (%s), and each has its winner among its own shards only; ask for one "
+        .. "model, as in --gres gpu:a100:1",
+      table.concat(cards, ", ")
+    )
+  end
+  for _, card in ipairs(cards) do
     local run = runs.new { backend = { mode = "combined" }, given = given, sizes = about.sizes }
     run.entries = tables.least(by_card[card], #by_card[card], function(entry) return entry.order, entry.shard end)
     decide(run)

@@ -104,8 +104,11 @@ function slurm.submit(array)
   local job
   for line in output:gmatch "[^\n]+" do
     local id = line:match "^(%d+)$" or line:match "^(%d+);"
-    job = id and math.tointeger(tonumber(id)) or job
-    local _ = id or problem.note("%s", line)
+    if id then
+      job = math.tointeger(tonumber(id))
+    else
+      problem.note("%s", line) -- a site's warning
+    end
   end
   return job or problem.fail("sbatch gave no job's id:\n%s", output)
 end

@@ -42,7 +42,7 @@ local function options_of(folder, index, order, plan)
   -- Slurm sets the variable where it hands out cards. Without it, the node's other cards may be other tasks'.
   given.gpus = given.gpus or not given.device and os.getenv "CUDA_VISIBLE_DEVICES" and "all" or nil
   local checked = settings.read("occ.tune", plan, given)
-  checked.command = ("%s # shard %s"):format(order.command, given.shard)
+  checked.command = ("%s # shard %s, job %s"):format(order.command, given.shard, os.getenv "SLURM_ARRAY_JOB_ID")
   return checked
 end
 

@@ -19,12 +19,17 @@ local PARTS = {
 
 -- Rows are never deleted, so the last id counts them, without the scan that count(*) makes.
 local LAST_ID = "SELECT coalesce(max(id), 0) AS id FROM main.rows"
+local ADD_RUN = "INSERT INTO main.runs (plan, command, started) VALUES (?, ?, ?) RETURNING id"
+local CHOSEN = "other.rows.id IN (SELECT value FROM json_each(?))"
+-- A later run's row wins, unless it would put a failure in place of a time. A run that was merged while under way may
+-- since have timed a row again, as a finalist.
 local TAKE = [[INSERT INTO main.rows (parameters, card, job, run, status, time_us, driver, compiler, cells)
   SELECT parameters, card, job, own, status, time_us, driver, compiler, cells
   FROM other.rows JOIN temp.renumbered ON theirs = run WHERE %s ORDER BY other.rows.id
   ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us,
     driver = excluded.driver, compiler = excluded.compiler, cells = excluded.cells
-  WHERE excluded.run > run AND (excluded.status = 'ok' OR status != 'ok')]]
+  WHERE excluded.run > run AND (excluded.status = 'ok' OR status != 'ok')
+    OR excluded.run = run AND excluded.cells != cells AND json_type(excluded.cells, '$.final') IS NOT NULL]]
 
 ---@param a table the plan of a run
 ---@param b table
@@ -79,44 +84,47 @@ local function check_plans(paths)
   end
 end
 
+---@param run table
+---@return string name the same for a run and its copy in another store
+local function name_of(run) return ("%s\0%s\0%s"):format(run.started, run.command, run.plan) end
+
+---@param store occlua.Store
+---@return table<string, integer> ids of its runs, by name
+local function runs_of(store)
+  local ids = {}
+  for _, run in ipairs(store:query "SELECT * FROM main.runs ORDER BY id DESC") do
+    ids[name_of(run)] = run.id
+  end
+  return ids
+end
+
 ---A run that is there already keeps its place, so merging twice changes nothing.
 ---@param store occlua.Store with the other attached
----@param ids integer[]? only these of its rows
+---@param runs table<string, integer> the store's, which this adds to
+---@param ids integer[]? only these of the other's rows
 ---@return integer added
-local function take_rows(store, ids)
-  local before = store:query(LAST_ID)[1].id
-  for _, run in ipairs(store:query "SELECT * FROM other.runs ORDER BY id") do
-    local twin = store:query(
-      "SELECT id FROM main.runs WHERE plan = ? AND command IS ? AND started IS ?",
-      run.plan,
-      run.command,
-      run.started
-    )[1] or store:query(
-      "INSERT INTO main.runs (plan, command, started) VALUES (?, ?, ?) RETURNING id",
-      run.plan,
-      run.command,
-      run.started
-    )[1]
-    store:query("INSERT OR REPLACE INTO temp.renumbered VALUES (?, ?)", run.id, twin.id)
+local function take_rows(store, runs, ids)
+  local before, chosen = store:query(LAST_ID)[1].id, { ids and json.encode(ids) }
+  local used = ids and "WHERE id IN (SELECT run FROM other.rows WHERE " .. CHOSEN .. ")" or ""
+  for _, run in ipairs(store:query("SELECT * FROM other.runs " .. used .. " ORDER BY id", table.unpack(chosen))) do
+    runs[name_of(run)] = runs[name_of(run)] or store:query(ADD_RUN, run.plan, run.command, run.started)[1].id
+    store:query("INSERT OR REPLACE INTO temp.renumbered VALUES (?, ?)", run.id, runs[name_of(run)])
   end
-  if ids then
-    store:query(TAKE:format "other.rows.id IN (SELECT value FROM json_each(?))", json.encode(ids))
-  else
-    store:query(TAKE:format "true")
-  end
+  store:query(TAKE:format(ids and CHOSEN or "true"), table.unpack(chosen))
   return store:query(LAST_ID)[1].id - before
 end
 
 ---@param store occlua.Store
+---@param runs table<string, integer>
 ---@param path string
 ---@param ids integer[]?
 ---@return integer added all of them, or none
-local function take(store, path, ids)
+local function take(store, runs, path, ids)
   store:query "CREATE TEMP TABLE IF NOT EXISTS renumbered (theirs INTEGER PRIMARY KEY, own INTEGER)"
   store:query("ATTACH ? AS other", system.realpath(path))
   store:query "BEGIN"
   local _ <close> = tables.on_close(function() problem.try(store.query, store, "ROLLBACK") end)
-  local added = take_rows(store, ids)
+  local added = take_rows(store, runs, ids)
   store:query "COMMIT"
   store:query "DETACH other"
   return added
@@ -128,7 +136,7 @@ end
 ---@return integer added
 function merge.copy(out, path, ids)
   local store <close> = stores.open(out, true)
-  return take(store, path, ids)
+  return take(store, runs_of(store), path, ids)
 end
 
 ---@param out string the store to make or add to
@@ -145,9 +153,10 @@ function merge.merge(out, paths, given)
   if not checked.force then
     check_plans(tables.join({ (system.stat(out) or { size = 0 }).size > 0 and out or nil }, others))
   end
-  local store <close>, added = stores.open(out, true), 0
+  local store <close> = stores.open(out, true)
+  local runs, added = runs_of(store), 0
   for _, path in ipairs(others) do
-    added = added + take(store, path)
+    added = added + take(store, runs, path)
   end
   return added
 end

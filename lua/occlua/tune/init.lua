@@ -246,7 +246,9 @@ end
 ---@return table row
 function tune.run(plan, parameters, given)
   local asked = settings.check("occ.run", given)
-  local _ = asked.slurm and problem.raise "occ.run: slurm is an option of occ.tune"
+  if asked.slurm then
+    problem.raise "occ.run: slurm is an option of occ.tune"
+  end
   local opened = plans.open(plan, asked.changes)
   local checked = settings.complete(opened, asked)
   checked.configurations = { space.complete(opened, parameters) }

@@ -143,7 +143,9 @@ settings.checks = {
 function settings.check(place, given)
   local checked = options.read(place, settings.checks, given)
   for _, key in ipairs(checked.slurm and {} or SLURM_ONLY) do
-    local _ = checked[key] and problem.raise("%s is for a run on Slurm; give slurm (--slurm N) too", key)
+    if checked[key] then
+      problem.raise("%s is for a run on Slurm; give slurm (--slurm N) too", key)
+    end
   end
   return checked
 end

@@ -75,8 +75,8 @@ end
 local function recall(self, key)
   local cells = self.store and self.store:find(key, self.backend.card)
   local failed = cells and cells.status ~= "ok" and cells.status ~= "compiled"
-  local again = failed and (self.given.retry or (cells and cells.timeout or math.huge) < self.given.timeout)
-  return not again and cells or nil
+  return not (failed and (self.given.retry or (cells and cells.timeout or math.huge) < self.given.timeout)) and cells
+    or nil
 end
 
 ---@param p occlua.Parameters
