@@ -102,7 +102,7 @@ bench:
 
 install: all
 	install -D -m 755 $(BUILD)/occlua "$(DESTDIR)$(PREFIX)/bin/occlua"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/occlua" README.md docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/occlua" README.md docs/*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/occlua/scripts" scripts/*.lua
 	cp -R kernels "$(DESTDIR)$(PREFIX)/share/occlua/"
 

@@ -3,7 +3,7 @@ local occ = require "occlua"
 
 local SIZES = { int = 4, char = 1, long = 8, long2 = 16, double2 = 16, Mixed = 16, Large = 40 }
 local SUFFIXES = { timesliced = "WARP_TRANSPOSE_TIMESLICED" }
-local UNTOUCHED, CHECKED_TILES = 0xa5, 3
+local UNTOUCHED, CHECKED_TILES, MOST_READ = 0xa5, 3, 200
 
 local over = {
   algorithm = { "transpose", "direct", "vectorize", "warp_transpose", "timesliced" },
@@ -13,7 +13,7 @@ local over = {
   access = { "pointer", "cache_modified", "discarding" },
   tile = { "full", "guarded" },
   size = { 1 << 29 }, -- bytes; a tile or a few get a checksum too
-  grid = { 1 << 20 },
+  grid = { 1 << 16 },
   together = { false }, -- compiles every algorithm, block and count of items at once
 }
 
@@ -72,7 +72,7 @@ local function compile_with(p)
   return p.together and names or {}
 end
 
----Of a long buffer, it reads the first, the middle and the last tile.
+---Of a long buffer, it reads tiles at even steps from the first to the last.
 ---@param out table
 ---@param p table
 ---@return boolean
@@ -80,7 +80,9 @@ end
 local function check(out, p)
   local tiles, valid, bytes = layout(p)
   local size, checksum = SIZES[p.type], 0
-  for _, tile in ipairs { 0, tiles // 2, tiles - 1 } do
+  local samples = math.min(tiles, MOST_READ)
+  for sample = 0, samples - 1 do
+    local tile = sample * (tiles - 1) // (samples - 1)
     local sent, copied = out[2]:bytes(tile * bytes + 1, bytes), p.access == "discarding" and 0 or valid * size
     local extent = tile == tiles - 1 and 2 * bytes or bytes
     if
@@ -103,7 +105,6 @@ return {
   where = is_possible,
   sizes = { "size", "type", "tile", "access" },
   needs = function(p) return { static_smem = scratch_of(p) } end,
-  launch = function(p) return { grid = math.min(p.grid, (layout(p))) } end,
   args = function(p)
     local tiles, valid, bytes = layout(p)
     local out, sent = occ.fill("u8", (tiles + 1) * bytes, UNTOUCHED), occ.random("u8", tiles * bytes)

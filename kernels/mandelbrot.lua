@@ -44,6 +44,23 @@ local function painter(p)
   end
 end
 
+---Ten for each step that the textbook kernel takes, estimated from 64 x 64 points. The tuned kernel is
+---credited with the same work, so its rate is an effective one.
+---@param p table
+---@return number
+local function textbook_flops(p)
+  local view, steps = view_of(p), 0
+  for point = 0, 4095 do
+    local cx = view[1] + (point % 64 + 0.5) / 64 * (view[2] - view[1])
+    local cy = view[3] + (point // 64 + 0.5) / 64 * (view[4] - view[3])
+    local x, y, last = 0.0, 0.0, steps + p.limit
+    while steps < last and x * x + y * y <= 4 do
+      x, y, steps = x * x - y * y + cx, 2 * x * y + cy, steps + 1
+    end
+  end
+  return 10 * steps / 4096 * p.width * p.height
+end
+
 return {
   file = "mandelbrot.cu",
   kernel = function(p) return ("%s<%s>"):format(p.variant, C_TYPES[p.type]) end,
@@ -67,5 +84,5 @@ return {
   check = function(out, p)
     return pixels.compare(out[1], p, painter, { "type", "view", "limit" }, 0, p.type == "f64" and 2 or 0)
   end,
-  bytes = function(p) return 4 * p.width * p.height end,
+  flops = textbook_flops,
 }

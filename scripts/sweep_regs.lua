@@ -46,14 +46,16 @@ end
 out:say ""
 usable:plot { x = "registers", y = timed and "time_us" or "occupancy", log = timed and "y" or nil, to = out.aside }
 
-local best = timed and usable:min "time_us" or usable:where { spill_stores = 0 }:max "occupancy" or plain
+local best = timed and usable:min "time_us" or usable:where { spill_stores = 0 }:max "occupancy"
+  or plain.status == "compiled" and plain or usable:min "spill_stores"
 local paste = knob == "max_registers" and "-maxrregcount=" .. best[knob] -- the very form that was compiled
   or ("__launch_bounds__(%d, %d)"):format(best.max_threads, best[knob])
 local verdict = "Leave it alone: no cap is clearly faster than the kernel as written."
 if not timed then
   verdict = ("Nothing was timed, as %s. Occupancy isn't speed: fewer warps with more registers are often faster. %s")
     :format(gpu and "only a plan says how to launch a kernel" or "this machine has no such GPU",
-    best.occupancy > plain.occupancy and paste .. " holds the most warps without spilling; time it before you keep it."
+    plain.message and ("As written it can't launch; use a smaller block, or %s."):format(paste)
+    or best.occupancy > plain.occupancy and paste .. " holds the most warps without spilling; time it first."
     or "No cap holds more warps without spilling, so leave it alone until you have timed it.")
 elseif not plain.time_us or plain.time_us / best.time_us >= 1.02 + (best.spread or 0) + (plain.spread or 0) then
   verdict = ("Use %s: %s.\nIt has %d registers, %d bytes of spills and %.1f%% occupancy, against %d, %d and %.1f%%.")

@@ -110,11 +110,11 @@ end
 local function attach_values(words, flags)
   local takes_value, attached = {}, {}
   for _, flag in ipairs(flags) do
-    takes_value[flag[1]:match "%S+$"] = flag.key == "flags" or flag.check and not flag.switch
+    takes_value[flag[1]:match "%S+$"] = flag.key == "flags" or flag.key == "sbatch" or flag.check and not flag.switch
   end
   for _, word in ipairs(words) do
     local last = attached[#attached]
-    if takes_value[last] and last:find "^%-%-" and (word:find "^%-%d" or last == "--flag") then
+    if takes_value[last] and last:find "^%-%-" and (word:find "^%-%d" or last == "--flag" or last == "--sbatch") then
       attached[#attached] = last .. "=" .. word
     else
       attached[#attached + 1] = word

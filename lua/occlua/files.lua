@@ -154,6 +154,9 @@ function files.write(path, content, disposable)
   end
   local old = system.stat(path)
   local direct = old and old.kind ~= "file" -- a pipe or a device, which can't be replaced
+  if old and not direct and not disposable and (problem.try(files.head, path) or ""):find "^SQLite format 3\0" then
+    problem.raise("%s is a store or another database, and isn't overwritten; choose another name", path)
+  end
   local target = old and not direct and check(system.realpath(path)) or path
   local draft = direct and path
     or files.join(files.folder_of(target), (".occlua-%d-%x.tmp"):format(system.pid(), math.random(0)))

@@ -33,6 +33,11 @@ describe("sweep_regs.lua, without a GPU,", function()
     end
   end)
 
+  it("names a cap for a kernel that can't launch as written, and lets no flag hide the caps", function()
+    local out, err = h.output(NO_GPU .. "sweep_regs.lua k.cu --block 1024 -D BODIES=3 --flag -maxrregcount=44", h.folder { ["k.cu"] = SMALL })
+    h.has(out .. err, "As written it can't launch", "-maxrregcount=64", "a cap of 44")
+  end)
+
   it("sweeps the model alone with no compiler, or for a device that it has dropped", function()
     h.has(h.output("CUDA_HOME=/nowhere " .. NO_GPU .. "sweep_regs.lua"), "no CUDA compiler", "model alone")
     h.has(h.output(NO_GPU .. "sweep_regs.lua --device 3.5"), "sm_35", "model alone")

@@ -42,7 +42,8 @@ describe("occlua bench", function()
 
   on_gpu("saves an image in use mode", function()
     local folder = h.folder()
-    h.has(h.output("occlua bench rippling pi-slices --mode use", folder), "result: 3.14159265358")
+    h.has(h.output("occlua bench rippling pi-slices --mode use --html r.html", folder), "result: 3.14159265358")
+    h.has(h.read(folder .. "/r.html"), "data:image/png", occ.gpu().name)
     assert.equal("\137PNG", h.read(folder .. "/rippling.png"):sub(1, 4))
   end)
 

@@ -116,6 +116,13 @@ describe("occ.inspect of a binary", function()
     assert.equal(facts(occ.inspect(object(), { arch = 80 })), facts(occ.inspect(built("ptx", "-ptx -arch=sm_80"))))
   end)
 
+  with_nvcc("keeps a kernel's own cluster, and instantiates a template for the calculator", function()
+    local other = h.folder { ["k.cu"] = "__global__ void __cluster_dims__(2, 1, 1) k() {}\ntemplate <int N> __global__ void t() {}" }
+    h.output(NVCC .. " -cubin -arch=sm_90 k.cu", other)
+    assert.is_false(h.json("occlua calc --kernel k.cubin --block 32 --grid 3 --format json", other).launchable)
+    assert.equal("void t<3>()", h.json("occlua calc --kernel 'k.cu:t<3>' --device h100 --format json", other).kernel)
+  end)
+
   with_both("agrees with cuobjdump on what nvcc builds", function() assert.is_nil(cuobjdump.difference(occ.inspect(object()), object())) end)
 
   for _, name in ipairs { "curand", "cusparse", "cublas" } do

@@ -31,6 +31,17 @@ describe("occlua diff", function()
     assert.equal(0, status "old fuller --block 32")
   end)
 
+  it("follows a kernel whose parameters changed", function()
+    local other = h.folder { a = record("_Z1kPf", 32, 0), b = record("_Z1kPfi", 64, 0) }
+    assert.equal(1, h.shell("occlua diff a b", other).status)
+  end)
+
+  it("sees a launch bound that was added, unless the other side is a log", function()
+    local other = h.folder { ["a.cu"] = "__global__ void k() {}", ["b.cu"] = "__global__ void __launch_bounds__(32) k() {}",
+      log = record("_Z1kv", 4, 0) }
+    assert.same({ 1, 0 }, { h.shell("occlua diff a.cu b.cu --arch 80", other).status, h.shell("occlua diff log b.cu --arch 80", other).status })
+  end)
+
   it("takes a saved baseline", function()
     h.output("occlua inspect old --format json >base.json; occlua inspect old --format csv >base.csv", folder)
     assert.same({ 0, 1, 0, 1 }, { status "base.json old", status "base.json fuller", status "base.csv old", status "base.csv spilling" })

@@ -60,6 +60,10 @@ describe("a plan, run dry,", function()
     h.refuses("over: N has no values", occ.tune, plan { over = { N = {} } }, DRY)
     h.refuses("has no kernel 'j'", occ.tune, plan { kernel = "j" }, DRY)
     h.refuses("2 is no buffer", occ.run, plan { args = { occ.zeros("i8", 1) }, check = { reference = {}, outputs = { 2 } } }, { N = 1 }, DRY)
+    local checked = plan { over = { N = { 1 }, SIZE = { 8 } }, args = { occ.zeros("i8", 1) }, check = { reference = { SIZ = 8 } } }
+    h.refuses("did you mean 'SIZE'", occ.tune, checked, DRY)
+    checked.check = { reference = { SIZE = 13 } }
+    h.refuses("the check's reference fails", occ.tune, checked, DRY)
     h.refuses("has to return a table", occ.tune, h.file("plan.lua", "local x = 1"), DRY)
   end)
 

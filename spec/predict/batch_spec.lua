@@ -20,6 +20,7 @@ describe("a batch", function()
     ["Windows-1252"] = CLEAN:gsub("ä", "\xe4"),
     ["a title and empty rows"] = "Kernels, March\n,,,,\n" .. CLEAN:gsub("\nb", "\n\n,,,,\nb"),
     ["grouped digits"] = CLEAN:gsub("50176", '"50,176"'),
+    ["three decimals"] = CLEAN:gsub("128", "128.000"),
     ["sizes in KiB"] = CLEAN:gsub("smem", "smem (KiB)"):gsub("50176", "49"),
   } do
     it("reads " .. form, function()

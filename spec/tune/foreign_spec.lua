@@ -20,8 +20,10 @@ local T4 = [[{"schema_version": "1.0.0", "metadata": {"timeunit": "miliseconds"}
 describe("other tuners' files", function()
   it("are read as Kernel Tuner leaves them when it is interrupted", function()
     local t = occ.load(h.file("cache.json", CACHE))
-    assert.same({ { 1, 2, 3, 5 }, { "ok", "compile_error", "unlaunchable", "ok" }, { 250, nil, nil, 2000 } },
-      { t:column "x", t:column "status", t:column "time_us" })
+    assert.same(
+      { { 1, 2, 3, 5 }, { "ok", "compile_error", "unlaunchable", "ok" }, { 250, nil, nil, 2000 } },
+      { t:column "x", t:column "status", t:column "time_us" }
+    )
   end)
 
   it("are read and replayed in the T4 format, zipped or not", function()
@@ -36,7 +38,10 @@ describe("other tuners' files", function()
     local folder = h.folder { ["cache.json"] = CACHE, ["plan.lua"] = 'return { replay = "cache.json" }' }
     h.output("occlua tune plan.lua --store s.db && occlua results s.db --t4 a.json --kernel-tuner b.json", folder)
     local result, cache = dkjson.decode(h.read(folder .. "/a.json")).results[1], dkjson.decode(h.read(folder .. "/b.json"))
-    assert.same({ { x = 1, y = 1 }, { runtimes = { 0.25 } }, "correct", 1 }, { result.configuration, result.times, result.invalidity, result.correctness })
+    assert.same(
+      { { x = 1, y = 1 }, { runtimes = { 0.25 } }, "correct", 1 },
+      { result.configuration, result.times, result.invalidity, result.correctness }
+    )
     assert.same({ "A100", { "x", "y" }, 2 }, { cache.device_name, cache.tune_params_keys, cache.cache["5,1"].time })
     for _, name in ipairs { "/a.json", "/b.json" } do
       local function facts(path) return occ.load(path):select("x", "y", "status", "time_us"):format "csv" end

@@ -78,6 +78,17 @@ describe("a search", function()
     h.refuses("isn't made of the values", occ.tune, plan, { strategy = function(search) search:evaluate { A = 99 } end })
   end)
 
+  it("ends a strategy that only repeats itself, and refuses a status that it doesn't know", function()
+    assert.equal(1, #occ.tune(plan, { budget = 5, strategy = function(search)
+      local p = search:sample()
+      while search:evaluate(p) do
+        assert(search.spent == 1)
+      end
+    end }))
+    assert.equal("ok", occ.tune { replay = occ.table({ { X = 1, status = "OK", time_us = 1 } }, { "X", "status", "time_us" }) }[1].status)
+    h.refuses("row 1: status", occ.tune, { replay = h.file("r.csv", "X,status,time_us\n1,fine,1\n") })
+  end)
+
   it("follows an objective other than time", function()
     local _, about = occ.tune(plan, { objective = function(row) return -row.time_us end })
     assert.equal(recorded:max "time_us".time_us, about.winners[1].time_us)

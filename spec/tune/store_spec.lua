@@ -37,6 +37,26 @@ describe("a store", function()
     assert.equal(0, #occ.tune(folder .. "/plan.lua", { dry = true, device = "8.9", store = folder .. "/runs.db" }):where { reused = true })
   end)
 
+  it("loads no row from before an edit, also where the space changed with it, and is never overwritten", function()
+    local folder = project(3)
+    reused(folder)
+    for _, edit in ipairs { { "k.h", "#define ONE 2", 2 }, { "plan.lua", PLAN:format(1, 2), 1 } } do
+      h.write(folder .. "/plan.lua", PLAN:format(edit[3], 1))
+      h.write(folder .. "/" .. edit[1], edit[2])
+      reused(folder)
+      assert.equal(2 * edit[3], #occ.load(folder .. "/runs.db"))
+    end
+    h.has(h.shell(TUNE .. " --html runs.db", folder).err, "isn't overwritten")
+    assert.equal(12, #occ.load(folder .. "/runs.db", { all = true }))
+  end)
+
+  it("forgets an objective that the plan no longer has", function()
+    local rows, store = occ.table { { X = 1, time_us = 1 }, { X = 2, time_us = 2 } }, h.folder() .. "/runs.db"
+    occ.tune({ replay = rows, objective = function(row) return -row.X end }, { store = store })
+    occ.tune({ replay = rows }, { store = store })
+    assert.equal(1, select(2, occ.load(store)).winners[1].X)
+  end)
+
   for signal, status in pairs { KILL = 137, INT = 130 } do
     it("resumes after SIG" .. signal .. " with nothing lost or repeated, and no worker left", function()
       local folder = project(12)

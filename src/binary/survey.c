@@ -87,7 +87,7 @@ static void *read_codes(void *context) {
  * linked from. */
 static bool repeats(const survey_row *row, const survey_row *other) {
   const cubin_kernel *a = row->kernel, *b = other->kernel;
-  return strcmp(row->code->arch, other->code->arch) == 0 &&
+  return other->code && strcmp(row->code->arch, other->code->arch) == 0 &&
          (row->code->linked != other->code->linked ||
           (a->registers == b->registers && a->static_smem == b->static_smem &&
            a->stack == b->stack && a->max_threads == b->max_threads && a->barriers == b->barriers));

@@ -58,10 +58,10 @@ static int open_input(lua_State *L, reading *in) {
   return 0;
 }
 
-static const char *const COLUMNS[] = {"symbol",      "name",        "arch",     "code",
-                                      "registers",   "static_smem", "barriers", "stack",
-                                      "max_threads", "spilling"};
-enum { COLUMN_COUNT = sizeof COLUMNS / sizeof *COLUMNS, FIRST_NUMBER = 3 };
+static const char *const COLUMNS[] = {"symbol",   "name",  "arch",        "required_cluster",
+                                      "from",     "code",  "registers",   "static_smem",
+                                      "barriers", "stack", "max_threads", "spilling"};
+enum { COLUMN_COUNT = sizeof COLUMNS / sizeof *COLUMNS, FIRST_NUMBER = 5 };
 
 /* Pushes a symbol and its name. The table at `known` keeps both, so that each is made once. */
 static void push_names(lua_State *L, int known, symbol *named) {
@@ -98,6 +98,11 @@ static void push_columns(lua_State *L, const survey *work) {
                                kernel->spilling ? 1 : CUBIN_UNRECORDED};
     push_names(L, known, row->named);
     lua_pushstring(L, row->code->arch);
+    if (kernel->cluster[0] > 0)
+      lua_pushfstring(L, "%Ix%Ix%I", kernel->cluster[0], kernel->cluster[1], kernel->cluster[2]);
+    else
+      lua_pushnil(L);
+    lua_pushliteral(L, "binary");
     for (int column = FIRST_NUMBER - 1; column >= 0; column--)
       lua_rawseti(L, first + column, i);
     for (int column = FIRST_NUMBER; column < COLUMN_COUNT; column++)

@@ -9,7 +9,7 @@ static bool needs_escape(char c) {
 
 static void write_escaped(text_buffer *out, const char *text, size_t length) {
   for (size_t i = 0; i < length; i++) {
-    char escape[sizeof "\\u0000"] = {'\\', text[i] == '\n' ? 'n' : text[i]};
+    char escape[sizeof "\\u0000"] = {'\\', (char)(text[i] == '\n' ? 'n' : text[i])};
     if (!needs_escape(text[i]))
       text_add_char(out, text[i]);
     else if (escape[1] >= ' ')

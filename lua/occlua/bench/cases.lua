@@ -13,6 +13,8 @@ local DEFAULT_BLOCK = 256
 ---@field plan occlua.Plan
 ---@field gpu occlua.Gpu
 ---@field given occlua.BenchOptions
+---@field block integer[]? those that the user gave
+---@field grid integer[]?
 
 ---@param bench occlua.Bench
 ---@param lists occlua.Variants?

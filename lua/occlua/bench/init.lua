@@ -97,8 +97,17 @@ function bench.run(name, given)
   local plan, modes = bench.plan(about, checked.kernels), require "occlua.bench.modes"
   checked.set = problem.within(name, read_set, plan, checked.set)
   local outcome = { name = name, mode = checked.mode or "benchmark", notes = {}, images = {}, files = {} }
-  local rows =
-    modes[outcome.mode]({ about = about, plan = plan, gpu = gpus.open(checked.gpu), given = checked }, outcome)
+  local rows = modes[outcome.mode](
+    {
+      about = about,
+      plan = plan,
+      gpu = gpus.open(checked.gpu),
+      given = checked,
+      block = checked.block,
+      grid = checked.grid,
+    },
+    outcome
+  )
   if #rows == 0 then
     problem.raise("%s: no variant has that combination of parameters", name)
   end

@@ -16,13 +16,13 @@ local SWEPT_BLOCKS = { 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024 }
 ---@param variants occlua.Parameters[]
 ---@return occlua.Parameters[] list with the default launch, or those that the user gave
 local function launches(bench, variants)
-  local blocks, list = cases.with_blocks(bench, variants, bench.given.block), {}
-  for _, p in ipairs(bench.given.grid and blocks or {}) do
-    for _, grid in ipairs(bench.given.grid) do
+  local blocks, list = cases.with_blocks(bench, variants, bench.block), {}
+  for _, p in ipairs(bench.grid and blocks or {}) do
+    for _, grid in ipairs(bench.grid) do
       list[#list + 1] = tables.merge(p, { grid = grid })
     end
   end
-  return bench.given.grid and list or cases.fill(bench, blocks)
+  return bench.grid and list or cases.fill(bench, blocks)
 end
 
 ---@type occlua.Mode
@@ -52,7 +52,7 @@ end
 ---@type occlua.Mode
 function modes.test(bench)
   local variants, list = cases.variants(bench, bench.about.test), {}
-  if bench.given.grid then
+  if bench.grid then
     return cases.run(bench, launches(bench, variants), false)
   end
   for _, p in
@@ -60,7 +60,7 @@ function modes.test(bench)
       (
         cases.fill(
           bench,
-          cases.with_blocks(bench, variants, bench.given.block or bench.about.blocks or TEST_BLOCKS),
+          cases.with_blocks(bench, variants, bench.block or bench.about.blocks or TEST_BLOCKS),
           1
         )
       )
@@ -69,7 +69,7 @@ function modes.test(bench)
     list[#list + 1] = p
     list[#list + 1] = (not bench.about.blocks or p.tile == "guarded") and tables.merge(p, { grid = 1 }) or nil
   end
-  local one_thread = not (bench.about.blocks or bench.given.block) and cases.with_blocks(bench, variants, { 1 }) or {}
+  local one_thread = not (bench.about.blocks or bench.block) and cases.with_blocks(bench, variants, { 1 }) or {}
   local full_size = {}
   for _, lists in ipairs(bench.about.benchmark) do
     full_size = tables.join(full_size, cases.variants(bench, lists))
@@ -156,9 +156,9 @@ function modes.bruteforce(bench, outcome)
   if #variants > 1 then
     require("occlua.problem").raise "bruteforce takes one variant at a time; set one value for each parameter"
   end
-  local blocks = cases.with_blocks(bench, variants, bench.given.block or bench.about.blocks or SWEPT_BLOCKS)
+  local blocks = cases.with_blocks(bench, variants, bench.block or bench.about.blocks or SWEPT_BLOCKS)
   local sms = bench.gpu.sm_count
-  for _, grid in ipairs(bench.given.grid or require("occlua").range(sms, 10 * sms, sms)) do
+  for _, grid in ipairs(bench.grid or require("occlua").range(sms, 10 * sms, sms)) do
     for _, p in ipairs(blocks) do
       list[#list + 1] = tables.merge(p, { grid = grid })
     end

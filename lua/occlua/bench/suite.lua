@@ -77,7 +77,7 @@ return {
       together = { true },
     },
     blocks = { 15, 32, 72, 96, 128 },
-    waves = 128,
+    waves = 32,
   },
   {
     name = "rippling",

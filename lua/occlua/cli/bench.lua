@@ -48,6 +48,7 @@ command.spec = {
   { "--kernels", "take a .cu file from this folder, where it has one", value = "FOLDER" },
   { "--gpu", "the GPU's index", value = "N", check = values.count },
   "format",
+  "html",
 }
 
 ---@param words string[]?
@@ -138,6 +139,9 @@ function command.run(given, out)
   local all = require("occlua.bench.modes").table(rows)
   if out.format ~= "table" then
     out:result(all)
+  end
+  if given.html then
+    require("occlua").report.bench(outcomes):save(given.html)
   end
   return all:counts "status".fail and 1 or 0
 end

@@ -56,6 +56,7 @@ function calc.run(given, out)
     local row = require("occlua.inspect").kernel(given.kernel, tables.pick(given, READING))
     launch.kernel, launch.device, launch.block = row, launch.device or row.arch, launch.block or row.block
     launch = tables.merge(tables.pick(row, { "registers", "static_smem", "barriers" }), launch)
+    launch.cluster = launch.cluster or require("occlua.values").shape(row.required_cluster)
   end
   if given.html and (given.batch or given.format) then
     problem.usage "--html writes the calculator's page in place of a result, so it doesn't go with --batch or --format"

@@ -7,22 +7,36 @@ local command = {}
 command.flags = {
   { "--arch", "only this architecture, or several with commas; for a source, the one to compile for", count = "*" },
   { "--kernel", "only the kernels whose names hold this text, glob or Lua pattern", value = "PATTERN" },
-  { "--block", "threads of a block; by default a kernel's launch bound, or else its best block", value = "SHAPE",
-    check = require("occlua.values").shape },
+  {
+    "--block",
+    "threads of a block; by default a kernel's launch bound, or else its best block",
+    value = "SHAPE",
+    check = require("occlua.values").shape,
+  },
   "dynamic_smem",
   { "--device", "only the code that this device runs, with the occupancy there" },
-  "profile", "compile", "format", "html",
+  "profile",
+  "compile",
+  "format",
+  "html",
 }
 
-command.spec = tables.merge(tables.join({
-  { "files", "programs, libraries, objects, cubins, fatbins, sources or build logs; - or none is standard input",
-    count = "*", value = "FILE" },
-  { "--sort", "sort by a column; COLUMN:desc puts the largest first", value = "COLUMN" },
-}, command.flags), {
-  name = "occlua inspect",
-  summary = "The resources and occupancy of every kernel in a binary, source or build log",
-  example = "occlua inspect build/libmodel.so --arch sm_90 --block 256 --sort occupancy",
-})
+command.spec = tables.merge(
+  tables.join({
+    {
+      "files",
+      "programs, libraries, objects, cubins, fatbins, sources or build logs; - or none is standard input",
+      count = "*",
+      value = "FILE",
+    },
+    { "--sort", "sort by a column; COLUMN:desc puts the largest first", value = "COLUMN" },
+  }, command.flags),
+  {
+    name = "occlua inspect",
+    summary = "The resources and occupancy of every kernel in a binary, source or build log",
+    example = "occlua inspect build/libmodel.so --arch sm_90 --block 256 --sort occupancy",
+  }
+)
 
 ---@param given table from the command line
 ---@return table options for occ.inspect
@@ -45,7 +59,15 @@ function command.run(given, out)
   local t = require("occlua").inspect(given.files or "-", command.options(given))
   if given.sort then
     local column, direction = given.sort:match "^([^:]*):?(.*)$"
-    t = t:sort((column:gsub("%-", "_")), direction ~= "" and direction or nil)
+    column = column:gsub("%-", "_")
+    if not tables.positions(t.columns)[column] then
+      require("occlua.problem").usage(
+        "--sort: no column '%s'%s",
+        column,
+        require("occlua.suggest").hint(column, t.columns)
+      )
+    end
+    t = t:sort(column, direction ~= "" and direction or nil)
   end
   if given.html then
     require("occlua").report.inspect(t, { device = given.device }):save(given.html)

@@ -38,6 +38,7 @@ command.spec = {
   { "--emit", "write the winner as a C header", value = "FILE.h" },
   { "--top", "how many of the best rows to show", value = "N", check = values.positive, default = 10 },
   "format",
+  "html",
 }
 
 ---@param plan occlua.Plan
@@ -77,6 +78,13 @@ end
 function command.run(given, out)
   local occ = require "occlua"
   local changes = tables.pick(given, { "include", "defines", "flags", "compiler", "compile_commands" })
+  if given.plan:find "%.csv$" or given.plan:find "%.json$" then
+    require("occlua.problem").usage(
+      '%s is no plan; to search its rows, write one: return { replay = "%s" }',
+      given.plan,
+      given.plan
+    )
+  end
   local plan = occ.plan(given.plan, changes)
   local chosen = tables.merge(tables.pick(given, tables.keys(checks)), { progress = true })
   chosen.changes = chosen.slurm and changes -- its tasks read the file for themselves
@@ -94,6 +102,11 @@ function command.run(given, out)
     out:result(t)
   end
   out.aside:write(require("occlua.report.tuning").describe(t, about, given.top, reference_timer(plan, chosen)))
+  if given.html then
+    occ.report
+      .tune(t, tables.merge({ kernel = type(plan.kernel) == "string" and plan.kernel or plan.file }, about))
+      :save(given.html)
+  end
   if given.emit then
     occ.emit(about, given.emit)
   end

@@ -97,6 +97,20 @@ function request.arch_of(device)
     or problem.raise("%s has no architecture to compile for; give its profile a base or a cc", device.name)
 end
 
+---A cap among the flags would beat max_registers, so it becomes its default.
+---@param flags string[]
+---@return string[] others
+---@return integer? cap
+local function without_cap(flags)
+  local others, cap = {}, nil
+  for i, flag in ipairs(flags) do
+    local joined = (flags[i - 1] or ""):find "^%-%-?maxrregcount$" and flags[i - 1] .. "=" .. flag or flag
+    cap = math.tointeger(joined:match "^%-%-?maxrregcount[= ](%d+)$") or cap
+    others[#others + 1] = not joined:find "^%-%-?maxrregcount" and flag or nil
+  end
+  return others, cap ~= 0 and cap or nil
+end
+
 ---@param given occlua.CompileOptions checked
 ---@param folders string[] where relative paths may start
 ---@param arch string
@@ -115,6 +129,7 @@ function request.new(given, folders, arch)
     return (files.bundled(path) or files.kind(path) == "folder") and path
       or problem.warn("the include folder %s doesn't exist", folder)
   end)
+  local flags, cap = without_cap(tables.join(built.flags, given.flags --[[@as table]]))
   return {
     kind = request.kind_of(given.source or files.head(file --[[@as string]])),
     file = file,
@@ -127,8 +142,8 @@ function request.new(given, folders, arch)
       built.include,
       not file and tables.map(folders, function(folder) return not files.bundled(folder) and folder end) or nil
     ),
-    flags = tables.join(built.flags, given.flags --[[@as table]]),
-    max_registers = given.max_registers ~= 0 and (given.max_registers or built.max_registers) or nil,
+    flags = flags,
+    max_registers = given.max_registers ~= 0 and (given.max_registers or cap or built.max_registers) or nil,
     min_blocks = given.min_blocks ~= 0 and given.min_blocks or nil,
     compiler = given.compiler or built.compiler or "auto",
   }

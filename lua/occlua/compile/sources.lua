@@ -93,7 +93,9 @@ function sources.read(request)
   local stamps = request.file and { [path] = stamp_of(path) } or {}
   local main = request.source or files.read(path)
   local found = { texts = { [path] = main }, stamps = stamps, main = main, complete = true, tested = {}, fixed = {} }
-  local folders = tables.join(request.include, flag_values(request.flags, FOLDER_FLAGS))
+  local standing = (os.getenv "NVCC_PREPEND_FLAGS" or "") .. " " .. (os.getenv "NVCC_APPEND_FLAGS" or "")
+  local flags = tables.join(request.flags, require("occlua.shell").split(standing))
+  local folders = tables.join(request.include, flag_values(flags, FOLDER_FLAGS))
   for folder in ((os.getenv "CPATH" or "") .. ":" .. (os.getenv "CPLUS_INCLUDE_PATH" or "")):gmatch "[^:]+" do
     folders[#folders + 1] = folder
   end
@@ -110,7 +112,7 @@ function sources.read(request)
       queue[#queue + 1], order[#order + 1] = header, { name, found.texts[header] }
     end
   end
-  for _, name in ipairs(flag_values(request.flags, FILE_FLAGS)) do
+  for _, name in ipairs(flag_values(flags, FILE_FLAGS)) do
     include(name, ".")
   end
   for _, next_path in ipairs(request.kind == "source" and queue or {}) do

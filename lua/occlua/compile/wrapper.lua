@@ -56,10 +56,8 @@ function wrapper.unit(include, kernels, min_blocks, max_threads)
       ("&occlua_address<%d, decltype(&%s), &%s >"):format(i, kernel, kernel),
     }, 1, 3, #expressions + 1, expressions)
   end
-  local text = ('%s#include "%s"\n#line 1 "%s"\n%s'):format(
-    bounds,
-    include,
-    wrapper.NAME,
+  local text = ('%s#include %s\n#line 1 "%s"\n%s'):format(
+    bounds, (include:find '"' and "<%s>" or '"%s"'):format(include), wrapper.NAME,
     #kernels > 0 and PROBES or ""
   )
   return { text = text, expressions = expressions }

@@ -22,6 +22,8 @@ local defined = {}
 local made = {}
 ---@type table<string|number, occlua.Device>
 local found = {}
+---@type table<string, true> the profiles that are being built
+local loading = {}
 local installed_are_read = false
 
 ---@param reference any
@@ -107,6 +109,12 @@ end
 function devices.load(path)
   read_installed()
   local definitions = require("occlua.devices.profile").read(options.value("occ.profile", values.word, path))
+  local whole = require("occlua.native.system").realpath(path) or path
+  if loading[whole] then
+    problem.raise("%s is its own base", path)
+  end
+  loading[whole] = true
+  local _ <close> = tables.on_close(function() loading[whole] = nil end)
   local before = tables.merge(defined)
   local loaded, wrong = problem.try(function()
     tables.map(definitions, register)

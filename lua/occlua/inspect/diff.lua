@@ -3,6 +3,7 @@ local Table = require "occlua.table"
 local archs = require "occlua.inspect.archs"
 local inspect = require "occlua.inspect"
 local judge = require "occlua.inspect.judge"
+local names = require "occlua.compile.names"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local tables = require "occlua.tables"
@@ -33,13 +34,34 @@ local function read_side(input, given)
   return groups, keys
 end
 
----A log doesn't record launch bounds, so where only one side has one, both are judged at it.
+---A kernel whose parameters changed, or that went from sm_90 to sm_90a, is still that kernel if no other can be.
+---@param before table<string, table[]>
+---@param after table<string, table[]>
+local function pair_renamed(before, after)
+  local leftovers = {}
+  for side, groups in ipairs { before, after } do
+    for key, rows in pairs(groups) do
+      if not (before[key] and after[key]) then
+        local loose = names.parts(rows[1].name) .. "\0" .. archs.parts(rows[1].arch or "")
+        leftovers[loose] = leftovers[loose] or { {}, {} }
+        table.insert(leftovers[loose][side], key)
+      end
+    end
+  end
+  for _, keys in pairs(leftovers) do
+    if #keys[1] == 1 and #keys[2] == 1 then
+      before[keys[2][1]], before[keys[1][1]] = before[keys[1][1]], nil
+    end
+  end
+end
+
+---A log doesn't record launch bounds, so it is judged at the other side's.
 ---@param old table
 ---@param new table
 ---@param given table
 local function judge_alike(old, new, given)
   local device = given.device or archs.device(new.arch)
-  if device and (old.max_threads == nil) ~= (new.max_threads == nil) then
+  if device and (old.from == "log" and new.max_threads or new.from == "log" and old.max_threads) then
     local bound = old.max_threads or new.max_threads
     for _, side in ipairs { old, new } do
       side.occupancy =
@@ -83,6 +105,8 @@ local function compare(old, new, given)
     { name = either.name, arch = either.arch, change = not old and "added" or not new and "removed" or "changed" }, {}
   if old and new then
     judge_alike(old, new, given)
+    details[1] = old.name ~= new.name and "new parameters" or nil
+    details[#details + 1] = old.arch ~= new.arch and ("arch %s → %s"):format(old.arch, new.arch) or nil
     row.regression = regression_of(old, new, given)
   end
   for _, fact in ipairs(COMPARED) do
@@ -112,6 +136,7 @@ function diff.diff(old, new, given)
   local reading = tables.pick(given or {}, tables.keys(inspect.checks))
   local before, old_keys = read_side(old, reading)
   local after, new_keys = read_side(new, reading)
+  pair_renamed(before, after)
   local counts = { regressions = 0, changed = 0, added = 0, removed = 0, unchanged = 0 }
   local sections = { regressions = {}, changed = {}, added = {}, removed = {} }
   for _, key in ipairs(tables.keys(tables.positions(tables.join(old_keys, new_keys)))) do

@@ -71,7 +71,7 @@ local function matcher(pattern)
     and pattern:gsub("%p", function(mark) return ({ ["*"] = ".-", ["?"] = "." })[mark] or ("%" .. mark) end)
   return function(name)
     local valid, found = pcall(string.find, name, pattern)
-    return name:find(pattern, 1, true)
+    return (name:gsub(" ", "")):find((pattern:gsub(" ", "")), 1, true)
       or valid and found and not pattern:find "%w%*"
       or glob and name:find((glob:gsub("^%.%-", "")))
   end
@@ -215,22 +215,19 @@ function inspect.inspect(paths, given)
   tables.map(reasons, function(reason) problem.note("%s", reason) end)
   add_verdicts(lists, count, checked)
   lists.spilling = nil
-  local shown = tables.map(
-    {
-      "name",
-      "arch",
-      "registers",
-      "static_smem",
-      "stack",
-      "spill_stores",
-      "block",
-      "occupancy",
-      "limited_by",
-      "flags",
-      #listed > 1 and "file" or nil,
-    },
-    function(column) return next(lists[column]) and column end
-  )
+  local shown = tables.map({
+    "name",
+    "arch",
+    "registers",
+    "static_smem",
+    "stack",
+    "spill_stores",
+    "block",
+    "occupancy",
+    "limited_by",
+    "flags",
+    #listed > 1 and "file" or nil,
+  }, function(column) return next(lists[column]) and column end)
   return Table.new(
     stored.of_columns(lists, count),
     columns,
@@ -253,6 +250,13 @@ function inspect.kernel(reference, given)
     end
   end
   path = path ~= "-" and not files.kind(path) and reference:match "^[^:]*" or path
+  if wanted and wanted:find "<" and files.extension_of(path) == "cu" then -- it may have to be instantiated
+    local chosen = tables.pick(given or {}, COMPILE_KEYS)
+    chosen.file, chosen.kernel, chosen.device =
+      path, wanted, given and given.device or require("occlua.gpu").like() or "9.0"
+    local kernel = require("occlua.compile").compile(chosen)
+    return tables.merge(kernel, judge.kernel(devices.resolve(chosen.device), kernel))
+  end
   local rows, by_symbol = {}, {}
   for row in inspect.inspect(path, given):rows() do
     rows[#rows + 1], by_symbol[row.symbol] =

@@ -19,8 +19,11 @@ inputs.FACTS = {
   "spill_stores",
   "spill_loads",
   "max_threads",
+  "required_cluster",
+  "from",
 }
 
+local IS_TEXT = tables.positions { "name", "symbol", "arch", "required_cluster", "from" }
 local DEFAULT_ARCH = "sm_90"
 
 ---@class occlua.InputOptions
@@ -36,7 +39,7 @@ local function of_records(records, why)
   for _, fact in ipairs(inputs.FACTS) do
     lists[fact] = {}
     for i, record in ipairs(records) do
-      lists[fact][i] = record[fact]
+      lists[fact][i] = values.label(record[fact])
     end
   end
   return { count = #records, lists = lists, why = why }
@@ -60,7 +63,7 @@ local function of_log(path, logged)
       end
       local key = require("occlua.pack").encode(record)
       names[record.symbol] = names[record.symbol] or demangle(record.symbol)
-      record, seen[key] = not seen[key] and tables.merge(record, { name = names[record.symbol] }), true
+      record, seen[key] = not seen[key] and tables.merge(record, { name = names[record.symbol], from = "log" }), true
       return record
     end),
     "has no whole record of a kernel"
@@ -76,8 +79,8 @@ local function of_baseline(path, t)
     if type(row.name) ~= "string" or not row.registers then
       problem.raise("%s: row %d has no name or no registers, so this isn't the output of occlua inspect", path, i)
     end
-    for position, fact in ipairs(inputs.FACTS) do
-      local value, wrong = (position <= 3 and values.string or values.integer(0, 1 << 40))(row[fact])
+    for _, fact in ipairs(inputs.FACTS) do
+      local value, wrong = (IS_TEXT[fact] and values.string or values.integer(0, 1 << 40))(row[fact])
       row[fact] = (row[fact] == nil or not wrong or problem.raise("%s: row %d: %s: %s", path, i, fact, wrong))
         and value
     end
@@ -114,7 +117,13 @@ local function of_source(path, text, given)
     local request =
       requests.new(tables.merge(given.compile, is_file and { file = path } or { source = text }), { "." }, arch)
     request.every = true
-    records = tables.join(records, require("occlua.compile").code(request).kernels)
+    records = tables.join(
+      records,
+      tables.map(
+        require("occlua.compile").code(request).kernels,
+        function(kernel) return tables.merge(kernel, { from = "source" }) end
+      )
+    )
   end
   return of_records(records, "has no kernel; a template has none until the file instantiates it")
 end

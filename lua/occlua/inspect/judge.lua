@@ -76,6 +76,7 @@ function judge.flags(kernel, verdict, memory)
         verdict.blocks_per_sm + 1
       )
     or nil
+  near = verdict.blocks_per_sm == 0 and "can't launch at this block" or near
   return spills and near and spills .. "; " .. near or spills or near
 end
 

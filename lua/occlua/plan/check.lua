@@ -158,6 +158,7 @@ function checks.resolver(plan, arch)
   local own, fixed = tables.pick(check.reference or {}, checks.OWN), {}
   for name, value in pairs(check.reference or {}) do
     if own[name] == nil then
+      space.check_name(plan.over or {}, check.reference, name, "check: reference: ")
       fixed[name] = options.value("check: reference: " .. tostring(name), space.check_for(name), value)
     end
   end

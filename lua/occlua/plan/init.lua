@@ -124,6 +124,11 @@ local function changed(plan, changes)
   new.include = changes.include and tables.join(tables.map(changes.include, absolute), plan.include) or plan.include
   new.flags = changes.flags and tables.join(plan.flags, changes.flags) or plan.flags
   new.compile_commands = changes.compile_commands and absolute(changes.compile_commands) or plan.compile_commands
+  for name, value in pairs(type(more) == "table" and more or {}) do
+    if new.over and new.over[name] then -- a define that is also a parameter fixes it
+      new.over = tables.merge(new.over, { [name] = { value == true and 1 or tonumber(value) or value } })
+    end
+  end
   if type(more) == "table" and own then
     new.defines = type(own) == "table" and tables.merge(own, more) or function(p) return tables.merge(own(p), more) end
   end

@@ -88,7 +88,15 @@ function registers.vary(given, chosen)
   if job.request.kind == "cubin" then
     problem.raise("%s is compiled already; a cap on registers needs its source or PTX", job.request.file)
   end
-  local step = job.steps[1]
+  local step, own = job.steps[1], jobs.resolver(plan, requests.arch_of(device))(space.complete(plan)).request
+  if job.problem then
+    problem.raise("the plan's launch: %s", job.problem)
+  elseif own.max_registers then
+    problem.note("your build has a cap of %d registers; row 0 is the kernel without it", own.max_registers)
+  end
+  if next(plan.over or {}) then
+    problem.note("sweeping with %s", space.describe(tables.pick(p, tables.keys(plan.over))))
+  end
   local kernel = require("occlua.compile.kernel").new(require("occlua.compile").code(job.request), step.kernel)
   local block = checked.block or step.shape.block or kernel.required_block or kernel.max_threads or DEFAULT_BLOCK
   local runs = step.shape.grid ~= nil and step.shape.block ~= nil
@@ -110,7 +118,9 @@ function registers.vary(given, chosen)
     plan.check = { reference = {}, peak_rtol = 1e-4 }
   end
   local knob, settings = candidates(plan, p, device, kernel)
+  table.insert(settings, own[knob] and 2 or #settings + 1, own[knob])
   settings = distinct_settings(varying(plan, p, knob, settings), device, knob)
+  table.sort(settings)
   return varying(plan, p, knob, settings), { knob = knob, kernel = kernel, block = values.label(block), runs = runs }
 end
 

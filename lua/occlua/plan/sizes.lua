@@ -44,6 +44,12 @@ function sizes.find(plan, whole, resolve)
       end
     end
   end
+  if #found > 0 then
+    problem.note(
+      "taking %s for the problem's size, so each value gets its own winner; the plan can say otherwise with sizes = {}",
+      table.concat(found, " and ")
+    )
+  end
   return found
 end
 

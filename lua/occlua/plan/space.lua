@@ -8,6 +8,8 @@ local vocabulary = require "occlua.predict.vocabulary"
 
 local space = {}
 
+local MOST_REFUSED = 2000000
+
 ---Parameters that mean something to the compiler or the launch.
 ---@type occlua.Checks
 space.special = vocabulary.only(vocabulary.geometry, tables.pick(requests.checks, { "max_registers", "min_blocks" }))
@@ -109,14 +111,18 @@ end
 ---@param order fun(index: integer): integer from a place, counted from 0, to the place to visit then
 ---@param pause function? called now and then while `where` refuses point after point
 ---@return fun(): integer? points
-function Space:visit(order, pause)
+---@param patience integer? give up if none of so many is allowed
+function Space:visit(order, pause, patience)
   local index, members = -1, self.members
   return function()
     while index + 1 < (members and #members or self.size) do
       index = index + 1
       local point = members and members[order(index) + 1] or order(index)
       if self:allows(point) then
+        patience = nil
         return point
+      elseif index == patience then
+        problem.raise("the plan's where allows none of %d configurations drawn at random", patience)
       elseif pause and index % 4096 == 0 then
         pause()
       end
@@ -134,7 +140,7 @@ end
 ---@param pause function?
 ---@return fun(): integer? points each once, in a random order
 function Space:shuffled(draw, pause)
-  return self:visit(draw:permutation(self.members and #self.members or self.size), pause)
+  return self:visit(draw:permutation(self.members and #self.members or self.size), pause, MOST_REFUSED)
 end
 
 ---@param p occlua.Parameters
@@ -146,6 +152,23 @@ function space.describe(p)
   )
 end
 
+---A parameter needn't be in `over`, but one that is nearly there is a slip.
+---@param over table
+---@param given table with that parameter
+---@param name any
+---@param place string
+function space.check_name(over, given, name, place)
+  if type(name) ~= "string" then
+    problem.raise("%sexpected parameters by name, as in { TILE = 16 }", place)
+  end
+  local near = not over[name]
+    and not space.special[name]
+    and require("occlua.suggest").nearest(name, tables.keys(over))[1]
+  if near and given[near] == nil then
+    problem.raise("%sthe plan has no parameter '%s'; did you mean '%s'?", place, name, near)
+  end
+end
+
 ---Fills in the parameters that were left out: from the plan's reference, or else with the first values that `where`
 ---allows.
 ---@param plan occlua.Plan
@@ -155,21 +178,12 @@ function space.complete(plan, given)
   local over, p = tables.merge(plan.over), {}
   local reference = type(plan.check) == "table" and plan.check.reference
   for name, value in pairs(options.value("parameters", values.table, given or {})) do
-    local near = not over[name]
-      and not space.special[name]
-      and require("occlua.suggest").nearest(name, tables.keys(over))[1]
-    if type(name) ~= "string" then
-      problem.raise "expected parameters by name, as in { TILE = 16 }"
-    elseif
-      near and (given --[[@as table]])[near] == nil
-    then
-      problem.raise("the plan has no parameter '%s'; did you mean '%s'?", name, near)
-    end
+    space.check_name(over, given --[[@as table]], name, "")
     p[name] = options.value(name, space.check_for(name), value)
   end
   for name, list in pairs(over) do
     local preferred = type(reference) == "table" and reference[name]
-    over[name] = preferred and type(list) == "table" and tables.join({ preferred }, list) or list
+    over[name] = preferred and type(list) == "table" and #list > 1 and tables.join({ preferred }, list) or list
   end
   for name, value in pairs(p) do
     over[name] = { value }

@@ -21,8 +21,14 @@ local SPELLINGS = {
   registers = { "registers", "regs", "registersperthread", "regsperthread" },
   static_smem = { "staticsmem", "staticshared", "staticsharedmemory", "staticsharedmemoryperblock" },
   dynamic_smem = {
-    "dynamicsmem", "dynamicshared", "dynamicsharedmemory", "dynamicsharedmemoryperblock", "dynsmem", "smem",
-    "sharedmemory", "sharedmemoryperblock",
+    "dynamicsmem",
+    "dynamicshared",
+    "dynamicsharedmemory",
+    "dynamicsharedmemoryperblock",
+    "dynsmem",
+    "smem",
+    "sharedmemory",
+    "sharedmemoryperblock",
   },
   barriers = { "barriers", "namedbarriers", "barriersperblock" },
   carveout = { "carveout" },
@@ -66,11 +72,13 @@ local function find_fields(opened)
       fields[meaning.key], ranks[meaning.key] = i, meaning.rank
     end
   end
-  local used, results = tables.positions(tables.map(tables.keys(fields), function(key) return fields[key] end)),
+  local used, results =
+    tables.positions(tables.map(tables.keys(fields), function(key) return fields[key] end)),
     tables.positions(engine.columns)
   for i, name in ipairs(opened.names) do
     local stem = read_heading(name)
-    local near = meaning_of(name) or MEANINGS[require("occlua.suggest").nearest(stem, tables.keys(MEANINGS))[1]]
+    local like = require("occlua.suggest").nearest(stem, tables.keys(MEANINGS))[1]
+    local near = meaning_of(name) or like and 2 * #stem > #like and MEANINGS[like]
     if near and not used[i] and not results[name] and #stem > 3 and (meaning_of(name) or not fields[near.key]) then
       problem.warn("%s: column %d (%s) is kept, but isn't read as %s", opened.path, i, name, near.key)
     end
@@ -81,11 +89,13 @@ end
 ---A cell without the marks that a spreadsheet's number format adds.
 ---@param cell string
 ---@param in_kib boolean
+---@param delimiter string
 ---@return string|number
-local function plain(cell, in_kib)
+local function plain(cell, in_kib, delimiter)
   cell = cell:gsub("\u{a0}", " "):gsub("\u{202f}", " "):gsub("%s*%%$", "")
   local groups = cell:match "^[1-9]%d?%d?([,. '].*)$"
-  if groups and not in_kib and groups:gsub("[,. ']%d%d%d", ""):gsub("^[,.]00?$", "") == "" then
+  local is_decimal = in_kib or delimiter ~= ";" and cell:find "^%d+%.%d+$"
+  if groups and not is_decimal and groups:gsub("[,. ']%d%d%d", ""):gsub("^[,.]00?$", "") == "" then
     cell = cell:gsub("[,.]00?$", ""):gsub("%D", "")
   end
   cell = cell:gsub("^(%d+),(%d)", "%1.%2")
@@ -94,8 +104,9 @@ local function plain(cell, in_kib)
 end
 
 ---@param kib table<string, boolean>
+---@param delimiter string
 ---@return fun(key: string, cell: string): any, string?
-local function cell_reader(kib)
+local function cell_reader(kib, delimiter)
   local known = {}
   for key in pairs(SPELLINGS) do
     known[key] = {}
@@ -107,7 +118,8 @@ local function cell_reader(kib)
     elseif value == nil and key == "device" then
       value, wrong = problem.try(devices.engine, cell, true)
     elseif value == nil then
-      value, wrong = CHECKS[key](key == "carveout" and cell:lower() == "default" and -1 or plain(cell, kib[key]))
+      value, wrong =
+        CHECKS[key](key == "carveout" and cell:lower() == "default" and -1 or plain(cell, kib[key], delimiter))
     end
     known[key][cell] = value
     return value, wrong
@@ -123,18 +135,26 @@ function batch.csv(path, given)
   local opened = sheet.open(path, files.read_text(options.value("occ.batch", values.word, path)), meaning_of)
   local fields, kib = find_fields(opened), {}
   if not (fields.block or launch.block) then
-    problem.raise("%s: no column is called block (there are: %s); add one, or give --block", path,
-      table.concat(opened.names, ", "))
+    problem.raise(
+      "%s: no column is called block (there are: %s); add one, or give --block",
+      path,
+      table.concat(opened.names, ", ")
+    )
   end
   local layout = { width = #opened.names, fields = fields, launch = launch, scaled = kib }
   if launch.device ~= nil or not fields.device then
-    layout.engine = problem.within(fields.device and "device" or path .. " has no device column", devices.engine,
-      launch.device, fields.cluster or launch.cluster)
+    layout.engine = problem.within(
+      fields.device and "device" or path .. " has no device column",
+      devices.engine,
+      launch.device,
+      fields.cluster or launch.cluster
+    )
   end
   for _, key in ipairs { "static_smem", "dynamic_smem" } do
     kib[key] = fields[key] and select(2, read_heading(opened.names[fields[key]]))
   end
-  local records, wrong, row, field = csv.batch(opened.text, opened.delimiter, opened.row, layout, cell_reader(kib))
+  local records, wrong, row, field =
+    csv.batch(opened.text, opened.delimiter, opened.row, layout, cell_reader(kib, opened.delimiter))
   if not records then
     sheet.refuse(opened, wrong, row, field)
   end
@@ -148,9 +168,15 @@ end
 function batch.table(path, given)
   local header, records = batch.csv(path, given)
   local names = csv.sample(header, ",", 0, 1)[1]
-  return (require("occlua.table.load").sheet {
-    path = path, text = header .. table.concat(records), delimiter = ",", row = 1, names = tables.join(names),
-  })
+  return (
+    require("occlua.table.load").sheet {
+      path = path,
+      text = header .. table.concat(records),
+      delimiter = ",",
+      row = 1,
+      names = tables.join(names),
+    }
+  )
 end
 
 return batch

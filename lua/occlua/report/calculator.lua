@@ -53,7 +53,7 @@ local function heading(device, launch)
       or nil
   end
   return ("%s%s\n%s\n"):format(
-    name:gsub("^%l", string.upper),
+    name:gsub("^compute capability", "Compute capability"),
     device.architecture and " (" .. device.architecture .. ")" or "",
     (
       launch.kernel
@@ -173,15 +173,12 @@ end
 ---@return string
 function calculator.describe(launch)
   local device, result = devices.resolve(launch.device), predict.occupancy(launch)
-  return table.concat(
-    {
-      heading(device, launch),
-      outcome(device, launch, result),
-      allocation(device, launch, result),
-      "Physical limits\n" .. calculator.limits(device),
-    },
-    "\n"
-  )
+  return table.concat({
+    heading(device, launch),
+    outcome(device, launch, result),
+    allocation(device, launch, result),
+    "Physical limits\n" .. calculator.limits(device),
+  }, "\n")
 end
 
 ---Warps against each of block size, registers and shared memory, the rest of the launch unchanged.
@@ -231,7 +228,21 @@ function calculator.advice(launch)
   for _, piece in ipairs(advice.advise(launch)) do
     table.insert(sections[piece.kind] or sections.gain, "  " .. piece.text .. "\n")
   end
-  local nothing = predict.occupancy(launch).occupancy == 1 and "  Nothing: the SM is full.\n"
+  local now = predict.occupancy(launch)
+  if now.resident_blocks_per_sm < now.blocks_per_sm then
+    table.insert(
+      sections.gain,
+      1,
+      ("  The chip holds only %d of the %d blocks that the runtime counts, so %s.\n"):format(
+        now.resident_blocks_per_sm,
+        now.blocks_per_sm,
+        values.volume(launch.cluster or 1) > 1 and "larger blocks hold more warps" or "raise the carveout"
+      )
+    )
+  elseif now.reason and now.reason:find "cluster" then
+    sections.gain[1] = "  The shape: " .. now.reason .. ".\n"
+  end
+  local nothing = now.occupancy == 1 and "  Nothing: the SM is full.\n"
     or "  No change of block size, registers or shared memory alone holds more warps.\n"
   return "What to change\n"
     .. (#sections.gain > 0 and table.concat(sections.gain) or nothing)

@@ -55,7 +55,7 @@ function scale.numeric(column, least, most, log)
   local whole = math.type(least) == "integer" and math.type(most) == "integer" and not SHARES[column]
   if least == most then
     local margin = log and least / 2 or whole and 1 or math.abs(least) / 10 + (least == 0 and 1 or 0)
-    least, most = least - margin, most + margin
+    least, most = least - margin, SHARES[column] and most <= 1 and math.min(1, most + margin) or most + margin
   end
   return setmetatable(
     { column = column, title = scale.title(column), least = least + 0.0, most = most + 0.0, log = log, whole = whole },

@@ -22,7 +22,7 @@ function tuning.counts(t, about)
     text.grouped(#t),
     #t == 1 and "" or "s",
     about.seconds and (" in %.1f s"):format(about.seconds) or "",
-    table.concat(parts, ", "),
+    #parts > 0 and table.concat(parts, ", ") or "nothing was evaluated",
     reused and (" (%s from the store)"):format(text.grouped(reused)) or ""
   )
 end

@@ -68,6 +68,10 @@ local function read_t4(document, path)
         row[scale and "time_us" or name] = value * (scale or 1)
       end
     end
+    local runtimes = values.list_of(values.amount)(as_table(result.times).runtimes)
+    if row.status == "ok" and not row.time_us and runtimes and #runtimes > 0 then
+      row.time_us = require("occlua.statistics").summarize(runtimes).median * (MICROSECONDS[metadata.timeunit] or 1e3)
+    end
     for name, value in pairs(result.configuration) do
       row[tostring(name)], named[tostring(name)] = cell_of(value), true
     end
@@ -88,6 +92,7 @@ local function read_cache(document, path, order)
     ipairs(tables.least(tables.keys(entries), math.maxinteger, function(key) return order[key] or 0, 0 end))
   do
     local entry, row = as_table(entries[key]), {}
+    entry.time = tonumber(entry.time or "") or entry.time
     local failure = entry.__error__ or not (math.type(entry.time) and entry.time < NO_TIME) and tostring(entry.time)
     for name, value in pairs(entry) do
       row[name] = math.type(value) and not tostring(name):find "time$" and value or nil
@@ -123,14 +128,29 @@ function foreign.read(path, text)
   if is_cache and (last == "," or last == "{") then
     text = text:match(last == "," and "^(.*)," or "^.*{") .. "}}"
   end
-  local document, keys = json.decode(text, path)
+  local document, keys = problem.try(json.decode, text, path)
+  if not document then -- a cache has a line for each entry, and the last may be cut short
+    local whole = is_cache and text:match '^(.*}),%s*\n%s*"[^\n]*$'
+    document, keys = json.decode(whole and whole .. "}}" or text, path)
+    problem.warn("%s ends in the middle of an entry, which is left out", path)
+  end
+  local objective = as_table(document.objective)[1] or document.objective
+  if is_cache and objective and objective ~= "time" then
+    problem.note("%s was tuned for %s; its rows are ranked by time unless a replay has an objective", path, objective)
+  end
   if not is_cache and not tables.is_list(document.results) then
     problem.raise("%s: expected a list of results", path)
   end
   local rows, names = (is_cache and read_cache or read_t4)(document, path, tables.positions(keys))
   local winners = require("occlua.store.read").mark_winners(rows, {})
   return results.table(rows, names),
-    { parameters = names, sizes = {}, winners = winners, kernel = values.word(document.kernel_name) }
+    {
+      parameters = names,
+      sizes = {},
+      winners = winners,
+      kernel = values.word(document.kernel_name),
+      head = is_cache and tables.pick(document, { "problem_size", "tune_params_keys" }) or nil,
+    }
 end
 
 ---@param t occlua.Table
@@ -161,25 +181,22 @@ end
 ---@param t occlua.Table
 ---@param names string[]
 ---@param emit fun(piece: string)
----@param kernel string?
-local function write_cache(t, names, emit, kernel)
-  local lists = {}
+---@param about occlua.Tuning?
+local function write_cache(t, names, emit, about)
+  local lists, kernel, original = {}, about and about.kernel, about and about.head or {}
+  names = original.tune_params_keys or names -- Kernel Tuner insists on its own order
   for _, name in ipairs(names) do
     lists[name] = t:distinct(name)
   end
   local head = {
     device_name = t[1].card or "",
     kernel_name = kernel or "",
-    problem_size = {},
+    problem_size = original.problem_size,
     tune_params_keys = names,
     tune_params = lists,
     objective = "time",
   }
-  emit(
-    json
-      .encode(head, { "device_name", "kernel_name", "problem_size", "tune_params_keys", "tune_params", "objective" })
-      :sub(1, -2) .. ',\n"cache": {'
-  )
+  emit(json.encode(head, tables.keys(head)):sub(1, -2) .. ',\n"cache": {')
   for i, row in ipairs(t) do
     local entry, spelled = tables.pick(row, tables.join(names, OWN_CELLS)), {}
     for place, name in ipairs(names) do
@@ -221,9 +238,7 @@ function foreign.export(from, path, format)
   end
   files.write(
     options.value("occ.export", values.word, path),
-    function(emit)
-      (format == "t4" and write_t4 or write_cache)(t, results.parameters(t), emit, about and about.kernel)
-    end
+    function(emit) (format == "t4" and write_t4 or write_cache)(t, results.parameters(t), emit, about) end
   )
 end
 

@@ -58,6 +58,16 @@ function merge.differences(a, b)
   )
 end
 
+---@param a table the plan of a run
+---@param b table
+---@return boolean whether they differ in more than which configurations they hold
+function merge.is_edit(a, b)
+  local encode = require("occlua.pack").encode
+  local same_sample = not (a.listed or b.listed) and encode { a.over, a.members } == encode { b.over, b.members }
+  return encode { a.mode, a.parameters, a.parts.source } ~= encode { b.mode, b.parameters, b.parts.source }
+    or same_sample and encode(a.parts) ~= encode(b.parts)
+end
+
 ---@param path string
 ---@return table? run its latest
 local function latest_of(path)

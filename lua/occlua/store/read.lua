@@ -1,6 +1,7 @@
 -- A store as a Table.
 local json = require "occlua.json"
 local pack = require "occlua.pack"
+local problem = require "occlua.problem"
 local results = require "occlua.tune.results"
 local stores = require "occlua.store"
 local tables = require "occlua.tables"
@@ -51,13 +52,37 @@ function read.mark_winners(rows, sizes)
   end)
 end
 
+---A dry run doesn't replace measurements of the same source.
+---@param store occlua.Store
+---@return table latest the run that counts
+---@return table<integer, true> outdated runs, of the plan as it was before an edit
+local function current_runs(store)
+  local all, outdated = store:query "SELECT id, plan, command FROM runs ORDER BY id DESC", {}
+  all = tables.map(all, function(run) return tables.merge(run, { plan = json.decode(run.plan, store.path) }) end)
+  local latest = tables.map(
+    all,
+    function(run) return run.plan.mode ~= "dry" and run.plan.parts.source == all[1].plan.parts.source and run end
+  )[1] or all[1]
+  for _, run in ipairs(all) do
+    outdated[run.id] = require("occlua.store.merge").is_edit(run.plan, latest.plan) or nil
+  end
+  -- Where the space changed too, a configuration that has got another job shows the edit.
+  local replaced = #all > 1
+    and store:query [[SELECT DISTINCT run, last FROM (SELECT run, max(run) OVER same AS last, count(*) OVER same AS jobs
+      FROM rows WINDOW same AS (PARTITION BY card, parameters)) WHERE jobs > 1 AND run < last]]
+  for _, pair in ipairs(replaced or {}) do
+    outdated[pair.run] = outdated[pair.run] or not outdated[pair.last] or nil
+  end
+  return latest or { plan = {} }, outdated
+end
+
 ---@param path string
 ---@param all boolean? also the rows of the plan as it was before an edit
 ---@return occlua.Table
 ---@return occlua.Tuning about with the `kernel` and `command` of the latest run
 function read.table(path, all)
   local store <close> = stores.open(path)
-  local latest = store:latest() or { plan = {} }
+  local left_out, latest, outdated = 0, current_runs(store)
   local rows, places, runs, named, last = {}, {}, {}, tables.positions(latest.plan.parameters or {}), 0
   repeat
     local page =
@@ -65,7 +90,9 @@ function read.table(path, all)
     for _, stored in ipairs(page) do
       local key = not all and stored.card .. stored.parameters
       local place = places[key] or #rows + 1
-      if stored.run >= (runs[place] or 0) then
+      if outdated[stored.run] and not all then
+        left_out = left_out + 1
+      elseif stored.run >= (runs[place] or 0) then
         local row = json.decode(stored.cells, path)
         row = row.final and tables.merge(row, { time_us = false }, row.final) or row
         for name, value in pairs((json.decode(stored.parameters, path))) do
@@ -78,6 +105,9 @@ function read.table(path, all)
       last = stored.id
     end
   until #page < PAGE
+  if left_out > 0 then
+    problem.note("%s also has %d rows of another version of the plan; --all (all = true) includes them", path, left_out)
+  end
   local names, sizes = tables.keys(named), latest.plan.sizes or {}
   local winners = read.mark_winners(rows, sizes)
   drop_foreign_ties(rows, runs, sizes)

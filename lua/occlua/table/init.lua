@@ -210,7 +210,7 @@ end
 ---@param ... string|string[] names, or one list of them
 ---@return occlua.Table
 function Table:select(...)
-  local names = type(...) == "table" and tables.join((...) --[[@as table]]) or { ... }
+  local names = type((...)) == "table" and tables.join((...) --[[@as table]]) or { ... }
   check_column(self, "t:select", names[1])
   for i, name in ipairs(names) do
     check_column(self, "t:select", name)

@@ -15,6 +15,30 @@ local load = {}
 -- "9.0" in these is a name, not the number 9.
 local TEXT_COLUMNS = tables.positions { "device", "cc", "name", "symbol", "kernel", "message", "reason" }
 
+---Numbers as a spreadsheet formats them, as in 1,234.5 or 1.234,5. A column's cells decide together which mark is
+---which.
+---@param cells table<integer, string>
+---@param delimiter string
+---@return table<integer, number>? numbers nil unless all are numbers, and some are grouped
+local function ungrouped(cells, delimiter)
+  local numbers, is_grouped, uses_comma = {}, false, nil
+  for _, cell in pairs(cells) do
+    uses_comma = uses_comma or cell:find ",%d%d?$" or cell:find "%.%d%d%d[,.]%d%d%d$" or cell:find ",%d%d%d%d"
+  end
+  local point = uses_comma and "," or "."
+  for index, cell in pairs(cells) do
+    local whole, fraction =
+      cell:gsub("\u{a0}", " "):gsub("\u{202f}", " "):match("^(-?%d[^" .. point .. "]*)[" .. point .. "]?(%d*)$")
+    local first, groups = (whole or ""):match "^(-?%d+)(.*)$"
+    if not first or groups:gsub("[,. ']%d%d%d", "") ~= "" or groups ~= "" and not first:find "^-?[1-9]%d?%d?$" then
+      return nil
+    end
+    is_grouped = is_grouped or groups ~= "" and (delimiter == "," or uses_comma or not cell:find "^-?%d+,%d+$")
+    numbers[index] = tonumber(first .. groups:gsub("%D", "") .. (fraction ~= "" and "." .. fraction or ""))
+  end
+  return is_grouped and numbers or nil
+end
+
 ---@param opened occlua.Sheet
 ---@return occlua.Table
 function load.sheet(opened)
@@ -26,8 +50,15 @@ function load.sheet(opened)
   if not columns then
     sheet.refuse(opened, count, row)
   end
+  local text = opened.text
+  local may_be_grouped = text:find "%d[ ']%d%d%d"
+    or text:find "[\xa0\xaf]%d%d%d"
+    or text:find '"%-?%d+[,.]%d%d%d'
+    or opened.delimiter ~= "," and text:find "%d,%d" and text:find "%d[,.]%d%d%d"
+  local raw = may_be_grouped
+    and csv.columns(text, opened.delimiter, opened.row, tables.map(is_text, function() return true end))
   for i, name in ipairs(opened.names) do
-    lists[name] = columns[i]
+    lists[name] = raw and not is_text[i] and ungrouped(raw[i], opened.delimiter) or columns[i]
     if name:lower() == "device" or name:lower() == "cc" then -- as a spreadsheet may have rewritten them
       for index, cell in pairs(columns[i]) do
         columns[i][index] = cell:gsub("^(%d%d?),(%d)$", "%1.%2"):gsub("^%d%d?$", "%0.0")

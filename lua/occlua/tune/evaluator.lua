@@ -79,6 +79,9 @@ local function predict(self, job, code)
         step.shape.block and "grid" or "block"
       )
     end
+    if step.args and not step.shape.grid then
+      problem.warn "the plan gives no grid, so it can be compiled but not run"
+    end
     local kernel = code and code.kernels[step.kernel] or job.needs
     local result = step.shape.block and launch.predict(self.device, kernel, step.shape) or {}
     local cells = tables.merge(
@@ -99,7 +102,7 @@ local function predict(self, job, code)
       main, most = work > most and cells or main or cells, work
     end
   end
-  return main
+  return main or {}
 end
 
 ---@param self occlua.Evaluator
@@ -214,7 +217,7 @@ function Evaluator:evaluate(trial, cutoff)
     start(self, trial)
   end
   local cells, runnable, code = build(self, trial.job, is_first)
-  if cells.status or #self.gpus == 0 or not (runnable and code) then
+  if cells.status or not (runnable and code) then
     return tables.merge({ status = "compiled" }, cells)
   end
   trial.runnable = runnable
@@ -225,6 +228,9 @@ function Evaluator:evaluate(trial, cutoff)
       return tables.merge(cells, measure.reference_failed(comparison, theirs))
     end
     trial.reference = reference
+  end
+  if #self.gpus == 0 then
+    return tables.merge({ status = "compiled" }, cells)
   end
   local key = not (type(self.plan.check) == "function" or self.plan.finish)
     and pack.key {

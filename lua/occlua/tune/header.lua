@@ -28,7 +28,7 @@ local function defines_of(row, names)
     { comment(("%s%s"):format(row.card or "The winner", row.time_us and ": " .. text.duration(row.time_us) or "")) }
   for _, name in ipairs(names) do
     local value = row[name]
-    local sides = type(value) == "string" and value:find "^%d+x[%dx]+$" and value:gsub("x", ", ")
+    local sides = type(value) == "string" and value:find "^[1-9]%d*x[%dx]+$" and value:gsub("x", ", ")
     lines[#lines + 1] = value ~= nil
         and ("#define %s %s"):format(macro_of(name), sides or requests.spell(value) or "")
       or nil

@@ -27,6 +27,7 @@ local MOST_VISITED = 100000000
 ---@field seconds number?
 ---@field kernel string? of a store
 ---@field command string?
+---@field head table? of a Kernel Tuner cache
 ---@field store string? where a run on Slurm is merged
 ---@field pending { jobs: integer[], rows: integer, tasks: string }? of a detached run that isn't finished
 
@@ -73,7 +74,7 @@ local function describe(run, whole, first)
         and pack.key(part == "options" and tables.merge(value, { arch = false }) or value)
       or nil
   end
-  about.members = shares.key(whole)
+  about.members, about.listed = shares.key(whole), run.given.configurations and true
   about.kernel = type(run.plan.kernel) == "string" and run.plan.kernel or run.plan.file
   return about
 end
@@ -126,7 +127,9 @@ local function spaces_of(plan, given, replay)
       )
     end
   end
-  if given.configurations then
+  if given.configurations and (given.budget or given.seconds or given.shard) then
+    problem.raise "configurations are all evaluated, so they take no budget, seconds or shard"
+  elseif given.configurations then
     return whole, whole
   elseif
     given.strategy == "exhaustive"
@@ -193,9 +196,9 @@ function tune.execute(plan, given)
   local _ <close> = tables.on_close(function()
     tables.map(backends, function(backend) backend:close() end)
   end)
-  local sizes =
-    require("occlua.plan.sizes").find(plan, whole, not given.configurations and backends[1].resolve or nil)
-  if backends[1].mode == "timed" and not given.configurations then
+  local sizes = replay and replay.sizes
+    or require("occlua.plan.sizes").find(plan, whole, not given.configurations and backends[1].resolve or nil)
+  if (backends[1].mode == "timed" or backends[1].mode == "dry" and plan.args) and not given.configurations then
     tune.warn_of_checks(plan, whole, sizes)
   end
   local store <close> = given.store and require("occlua.store").open(given.store, true) or nil

@@ -10,8 +10,11 @@ local values = require "occlua.values"
 
 local replay = {}
 
+local STATUS = values.one_of { "ok", "wrong", "compile_error", "unlaunchable", "crashed", "timed_out", "compiled" }
+
 ---@class occlua.Replay: occlua.Backend
 ---@field space occlua.Space
+---@field sizes string[]? those that a store recorded
 ---@field package recorded occlua.Table
 ---@field package key string?
 ---@field package path string?
@@ -24,6 +27,9 @@ Replay.__index = Replay
 ---@return occlua.Space with the row of each member
 local function space_of(recorded, names, place)
   local over, readers = {}, {}
+  if #names == 0 then
+    problem.raise("%s: no parameter comes before the column status; name them in parameters", place)
+  end
   for _, name in ipairs(names) do
     readers[name] = problem.within(place, recorded.reader, recorded, name, "parameters")
     over[name] = recorded:distinct(name)
@@ -51,12 +57,15 @@ local function space_of(recorded, names, place)
 end
 
 ---Reading a large file takes longer than a search of it.
----@type table<string, { recorded: occlua.Table, space: occlua.Space }>
+---@type table<string, { recorded: occlua.Table, space: occlua.Space, sizes: string[]? }>
 local opened = setmetatable({}, { __mode = "v" })
 
 ---@param plan occlua.Plan
 ---@return occlua.Replay
 function replay.new(plan)
+  if plan.over then
+    problem.raise "a replay's space is its recorded rows, so it takes no over; narrow it with where"
+  end
   local path = not Table.is_table(plan.replay)
       and files.locate(
         values.word(plan.replay) or problem.raise "replay: expected a path or a Table",
@@ -67,7 +76,10 @@ function replay.new(plan)
     and pack.key { path, require("occlua.native.system").stat(path) or false, plan.parameters or false }
   local known = stamp and not require("occlua.store").is_store(path --[[@as string]]) and opened[stamp]
   if not known then
-    local recorded = path and require("occlua.table.load").file(path) or plan.replay --[[@as occlua.Table]]
+    local recorded, about = plan.replay --[[@as occlua.Table]], nil
+    if path then
+      recorded, about = require("occlua.table.load").file(path)
+    end
     local place, columns = path or "replay", tables.positions(recorded.columns)
     if #recorded == 0 or not (columns.time_us or plan.objective) then
       problem.raise(
@@ -79,6 +91,7 @@ function replay.new(plan)
     end
     known =
       { recorded = recorded, space = space_of(recorded, plan.parameters or results.parameters(recorded), place) }
+    known.sizes = about and about.sizes
     opened[stamp or ""] = stamp and known
   end
   local whole = setmetatable(tables.merge(known.space, { where = plan.where }), getmetatable(known.space))
@@ -86,7 +99,7 @@ function replay.new(plan)
     {
       recorded = known.recorded,
       space = whole,
-      known = known,
+      known = known, sizes = not plan.sizes and not plan.parameters and known.sizes or nil,
       path = path,
       mode = "replay",
       card = tostring(known.recorded[1].card or "replay"),
@@ -97,7 +110,13 @@ end
 
 ---@param p occlua.Parameters
 ---@return table trial
-function Replay:prepare(p) return { p = p, row = self.space.member[self.space:point_of(p)] } end
+function Replay:prepare(p)
+  for _, name in ipairs(self.space.names) do
+    if p[name] == nil then
+      problem.raise("a replay needs a value for each parameter, and %s has none", name)
+    end
+  end
+ return { p = p, row = self.space.member[self.space:point_of(p)] } end
 
 ---@param trial table
 ---@return table<string, any>
@@ -113,7 +132,10 @@ function Replay:evaluate(trial)
   for name in pairs(trial.p) do
     cells[name] = nil
   end
-  cells.status = cells.status or cells.time_us and "ok" or "crashed"
+  cells.status = cells.status and tostring(cells.status):lower() or cells.time_us and "ok" or "crashed"
+  if not STATUS(cells.status) then
+    problem.raise("%s: row %d: status: %s", self.path or "replay", trial.row, select(2, STATUS(cells.status)))
+  end
   if cells.status == "ok" and cells.time_us ~= nil and not values.amount(cells.time_us) then
     problem.raise(
       "%s: row %d: time_us: %s",

@@ -58,9 +58,10 @@ function Run:group_of(p) return #self.sizes == 0 and "" or pack.encode(tables.pi
 ---@param p occlua.Parameters
 function Run:derive(row, p)
   local plan, objective = self.plan, self.given.objective or self.plan.objective
-  for key, rate in pairs(row.time_us and RATES or {}) do
+  for key, rate in pairs((row.time_us or row.status == "compiled") and RATES or {}) do
     local amount = jobs.evaluate(plan[key], p)
-    row[rate] = amount and options.value(key, values.amount, amount) / row.time_us / 1e3 or row[rate]
+    amount = amount and options.value(key, values.amount, amount)
+    row[rate] = amount and row.time_us and amount / row.time_us / 1e3 or row[rate]
   end
   row.objective = nil
   if objective and (row.status == "ok" or row.status == "compiled") then
@@ -120,12 +121,13 @@ end
 ---@param cells table
 ---@param can_wait boolean? losing it would cost nothing
 function Run:save(entry, cells, can_wait)
-  local derived = not cells.final and tables.pick(entry.row, { "gflops", "gbps", "objective", "evaluation" }) or nil
+  local stored = tables.merge(cells, not cells.final and tables.pick(entry.row, { "gflops", "gbps" }) or nil)
+  stored.objective, stored.evaluation = entry.row.objective, entry.row.evaluation
   self.store:put(
     entry.key,
     self.backend.card,
     tables.pick(entry.row, tables.keys(entry.p)),
-    tables.merge(cells, derived),
+    stored,
     can_wait
   )
 end

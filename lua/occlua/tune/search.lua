@@ -11,6 +11,7 @@ local values = require "occlua.values"
 
 local searches = {}
 
+local MOST_REPEATS = 100000 -- a strategy that asks for nothing new so many times in a row has ended
 local WINDOW = 4096 -- configurations on their way at once, so that compiles run far ahead of the GPU
 
 ---The built-in strategies work on points, which are the numbers of configurations in the space.
@@ -28,6 +29,7 @@ local WINDOW = 4096 -- configurations on their way at once, so that compiles run
 ---@field package running integer
 ---@field package line occlua.Line
 ---@field package finished occlua.Line
+---@field package repeats integer?
 ---@field package over_now boolean?
 ---@field package deadline number
 ---@field package unseen fun(): integer?
@@ -99,11 +101,13 @@ end
 ---Measures points together, and waits for their scores.
 ---@param points integer[]
 function Search:measure(points)
+  local before = self.spent
   for _, point in ipairs(points) do
     self:submit(point)
   end
   drain(self)
-  if self.spent >= self.budget then
+  self.repeats = self.spent == before and (self.repeats or 0) + 1 or 0
+  if self.spent >= self.budget or self.repeats > MOST_REPEATS then
     stop(self)
   end
   self:pause()
@@ -146,7 +150,7 @@ local function point_of(self, method, p)
   options.self(self, Search, method)
   local point = self.space:point_of(options.value(method, values.table, p))
   return point
-    or problem.raise("%s: %s isn't made of the values in over", method, space.describe(tables.pick(p, self.names)))
+    or problem.raise("%s: %s isn't made of the values in over", method, "{ " .. space.describe(p) .. " }")
 end
 
 ---@param p occlua.Parameters
@@ -184,6 +188,7 @@ end
 ---@param given occlua.Parameters|occlua.Parameters[] a list is compiled in parallel
 ---@return table? row or a list of rows; nil for what `where` refuses
 function Search:evaluate(given)
+  options.self(self, Search, "search:evaluate")
   local is_list = tables.is_list(given) and #self.names > 0
   local points = tables.map(
     is_list and given or { given },
