@@ -100,15 +100,36 @@ bench:
 	@$(SUBMAKE) specs
 	@$(BUILD)/occlua scripts/dev/bench.lua
 
-install: all
-	install -D -m 755 $(BUILD)/occlua "$(DESTDIR)$(PREFIX)/bin/occlua"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/occlua" README.md docs/*
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/occlua/scripts" scripts/*.lua
-	cp -R kernels "$(DESTDIR)$(PREFIX)/share/occlua/"
+$(BUILD)/generated/devices.c: $(BUILD)/occlua scripts/dev/generate.lua
+	@$(BUILD)/occlua scripts/dev/generate.lua $(@D)
+
+$(BUILD)/libocclua.a: $(wildcard src/occupancy/*.c) $(BUILD)/generated/devices.c
+	@rm -rf $@ $(BUILD)/library && mkdir $(BUILD)/library
+	@for source in $^; do $(COMPILE) -fPIC -c $$source -o $(BUILD)/library/$$(basename $$source .c).o || exit; done
+	@$(AR) rcs $@ $(BUILD)/library/*.o
+
+ROOT = $(DESTDIR)$(PREFIX)
+# Each is the file in the build, and where it goes.
+INSTALLED = $(BUILD)/libocclua.a:lib/libocclua.a src/occupancy/occupancy.h:include/occlua.h \
+  $(BUILD)/generated/occlua.1:share/man/man1/occlua.1 $(BUILD)/generated/occlua.pc:lib/pkgconfig/occlua.pc \
+  $(BUILD)/generated/occlua.bash:share/bash-completion/completions/occlua \
+  $(BUILD)/generated/occlua.zsh:share/zsh/site-functions/_occlua
+
+install: all $(BUILD)/libocclua.a
+	@printf '%s\n' 'prefix=$(PREFIX)' 'Name: occlua' 'Description: CUDA occupancy engine' \
+	  "Version: $$($(BUILD)/occlua --version | cut -d' ' -f2)" 'Cflags: -I$${prefix}/include' \
+	  'Libs: -L$${prefix}/lib -locclua' >$(BUILD)/generated/occlua.pc
+	install -D -m 755 $(BUILD)/occlua "$(ROOT)/bin/occlua"
+	@for pair in $(INSTALLED); do install -D -m 644 $${pair%:*} "$(ROOT)/$${pair#*:}" || exit; done
+	@install -D -m 644 -t "$(ROOT)/share/doc/occlua/docs" docs/*
+	@install -m 644 README.md "$(ROOT)/share/doc/occlua"
+	@install -D -m 644 -t "$(ROOT)/share/occlua/scripts" scripts/*.lua
+	@cp -R kernels lua "$(ROOT)/share/occlua/"
+	@cp $(BUILD)/generated/init.lua "$(ROOT)/share/occlua/lua/occlua/"
 
 uninstall:
-	rm -rf "$(DESTDIR)$(PREFIX)/bin/occlua" "$(DESTDIR)$(PREFIX)/share/doc/occlua" \
-	  "$(DESTDIR)$(PREFIX)/share/occlua"
+	rm -rf "$(ROOT)/bin/occlua" "$(ROOT)/share/doc/occlua" "$(ROOT)/share/occlua"
+	@for pair in $(INSTALLED); do rm -f "$(ROOT)/$${pair#*:}"; done
 
 dist:
 	@scripts/dev/packages.sh check build test

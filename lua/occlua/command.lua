@@ -59,8 +59,15 @@ local GROUPS = {
 }
 
 local FLAG_CHECKS = {
-  values.word, values.string, key = values.word, value = values.word, check = values.callable,
-  choices = values.words, default = values.any, switch = values.boolean, count = values.one_of { "?", "*", "+" },
+  values.word,
+  values.string,
+  key = values.word,
+  value = values.word,
+  check = values.callable,
+  choices = values.words,
+  default = values.any,
+  switch = values.boolean,
+  count = values.one_of { "?", "*", "+" },
 }
 
 ---@param spec occlua.Command
@@ -70,8 +77,12 @@ function command.flags(spec)
   for _, entry in ipairs(spec) do
     for _, flag in ipairs(GROUPS[entry] or { entry }) do
       if type(flag) == "string" then
-        flag = STANDARD[flag] or problem.raise("occ.command: no standard flag '%s'%s", flag,
-          require("occlua.suggest").hint(flag, tables.keys(tables.merge(STANDARD, GROUPS))))
+        flag = STANDARD[flag]
+          or problem.raise(
+            "occ.command: no standard flag '%s'%s",
+            flag,
+            require("occlua.suggest").hint(flag, tables.keys(tables.merge(STANDARD, GROUPS)))
+          )
       end
       flag = options.read("occ.command", FLAG_CHECKS, flag, { 1 })
       flag.key = flag.key or flag[1]:match "%-*(%S+)$":gsub("%-", "_")
@@ -176,6 +187,27 @@ function Output:say(format, ...)
   self.aside:write(width and text.wrap(format:format(...), width) or format:format(...), "\n"):flush()
 end
 
+-- What a flag may replace, by the start of the file or by its extension.
+local OUTPUTS = { html = { "^%s*<", "^html?$" }, emit = { "^/%* Written by occlua", "^c?u?h[hp]*$" } }
+
+---Refuses before the work what would fail after it, or would replace a file that was meant as an input.
+---@param key string
+---@param path string
+local function check_output(key, path)
+  local files = require "occlua.files"
+  local start = files.kind(path) == "file" and files.head(path) or ""
+  if files.kind(files.folder_of(path)) ~= "folder" or files.kind(path) == "folder" then
+    problem.usage(
+      "--%s: can't write %s: %s",
+      key,
+      path,
+      files.kind(path) and "it is a folder" or "its folder doesn't exist"
+    )
+  elseif start ~= "" and not start:find(OUTPUTS[key][1]) and not files.extension_of(path):find(OUTPUTS[key][2]) then
+    problem.usage("--%s: %s is a file of another kind, and isn't overwritten; choose another name", key, path)
+  end
+end
+
 ---Reads the command line. It prints the help and exits on --help.
 ---@param spec occlua.Command
 ---@param words string[]? the script's `arg` by default
@@ -197,6 +229,11 @@ function command.read(spec, words)
       value = convert(flag, value)
     end
     given[flag.key] = value == nil and flag.default or value
+  end
+  for key in pairs(OUTPUTS) do
+    if type(given[key]) == "string" then
+      check_output(key, given[key])
+    end
   end
   given.defines = given.defines and read_defines(given.defines)
   for _, path in ipairs(given.profile or {}) do

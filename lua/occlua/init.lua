@@ -24,6 +24,8 @@ for module, names in pairs {
   ["store.merge"] = "merge",
   ["store.foreign"] = "export",
   ["bench"] = "bench=run",
+  ["plan.draft"] = "draft=write",
+  ["doctor"] = "doctor=examine",
   ["command"] = "command=read",
 } do
   for name, field in names:gmatch "([%w_]+)=?([%w_]*)" do
@@ -32,6 +34,7 @@ for module, names in pairs {
 end
 
 return setmetatable({ version = "0.1.0" }, {
+  homes = HOMES,
   __index = function(occ, name)
     local home = HOMES[name]
     if home then

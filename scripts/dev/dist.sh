@@ -24,6 +24,13 @@ for library in lfs.so system/core.so term/core.so; do
   cp -L "$native/$library" "$stage/spec/lib/$library"
 done
 
+mkdir "$stage/notices"
+for package in liblua5.4-dev lua-argparse libjansson-dev libedit-dev libncurses-dev libbsd-dev libmd-dev libiberty-dev \
+  libzstd-dev liblz4-dev libsqlite3-dev libstb-dev lua-busted lua-cliargs lua-luassert lua-say lua-mediator lua-penlight \
+  lua-system lua-term lua-dkjson lua-filesystem; do
+  cp -L "/usr/share/doc/$package/copyright" "$stage/notices/$package" || echo "no notice found for $package" >&2
+done
+
 tar -C "$build" -czf "$stage.tar.gz.part" "$name"
 mv "$stage.tar.gz.part" "$stage.tar.gz"
 echo "$stage.tar.gz"

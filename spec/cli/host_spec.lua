@@ -43,6 +43,13 @@ describe("the host", function()
     end
   end)
 
+  it("refuses before the work an output that would replace an input, or can't be written", function()
+    local folder = h.folder { ["my.cu"] = "// mine" }
+    h.has(h.shell("occlua sweep_regs.lua --html my.cu", folder).err, "isn't overwritten")
+    h.has(h.shell("occlua tune none.lua --emit no/x.h", folder).err, "its folder doesn't exist")
+    assert.equal("// mine", h.read(folder .. "/my.cu"))
+  end)
+
   it("has help and a version", function()
     h.has(h.output "occlua --help", "calc", "sweep_regs.lua", "Example:")
     assert.matches("^occlua %d+%.%d+%.%d+\n$", (h.output "occlua --version"))

@@ -26,6 +26,16 @@ local function refusal(folder, plan)
   return ran.err
 end
 
+describe("shards by hand", function()
+  it("merge across architectures though the plan has a reference, and say which are missing", function()
+    local folder = h.folder { ["plan.lua"] = [[return { source = "__global__ void k(int *) {}", over = { block = { 32, 64, 96 } },
+      launch = { grid = 1 }, args = { require("occlua").zeros("i32", 1) }, check = { reference = { block = 32 } } }]] }
+    local out, err = h.output("occlua tune plan.lua --dry --device 9.0 --shard 1/3 --store a.db >/dev/null && occlua tune plan.lua --dry "
+      .. "--device 8.6 --shard 3/3 --store b.db >/dev/null && occlua merge all.db a.db b.db && occlua results all.db", folder)
+    h.has(out .. err, "2 new rows", "card", "lacks shard 2 of 3")
+  end)
+end)
+
 describe("occlua merge", function()
   it("gives the rows and the winner of one whole run, which then measures nothing", function()
     local folder = sharded()

@@ -8,6 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define OCC_NO_LIMIT INT64_MAX
 #define OCC_UNKNOWN (-1)
 #define OCC_DEFAULT_CARVEOUT (-1)
@@ -83,6 +87,10 @@ typedef struct {
   double tail;
 } occ_result;
 
+/* A compute capability's limits, or NULL. Copy them to add sm_count. Only libocclua.a has this; the
+ * program takes its devices from Lua. */
+const occ_device *occ_capability(int major, int minor);
+
 /* The default launch: one thread with one barrier, and nothing else. */
 occ_launch occ_default_launch(void);
 
@@ -113,5 +121,9 @@ void occ_name_limiters(const occ_result *result, char *text);
 /* Why a result has 0 blocks, and what would fit. */
 void occ_explain(const occ_device *device, const occ_launch *launch, const occ_result *result,
                  char *text);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -5,7 +5,11 @@ local script = require "occlua.cli.script"
 local cli = {}
 
 ---Each is a module of this folder, with a `spec` for occ.command and a function `run`.
-cli.commands = { "calc", "devices", "inspect", "diff", "bench", "tune", "results", "merge", "verify" }
+cli.commands = { "calc", "devices", "inspect", "diff", "bench", "init", "tune", "results", "merge", "verify", "doctor" }
+
+---@param name string
+---@return { spec: occlua.Command, run: function }
+function cli.module(name) return (require("occlua.cli." .. (name == "init" and "draft" or name))) end
 
 local HELP = [[
 Usage: occlua [-e CODE]... [-i] [--profile FILE]... [SCRIPT [ARGS] | -]
@@ -35,7 +39,7 @@ Example:
 local function print_help()
   local commands, scripts = {}, {}
   for i, name in ipairs(cli.commands) do
-    commands[i] = ("   %-19s %s"):format(name, require("occlua.cli." .. name).spec.summary:match "^[^\n]*")
+    commands[i] = ("   %-19s %s"):format(name, cli.module(name).spec.summary:match "^[^\n]*")
   end
   for i, name in ipairs(script.bundled()) do
     local summary = require("occlua.files").read("occlua:scripts/" .. name):match "^%-%- ([^\n]*)"
@@ -87,7 +91,7 @@ end
 ---@return integer? status
 local function run_named(name, words)
   if require("occlua.tables").positions(cli.commands)[name] then
-    local module = require("occlua.cli." .. name)
+    local module = cli.module(name)
     return module.run(require("occlua.command").read(module.spec, words))
   elseif name == "help" then
     return words[1] and run_named(words[1], { "--help" }) or print_help()

@@ -11,11 +11,11 @@ local toolkit = require "occlua.compile.toolkit"
 
 local cache = {}
 
-local DEFAULT_MIB, MEMORY_BYTES, DIGEST_SIZE = 1024, 256 << 20, 64
+local DEFAULT_MIB, MEMORY_BYTES, MEMORY_ENTRIES, DIGEST_SIZE = 1024, 256 << 20, 1000, 64
 
 ---@type table<string, occlua.Code>
 local remembered = {}
-local remembered_bytes = 0
+local remembered_bytes, remembered_count = 0, 0
 ---@type string?
 local own_code
 
@@ -43,10 +43,10 @@ end
 ---@param key string
 ---@param code occlua.Code
 local function remember(key, code)
-  if remembered_bytes > MEMORY_BYTES then
-    remembered, remembered_bytes = {}, 0
+  if remembered_bytes > MEMORY_BYTES or remembered_count >= MEMORY_ENTRIES then
+    remembered, remembered_bytes, remembered_count = {}, 0, 0
   end
-  remembered[key], remembered_bytes = code, remembered_bytes + #code.image
+  remembered[key], remembered_bytes, remembered_count = code, remembered_bytes + #code.image, remembered_count + 1
 end
 
 ---The files lie in 16 folders, each with its share of the limit, so that trimming reads only a few.

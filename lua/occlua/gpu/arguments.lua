@@ -116,10 +116,7 @@ local NULL = recipes.null.bytes
 ---@param memory { type: string }
 ---@return string? problem
 local function mismatch(declared, memory)
-  local target =
-    declared:gsub(" restrict$", ""):gsub(" const$", ""):gsub("%*$", ""):gsub(" const", ""):gsub(" volatile", "")
-  local scalar, lanes = target:match "^(%a+)([1-4])$"
-  local wanted = types.of_c(lanes and scalar:gsub("^u", "unsigned "):gsub("longlong", "long long") or target)
+  local wanted = types.of_pointee((declared:gsub(" restrict$", ""):gsub(" const$", ""):gsub("%*$", "")))
   local held = types.by_name[memory.type]
   -- Bytes may stand for anything, and integers of one size for each other.
   if

@@ -54,6 +54,16 @@ local C_NAMES = {
 ---@return occlua.Type?
 function types.of_c(name) return types.by_name[C_NAMES[name]] end
 
+---@param name string what a pointer points at, as "float4 const"
+---@return occlua.Type? element
+---@return integer lanes of a vector type, or 1
+function types.of_pointee(name)
+  local plain = name:gsub(" const", ""):gsub(" volatile", "")
+  local scalar, lanes = plain:match "^(%a+)([1-4])$"
+  return types.of_c(lanes and scalar:gsub("^u", "unsigned "):gsub("longlong", "long long") or plain),
+    tonumber(lanes) or 1
+end
+
 ---@type occlua.Check
 function types.check(name)
   if types.by_name[name] then

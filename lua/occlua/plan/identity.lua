@@ -85,9 +85,10 @@ end
 
 ---@param comparison occlua.Comparison
 ---@param sources_of fun(request: occlua.Request): occlua.Sources
----@return string key of what the outputs should hold
+---@return string key of what the outputs should hold, on any card
 function identity.of_expected(comparison, sources_of)
   local reference = comparison.reference
+  reference = reference and tables.merge(reference, { request = tables.merge(reference.request, { arch = "" }) })
   local sources = tables.map(
     comparison.sources,
     function(source) return type(source) == "table" and source or { source } end

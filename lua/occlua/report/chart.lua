@@ -156,6 +156,9 @@ end
 ---@param given occlua.PlotOptions checked
 ---@return occlua.Chart
 function chart.new(t, given)
+  if #t == 0 then
+    problem.raise "t:plot: the Table has no rows"
+  end
   for _, column in pairs { given.x, given.y, given.by } do
     t:reader(column, "t:plot")
   end

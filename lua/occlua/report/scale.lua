@@ -54,6 +54,9 @@ end
 function scale.numeric(column, least, most, log)
   local whole = math.type(least) == "integer" and math.type(most) == "integer" and not SHARES[column]
   if least == most then
+    least = SHARES[column] and not log and most > 0 and 0.0 or least
+  end
+  if least == most then
     local margin = log and least / 2 or whole and 1 or math.abs(least) / 10 + (least == 0 and 1 or 0)
     least, most = least - margin, SHARES[column] and most <= 1 and math.min(1, most + margin) or most + margin
   end

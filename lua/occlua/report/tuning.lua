@@ -103,6 +103,7 @@ function tuning.describe(t, about, top, reference_of)
   end
   local compiled = #about.winners == 0 and t:where { status = "compiled" }
   if compiled and #compiled > 0 then
+    shown = tables.join(#compiled:distinct "card" > 1 and { "card" } or nil, shown)
     parts[#parts + 1] = "Nothing was timed. Occupancy isn't speed, but these hold the most warps:\n"
       .. compiled:sort "spill_stores":sort("occupancy", "desc"):head(top):select(shown):format()
   end

@@ -76,6 +76,22 @@ local function current_runs(store)
   return latest or { plan = {} }, outdated
 end
 
+---@param store occlua.Store
+---@param latest table
+---@param outdated table<integer, true>
+---@return integer[] shards of the latest run's division that no run did; at most the first 20
+local function missing_shards(store, latest, outdated)
+  local count, done, missing = latest.plan.shard and latest.plan.shard[2] or 0, {}, {}
+  for _, run in ipairs(count > 0 and store:query "SELECT id, plan FROM runs" or {}) do
+    local shard = json.decode(run.plan, store.path).shard or { 0, 0 }
+    done[shard[1]] = done[shard[1]] or not outdated[run.id] and (shard[2] == count or shard[2] == 0)
+  end
+  for index = 1, done[0] and 0 or count do
+    missing[#missing + 1] = not done[index] and #missing < 20 and index or nil
+  end
+  return missing
+end
+
 ---@param path string
 ---@param all boolean? also the rows of the plan as it was before an edit
 ---@return occlua.Table
@@ -105,14 +121,35 @@ function read.table(path, all)
       last = stored.id
     end
   until #page < PAGE
+  local missing = missing_shards(store, latest, outdated)
+  if require("occlua.files").kind(path .. ".shards") then
+    problem.note("%s.shards may hold rows of a run on Slurm that aren't merged yet; its command gathers them", path)
+  elseif #missing > 0 then
+    problem.note(
+      "%s has only a part of its space: it lacks shard %s of %d",
+      path,
+      table.concat(missing, ", "),
+      latest.plan.shard[2]
+    )
+  end
   if left_out > 0 then
-    problem.note("%s also has %d rows of another version of the plan; --all (all = true) includes them", path, left_out)
+    problem.note(
+      "%s also has %d rows of another version of the plan; --all (all = true) includes them",
+      path,
+      left_out
+    )
   end
   local names, sizes = tables.keys(named), latest.plan.sizes or {}
   local winners = read.mark_winners(rows, sizes)
   drop_foreign_ties(rows, runs, sizes)
   return results.table(rows, names),
-    { parameters = names, sizes = sizes, winners = winners, kernel = latest.plan.kernel, command = latest.command }
+    {
+      parameters = names,
+      sizes = sizes,
+      winners = winners,
+      kernel = latest.plan.kernel,
+      command = latest.command and (latest.command:gsub(" # shard .*", "")),
+    }
 end
 
 return read

@@ -75,6 +75,7 @@ local function describe(run, whole, first)
       or nil
   end
   about.members, about.listed = shares.key(whole), run.given.configurations and true
+  about.shard = run.given.shard
   about.kernel = type(run.plan.kernel) == "string" and run.plan.kernel or run.plan.file
   return about
 end

@@ -86,7 +86,7 @@ function kernels.inspect(t, given)
   report:figures {
     { "Kernels", text.grouped(#t) },
     { "With spills", text.grouped(spilling), tone = spilling > 0 and "bad" or nil },
-    { "A few registers from another block", text.grouped(flagged(t, "near")) },
+    { "Would gain a block with up to 4 fewer registers", text.grouped(flagged(t, "near")) },
   }
   if #t >= BANDS and t:extent "occupancy" then
     add_distributions(report, t)

@@ -154,10 +154,11 @@
     graphs.draw(other ? [device, other] : [device], launch, move);
   }
 
-  // A product stays chosen where it has the kernel's architecture.
+  // A product stays chosen where it has the kernel's architecture, and edited limits always do.
   function takeKernel({ arch, registers, static_smem, barriers }) {
     const capability = arch && devices.find(arch);
-    if (capability && capability.cc !== interpret().device?.cc) chooseDevice(capability.name);
+    const is_custom = element("device").value === "custom";
+    if (capability && !is_custom && capability.cc !== interpret().device?.cc) chooseDevice(capability.name);
     move({ registers, static_smem, barriers });
   }
 

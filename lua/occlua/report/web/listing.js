@@ -21,7 +21,7 @@ const listing = (() => {
   }
 
   function readNumber(text) {
-    const [, digits, unit] = /^(.*?)([%k]?)$/.exec(text);
+    const [, digits, unit] = /^(.*?)(%|k|ki?b|)$/.exec(text);
     return digits === "" ? NaN : unit === "%" ? Number(digits) / 100 : Number(digits) * (unit ? 1024 : 1);
   }
 
@@ -34,7 +34,7 @@ const listing = (() => {
       return byValue(column, (value, code) => code > 0 && holds(Number(value), readNumber(operand)));
     }
     if (column && (sign === "=" || sign === "!=")) {
-      return byValue(column, (value) => holds(String(value).toLowerCase(), operand));
+      return byValue(column, (value) => holds(String(value).toLowerCase().replaceAll(" ", ""), operand));
     }
     const tests = columns.map((each) => byValue(each, (_, code) => each.searched[code].includes(term)));
     return (row) => tests.some((test) => test(row));
@@ -85,7 +85,11 @@ const listing = (() => {
     }
 
     select() {
-      const terms = this.part("[type=search]").value.toLowerCase().split(/\s+/).filter(Boolean);
+      // Blanks around a column's sign, and after a comma in its operand, don't end a term.
+      const names = new Set(this.columns.map((column) => column.name.toLowerCase()));
+      const joined = (whole, name, sign, operand) => (names.has(name) ? name + sign + operand.replace(/\s/g, "") : whole);
+      const terms = this.part("[type=search]").value.toLowerCase()
+        .replace(/(\w+)\s*(<=|>=|!=|<|>|=)\s*((?:,\s*|\S)+)/g, joined).split(/\s+/).filter(Boolean);
       const tests = terms.map((term) => testFor(term, this.columns));
       this.rows = this.every.filter((row) => tests.every((test) => test(row)));
       if (this.order) {

@@ -1,0 +1,30 @@
+-- occlua init
+local files = require "occlua.files"
+local tables = require "occlua.tables"
+
+local command = {}
+
+command.spec = {
+  name = "occlua init",
+  summary = "Write a starting plan from a kernel's signature",
+  example = "occlua init saxpy.cu --kernel saxpy",
+  { "file", "a .cu file" },
+  { "-o --output", "the plan to write, which mustn't exist; by default the file's name with .lua", value = "FILE" },
+  "kernel",
+  "device",
+  "compile",
+}
+
+---@param given table
+---@param out occlua.Output
+function command.run(given, out)
+  local path = given.output or given.file:gsub("%.%w+$", "") .. ".lua"
+  if files.kind(path) then
+    require("occlua.problem").usage("%s exists already; choose another name with -o", path)
+  end
+  local chosen = tables.pick(given, tables.keys(require("occlua.compile.request").checks))
+  files.write(path, require("occlua").draft(chosen, files.folder_of(path)))
+  out:say("Wrote %s. Make its guesses yours, and then run: occlua tune %s", path, require("occlua.shell").quote(path))
+end
+
+return command
