@@ -1,4 +1,5 @@
 std = "lua54"
 max_line_length = 120
 self = false
+exclude_files = { "spec/data" }
 files["spec"] = { std = "+busted", max_line_length = 150 }

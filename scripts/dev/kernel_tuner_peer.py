@@ -21,17 +21,19 @@ def tune(name, args, answer, space, restrictions, divisors):
         import cupy
 
         args = [cupy.asarray(a) if isinstance(a, np.ndarray) else a for a in args]
-        answer, options = cupy.asarray(answer), {"lang": "cupy"}
-    elif os.path.exists(options["cache"]):
-        os.remove(options["cache"])
+        wanted, options = cupy.asarray(answer), {"lang": "cupy"}  # it would copy an `answer` to the host
+    else:
+        wanted, options["answer"] = answer, [answer] + [None] * (len(args) - 1)
+        if os.path.exists(options["cache"]):
+            os.remove(options["cache"])
     close = cupy.allclose if on_device else np.allclose
     with open(f"{folder}/{name}.cu") as file:
         source = file.read()
     start = time.time()
     rows, _ = kernel_tuner.tune_kernel(
         name, source, (N, N), args, space, restrictions=restrictions, block_size_names=["BX", "BY"],
-        grid_div_x=["BX", divisors[0]], grid_div_y=["BY", divisors[1]], answer=[answer] + [None] * (len(args) - 1),
-        verify=lambda wanted, got, atol: bool(close(got[0], wanted[0], rtol=1e-4)), quiet=True, **options)
+        grid_div_x=["BX", divisors[0]], grid_div_y=["BY", divisors[1]],
+        verify=lambda _, got, atol: bool(close(got[0], wanted, rtol=1e-4)), quiet=True, **options)
     parts = [sum(row.get(key, 0) for row in rows) / 1e3 for key in ("compile_time", "verification_time", "benchmark_time")]
     print(f"Kernel Tuner {kernel_tuner.__version__}, {name}: {len(rows)} rows in {time.time() - start:.1f} s",
           "(compile %.1f, verify %.1f, time %.1f)" % tuple(parts), flush=True)

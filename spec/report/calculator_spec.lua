@@ -15,7 +15,7 @@ describe("occlua calc --html", function()
 
   it("refuses what doesn't go with it, and says what it can't write", function()
     local batch, nowhere = h.shell "occlua calc --html c.html --batch in.csv", h.shell "occlua calc --device 8.6 --html no/c.html"
-    assert.same({ 2, 1 }, { batch.status, nowhere.status })
+    assert.same({ 2, 2 }, { batch.status, nowhere.status })
     h.has(batch.err, "--batch")
     h.has(nowhere.err, "can't write no/c.html")
   end)

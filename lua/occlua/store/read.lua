@@ -4,6 +4,7 @@ local pack = require "occlua.pack"
 local problem = require "occlua.problem"
 local results = require "occlua.tune.results"
 local stores = require "occlua.store"
+local system = require "occlua.native.system"
 local tables = require "occlua.tables"
 
 local read = {}
@@ -93,6 +94,16 @@ local function missing_shards(store, latest, outdated)
 end
 
 ---@param path string
+---@return boolean whether a task on Slurm has written since the store was
+local function has_newer_shards(path)
+  local own = system.stat(path)
+  return #tables.map(system.list(path .. ".shards") or {}, function(name)
+    local shard = name:find "%.db" and system.stat(path .. ".shards/" .. name)
+    return shard and shard.modified > own.modified
+  end) > 0
+end
+
+---@param path string
 ---@param all boolean? also the rows of the plan as it was before an edit
 ---@return occlua.Table
 ---@return occlua.Tuning about with the `kernel` and `command` of the latest run
@@ -122,7 +133,7 @@ function read.table(path, all)
     end
   until #page < PAGE
   local missing = missing_shards(store, latest, outdated)
-  if require("occlua.files").kind(path .. ".shards") then
+  if has_newer_shards(path) then
     problem.note("%s.shards may hold rows of a run on Slurm that aren't merged yet; its command gathers them", path)
   elseif #missing > 0 then
     problem.note(

@@ -1,0 +1,27 @@
+-- Files that a release wrote on an H100. Every later release has to open them whole, so they are never rewritten.
+local h = require "support.helpers"
+local occ = require "occlua"
+
+local function copy(name) return h.file(name, h.read(h.spec .. "/data/released/" .. name)) end
+
+describe("what users stored", function()
+  it("opens with every cell that it had: a store of format 1", function()
+    local path, saved = copy "store-1.db", occ.load(copy "store-1.csv")
+    local t, about = occ.load(path)
+    assert.same({ { ok = 3, wrong = 3, compile_error = 3 }, 100000 }, { t:counts "status", about.winners[1].cycles })
+    for i, row in ipairs(saved) do
+      for name, cell in pairs(row) do
+        assert.equal(cell, t[i][name], name)
+      end
+    end
+    assert.same({ 9, 9 }, { #saved, occ.merge(h.folder() .. "/new.db", path) })
+  end)
+
+  for _, name in ipairs { "card.lua", "card.json" } do
+    it("predicts as the runtime did: the profile " .. name, function()
+      local line = "occlua calc --block 160 --registers 24 --dynamic-smem 2163 --cluster 8 --format json --device " .. copy(name)
+      local result = h.json(line)
+      assert.same({ 12, 8, 124 }, { result.blocks_per_sm, result.resident_blocks_per_sm, result.active_clusters })
+    end)
+  end
+end)
