@@ -297,6 +297,9 @@ end
 local function extreme(self, method, name, last)
   local _, firsts = tally(self, method, name)
   local cells = sorted_keys(firsts)
+  -- Among numbers, text such as "n/a" is no larger one.
+  cells = math.type(cells[1] or false) and tables.map(cells, function(cell) return math.type(cell) and cell end)
+    or cells
   return #cells > 0 and row_at(self, firsts[cells[last and #cells or 1]]) or nil
 end
 
