@@ -1,5 +1,4 @@
 -- The built-in capabilities and products. docs/devices.md says how sure each is.
-local csv = require "occlua.native.csv"
 local host = require "occlua.native.host"
 local tables = require "occlua.tables"
 
@@ -7,21 +6,23 @@ local builtin = {}
 
 local TEXT = tables.positions { "name", "aliases", "cc", "architecture", "carveouts_kib", "sm_groups" }
 
+---These files have no quotes, and splitting them costs less than setting up the CSV reader.
 ---@param name string
 ---@return table[] rows
 local function read(name)
-  local text = host.read("lua/occlua/devices/" .. name)
-  local header, is_text = csv.sample(text, ",", 0, 1)[1], {}
-  for i, key in ipairs(header) do
-    is_text[i] = TEXT[key] ~= nil
+  local lines, header, rows = host.read("lua/occlua/devices/" .. name):gmatch "[^\r\n]+", {}, {}
+  for key in lines():gmatch "[^,]+" do
+    header[#header + 1] = key
   end
-  local columns, count = csv.columns(text, ",", 1, is_text)
-  local rows = {}
-  for r = 1, count do
-    rows[r] = {}
-    for i, key in ipairs(header) do
-      rows[r][key] = columns[i][r]
+  for line in lines do
+    local row, column = {}, 0
+    for cell in line:gmatch "([^,]*),?" do
+      column = column + 1
+      if cell ~= "" then
+        row[header[column]] = TEXT[header[column]] and cell or tonumber(cell) or cell == "true"
+      end
     end
+    rows[#rows + 1] = row
   end
   return rows
 end

@@ -181,6 +181,22 @@ function calculator.describe(launch)
   }, "\n")
 end
 
+---A graph of steps needs only the rows where it turns.
+---@param t occlua.Table by a rising axis
+---@param axis string
+---@return occlua.Table
+local function corners_of(t, axis)
+  local place, warps, count = t:reader(axis), t:column "warps_per_sm", #t
+  local places, heights = {}, {}
+  for i = 1, count do
+    if warps[i] ~= warps[i - 1] or i == count then
+      places[#places + 1], heights[#heights + 1] = place(i), warps[i]
+    end
+  end
+  local source = require("occlua.table.stored").of_columns({ [axis] = places, warps_per_sm = heights }, #places)
+  return require("occlua.table").new(source, { axis, "warps_per_sm" })
+end
+
 ---Warps against each of block size, registers and shared memory, the rest of the launch unchanged.
 ---@param launch table
 ---@return { rows: occlua.Table, plot: occlua.PlotOptions }[]
@@ -206,10 +222,12 @@ function calculator.graphs(launch)
     },
   }, function(graph)
     local axis, now = graph[1], graph[4]
-    local fixed = tables.merge(launch, { over = { [axis] = tables.join({ now }, graph[3]) } })
+    local places = tables.join(graph[3], { now })
+    table.sort(places)
+    local fixed = tables.merge(launch, { over = { [axis] = places } })
     fixed[axis], fixed.grid = nil, nil
     return {
-      rows = sweep.sweep(fixed),
+      rows = corners_of(sweep.sweep(fixed), axis),
       plot = {
         x = axis,
         y = "warps_per_sm",
