@@ -1,9 +1,11 @@
 # make            builds build/occlua, and installs nothing
-# make demo       installs what is missing, builds, and runs the register sweep
+# make demo       installs what is missing (a CUDA toolkit goes into build/), builds, and runs the register sweep
 # make test       installs what is missing, builds, and runs the specs (SPECS=... picks some)
 # make bench      measures occlua's own speed
 # make install    honours PREFIX and DESTDIR
 # make dist       one relocatable archive, with the specs and their runner
+# make check-release   tries the ways to get occlua, each from an empty folder
+# make docs       rewrites the page that is generated from the commands
 # make lint, make types, make sanitize, make fuzz, make format
 
 PREFIX ?= /usr/local
@@ -12,48 +14,56 @@ FUZZ_SECONDS ?= 600
 CFLAGS ?= -O2 -g
 LUA_SHARE ?= /usr/share/lua/5.4
 LUA_INCLUDE ?= /usr/include/lua5.4
+WHEELS ?= $(BUILD)/cuda
 export CC LUA_SHARE
 
-# The first toolkit that has the runtime: the one named, the one that nvcc is in, the usual places.
-NVCC_HOME := $(abspath $(dir $(realpath $(shell command -v nvcc)))..)
-CUDA_ROOTS := $(if $(CUDA_HOME),$(CUDA_HOME),$(CUDA_PATH) $(NVCC_HOME) /usr/local/cuda /opt/cuda)
-CUDA_PLACES := $(foreach root,$(CUDA_ROOTS),$(root) $(wildcard $(root)/targets/*))
-CUDART := $(firstword $(wildcard $(foreach place,$(CUDA_PLACES),$(foreach lib,lib64 lib,\
-  $(place)/$(lib)/libcudart_static.a))))
-CUDA_INCLUDE := $(abspath $(dir $(CUDART))../include)
+# Without a toolkit this is empty, and the calculator is built alone.
+CUDART := $(shell CUDA_HOME='$(CUDA_HOME)' scripts/dev/toolkit.sh find $(WHEELS))
+CUDA_INCLUDE := $(if $(CUDART),-isystem $(abspath $(dir $(CUDART))../include))
+WITH_CUDA := $(wildcard src/gpu/*.c) $(patsubst %,src/bind/%.c,gpu memory module rtc) spec/support/header.c
+LEFT_OUT := $(if $(CUDART),src/bind/no_cuda.c,$(WITH_CUDA))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wformat=2
-PREPROCESS := -std=c11 -D_GNU_SOURCE -Isrc -isystem $(LUA_INCLUDE) -isystem $(CUDA_INCLUDE)
+PREPROCESS := -std=c11 -D_GNU_SOURCE -Isrc -isystem $(LUA_INCLUDE) $(CUDA_INCLUDE)
 COMPILE = $(CC) $(PREPROCESS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 # Static, so that the program needs only libc. -E lets a script's C modules find Lua in it.
 STATIC := lua5.4 jansson edit tinfo bsd md iberty zstd lz4 sqlite3 stb
 LIBRARIES := -Wl,-E -Wl,-Bstatic $(STATIC:%=-l%) $(CUDART) -Wl,-Bdynamic -lm -ldl -lrt -lpthread
 
-SOURCES := $(wildcard src/*/*.c)
+SOURCES := $(filter-out $(LEFT_OUT),$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 MODULES := $(sort $(shell find lua -name '*.lua')) lua/argparse.lua
 PLAIN := $(sort $(filter-out $(MODULES),$(shell find lua kernels -type f)) $(wildcard scripts/*.lua))
-SPEC_MODULES := $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(wildcard spec/support/*.c))
+SPEC_MODULES := $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(filter-out $(LEFT_OUT),$(wildcard spec/support/*.c)))
 C_FILES := $(shell find src spec scripts -name '*.[ch]')
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-SUBMAKE := $(MAKE) --no-print-directory $(JOBS)
+SUBMAKE := $(MAKE) --no-print-directory $(JOBS) WHEELS=$(WHEELS)
+FETCH_TOOLKIT := scripts/dev/toolkit.sh fetch $(WHEELS)
 
-.PHONY: all needs demo test specs bench install uninstall dist lint types sanitize fuzz format clean always
+.PHONY: all needs demo test specs bench install uninstall dist check-release docs lint types sanitize fuzz format clean always
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/occlua
 
 needs:
 	@scripts/dev/packages.sh check build
-	@test -n "$(CUDART)" || { echo "occlua needs the CUDA toolkit, 12.8 or later, and found no" \
-	  "libcudart_static.a. Install it from https://developer.nvidia.com/cuda-downloads, or set" \
-	  "CUDA_HOME to its folder." >&2; exit 1; }
+ifeq ($(CUDART),)
+	@echo "Building the calculator alone, as no CUDA toolkit of 12.8 or later was found: cudart, NVRTC and the" \
+	  "headers are missing. It predicts and inspects, but can't compile or run kernels. For those, run" \
+	  "'make demo' online, or install the toolkit and set CUDA_HOME to its folder." | fold -s -w 100 >&2
+endif
+
+# Rewritten only when the toolkit is another, which builds all again.
+$(BUILD)/toolkit: always | needs
+	@mkdir -p $(@D)
+	@test ! -d $(WHEELS) || test -e $(BUILD)/cuda || ln -sr $(WHEELS) $(BUILD)/cuda
+	@echo '$(realpath $(CUDART))' | cmp -s - $@ || echo '$(realpath $(CUDART))' >$@
 
 $(BUILD)/occlua: $(OBJECTS)
 	@echo "link $@" >&2
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c Makefile | needs
+$(BUILD)/%.o: %.c Makefile $(BUILD)/toolkit
 	@mkdir -p $(@D)
 	@$(COMPILE) -MMD -MP -c -o $@ $<
 
@@ -79,7 +89,7 @@ $(BUILD)/lua/argparse.luac: $(wildcard $(LUA_SHARE)/argparse.lua) $(BUILD)/preco
 $(BUILD)/embedded.o: $(BUILD)/embedded.c $(MODULES:%=$(BUILD)/%c) $(PLAIN)
 	@$(COMPILE) -c -o $@ $<
 
-$(BUILD)/spec/%.so: spec/support/%.c | needs
+$(BUILD)/spec/%.so: spec/support/%.c $(BUILD)/toolkit
 	@mkdir -p $(@D)
 	@$(COMPILE) -O3 -shared -fPIC -o $@ $<
 
@@ -87,54 +97,47 @@ specs: all $(SPEC_MODULES)
 
 demo:
 	@scripts/dev/packages.sh install build
+	@$(FETCH_TOOLKIT)
 	@$(SUBMAKE) all
 	@$(BUILD)/occlua sweep_regs.lua
 
 test:
 	@scripts/dev/packages.sh install build test
+	@$(FETCH_TOOLKIT)
 	@$(SUBMAKE) specs
 	@$(BUILD)/occlua spec/run.lua $(SPECS)
 
 bench:
 	@scripts/dev/packages.sh install build bench
+	@$(FETCH_TOOLKIT)
 	@$(SUBMAKE) specs
 	@$(BUILD)/occlua scripts/dev/bench.lua
 
-$(BUILD)/generated/devices.c: $(BUILD)/occlua scripts/dev/generate.lua
-	@$(BUILD)/occlua scripts/dev/generate.lua $(@D)
+$(BUILD)/generated/devices.c: $(BUILD)/occlua $(wildcard scripts/dev/generate/*.lua)
+	@$(BUILD)/occlua scripts/dev/generate/init.lua $(@D)
 
 $(BUILD)/libocclua.a: $(wildcard src/occupancy/*.c) $(BUILD)/generated/devices.c
 	@rm -rf $@ $(BUILD)/library && mkdir $(BUILD)/library
 	@for source in $^; do $(COMPILE) -fPIC -c $$source -o $(BUILD)/library/$$(basename $$source .c).o || exit; done
 	@$(AR) rcs $@ $(BUILD)/library/*.o
 
-ROOT = $(DESTDIR)$(PREFIX)
-# Each is the file in the build, and where it goes.
-INSTALLED = $(BUILD)/libocclua.a:lib/libocclua.a src/occupancy/occupancy.h:include/occlua.h \
-  $(BUILD)/generated/occlua.1:share/man/man1/occlua.1 $(BUILD)/generated/occlua.pc:lib/pkgconfig/occlua.pc \
-  $(BUILD)/generated/occlua.bash:share/bash-completion/completions/occlua \
-  $(BUILD)/generated/occlua.zsh:share/zsh/site-functions/_occlua
-
 install: all $(BUILD)/libocclua.a
-	@printf '%s\n' 'prefix=$(PREFIX)' 'Name: occlua' 'Description: CUDA occupancy engine' \
-	  "Version: $$($(BUILD)/occlua --version | cut -d' ' -f2)" 'Cflags: -I$${prefix}/include' \
-	  'Libs: -L$${prefix}/lib -locclua' >$(BUILD)/generated/occlua.pc
-	install -D -m 755 $(BUILD)/occlua "$(ROOT)/bin/occlua"
-	@for pair in $(INSTALLED); do install -D -m 644 $${pair%:*} "$(ROOT)/$${pair#*:}" || exit; done
-	@install -D -m 644 -t "$(ROOT)/share/doc/occlua/docs" docs/*
-	@install -m 644 README.md "$(ROOT)/share/doc/occlua"
-	@install -D -m 644 -t "$(ROOT)/share/occlua/scripts" scripts/*.lua
-	@cp -R kernels lua "$(ROOT)/share/occlua/"
-	@cp $(BUILD)/generated/init.lua "$(ROOT)/share/occlua/lua/occlua/"
+	@scripts/dev/install.sh put "$(DESTDIR)$(PREFIX)" "$(PREFIX)" $(BUILD) $(CUDART)
+	@echo "installed $(DESTDIR)$(PREFIX)/bin/occlua"
 
 uninstall:
-	rm -rf "$(ROOT)/bin/occlua" "$(ROOT)/share/doc/occlua" "$(ROOT)/share/occlua"
-	@for pair in $(INSTALLED); do rm -f "$(ROOT)/$${pair#*:}"; done
+	@scripts/dev/install.sh remove "$(DESTDIR)$(PREFIX)"
 
 dist:
 	@scripts/dev/packages.sh check build test
-	@$(SUBMAKE) specs
-	@scripts/dev/dist.sh $(BUILD) "$$($(BUILD)/occlua --version | tr ' ' -)-linux-$$(uname -m)"
+	@$(SUBMAKE) specs $(BUILD)/libocclua.a
+	@scripts/dev/dist.sh $(BUILD) "$$($(BUILD)/occlua --version | tr ' ' -)-linux-$$(uname -m)" $(CUDART)
+
+check-release:
+	@scripts/dev/check-release.sh
+
+docs: $(BUILD)/generated/devices.c
+	@cp $(BUILD)/generated/commands.md docs/
 
 lint:
 	@clang-format --dry-run -Werror $(C_FILES) $(shell find kernels spec scripts -name '*.cu' -o -name '*.cuh')

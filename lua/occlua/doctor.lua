@@ -1,36 +1,99 @@
 -- occ.doctor: what this machine has of what occlua can use.
 local Table = require "occlua.table"
+local cache = require "occlua.compile.cache"
+local files = require "occlua.files"
 local gpus = require "occlua.gpu"
+local problem = require "occlua.problem"
+local shell = require "occlua.shell"
 local tables = require "occlua.tables"
 local toolkit = require "occlua.compile.toolkit"
 
 local doctor = {}
 
+---@class occlua.Finding
+---@field part string
+---@field found string
+---@field ok boolean
+---@field advice string? for a gap
+
+---@param part string
+---@param found string|false|nil
+---@param advice string? what to do if it is missing
+---@param flaw string|false|nil what to do although it is there
+---@return occlua.Finding
+local function finding(part, found, advice, flaw)
+  local gap = not found and advice or flaw or nil
+  return { part = part, found = found or "none", ok = gap == nil, advice = gap }
+end
+
+---@return occlua.Finding[]
+local function of_runtime()
+  local runtime, count, why, is_outdated = select(2, gpus.versions()), gpus.count()
+  local built = require("occlua").version .. (runtime and ", built with CUDA " .. runtime or ", built without CUDA")
+  local no_driver = "predicting and compiling work without it; to run kernels, install NVIDIA's driver"
+  return {
+    finding("occlua", built, nil, not runtime and "this is the calculator alone; " .. toolkit.ADVICE),
+    finding("driver", gpus.driver(), runtime and no_driver or "this build can't ask for one", is_outdated and why),
+    finding(
+      "GPUs",
+      count > 0 and table.concat(tables.map(gpus.list(), tostring), ", "),
+      "nothing can be run or timed, as " .. (is_outdated and "the driver is too old" or why or "")
+    ),
+  }
+end
+
 ---@param compiler occlua.Compiler?
 ---@return string?
 local function describe(compiler) return compiler and ("%s at %s"):format(compiler.version, compiler.path) end
 
+---@param name "nvrtc"|"nvcc"
+---@return string? flaw if it is there, and can't compile for a local GPU
+local function misfit(name)
+  return toolkit[name]() and tables.map(gpus.list(), function(gpu)
+    local _, wrong = toolkit.find(name, gpu.arch)
+    return wrong and ("%s, which %s needs; set CUDA_HOME to a toolkit that does"):format(wrong, gpu)
+  end)[1]
+end
+
+---@return occlua.Finding[]
+local function of_toolkit()
+  local includes, advice = toolkit.includes(), toolkit.ADVICE
+  local cub = files.locate("cub/cub.cuh", tables.join(includes, { "/usr/include" }))
+  local no_host = not (os.getenv "NVCC_CCBIN" or shell.find "g++") and "it needs a C++ compiler; install g++"
+  return {
+    finding("NVRTC", describe(toolkit.nvrtc()), "it makes compiles quick; " .. advice, misfit "nvrtc"),
+    finding(
+      "nvcc",
+      describe(toolkit.nvcc()),
+      "files with host code, and PTX, need it; " .. advice,
+      misfit "nvcc" or no_host
+    ),
+    finding("headers", includes[1], "a kernel that includes cuda_fp16.h or the like needs them; " .. advice),
+    finding("CUB", files.kind(cub) and cub, "only kernels that use it need it; " .. advice),
+  }
+end
+
+---@return occlua.Finding
+local function of_cache()
+  local folder, wrong = cache.place(), nil
+  if folder then
+    files.make_folder(folder)
+    wrong = select(2, problem.try(files.write, folder .. "/trial", "\n", true))
+    os.remove(folder .. "/trial")
+  end
+  local cause = wrong and wrong:match ".*: (.*)"
+  return finding(
+    "code cache",
+    folder,
+    "every run compiles anew; set XDG_CACHE_HOME, and don't set OCCLUA_CACHE_MB to 0",
+    wrong and ("it can't be written (%s), so every run compiles anew; set XDG_CACHE_HOME"):format(cause)
+  )
+end
+
+---The driver, GPUs, compilers and headers that are found.
 ---@return occlua.Table rows with `part`, `found`, `ok` and, for a gap, `advice`
 function doctor.examine()
-  local rows, count, why = {}, gpus.count()
-  local function add(part, found, advice)
-    rows[#rows + 1] = { part = part, found = found or "none", ok = found ~= nil, advice = not found and advice or nil }
-  end
-  local includes, cache = toolkit.includes(), require("occlua.compile.cache").place()
-  local cub = require("occlua.files").locate("cub/cub.cuh", tables.join(includes, { "/usr/include" }))
-  add("occlua", ("%s, built with CUDA %s"):format(require("occlua").version, select(2, gpus.versions())))
-  add("driver", gpus.driver(), "predicting and compiling work without it; to run kernels, install NVIDIA's driver")
-  add(
-    "GPUs",
-    count > 0 and table.concat(tables.map(gpus.list(), tostring), ", ") or nil,
-    ("nothing can be run or timed, as %s"):format(why)
-  )
-  add("NVRTC", describe(toolkit.nvrtc()), "it makes compiles quick; " .. toolkit.ADVICE)
-  add("nvcc", describe(toolkit.nvcc()), "files with host code, and PTX, need it; " .. toolkit.ADVICE)
-  add("headers", includes[1], "a kernel that includes cuda_fp16.h or the like needs them; " .. toolkit.ADVICE)
-  add("CUB", require("occlua.files").kind(cub) and cub, "only kernels that use it need it; " .. toolkit.ADVICE)
-  add("code cache", cache, "every run compiles anew; set XDG_CACHE_HOME, and don't set OCCLUA_CACHE_MB to 0")
-  return Table.of_rows(rows, { "part", "found", "ok", "advice" })
+  return Table.of_rows(tables.join(of_runtime(), of_toolkit(), { of_cache() }), { "part", "found", "ok", "advice" })
 end
 
 return doctor

@@ -6,7 +6,7 @@ local tables = require "occlua.tables"
 
 local files = {}
 
-local BUNDLED, LARGEST_FILE = "occlua:", 1 << 31
+local BUNDLED, LARGEST_FILE, PIECE = "occlua:", 1 << 31, 1 << 20
 
 ---@param path string
 ---@return string? inside the path among the embedded files, if it is one of theirs
@@ -86,6 +86,38 @@ local function cause(words)
   return (tostring(words):gsub("^.*: ", ""))
 end
 
+---@param path string
+---@param size integer
+---@param most integer?
+local function check_size(path, size, most)
+  if size > (most or LARGEST_FILE) then
+    problem.raise("can't read %s: it is past the limit of %d MiB", path, (most or LARGEST_FILE) >> 20)
+  end
+end
+
+---What a lack of memory is most likely due to.
+---@type { path: string?, size: integer }
+files.largest_read = { size = 0 }
+
+---@param path string for messages
+---@param next_piece fun(): string?, string? nil at the end, or with a problem
+---@param most integer? refuse more bytes
+---@return string
+function files.gather(path, next_piece, most)
+  local pieces, size, largest = {}, 0, files.largest_read
+  while true do
+    local piece, wrong = next_piece()
+    if not piece then
+      return wrong and problem.raise("can't read %s: %s", path, cause(wrong)) or table.concat(pieces)
+    end
+    pieces[#pieces + 1], size = piece, size + #piece
+    check_size(path, size, most)
+    if size > largest.size then
+      largest.path, largest.size = path, size
+    end
+  end
+end
+
 ---@param path string "-" is standard input
 ---@param most integer? refuse a file of more bytes
 ---@return string
@@ -93,29 +125,15 @@ function files.read(path, most)
   local inside = files.bundled(path)
   if inside then
     return host.read(inside) or problem.raise("there is no bundled file %s", inside)
+  elseif path == "-" then
+    return files.gather("standard input", function() return io.stdin:read(PIECE) end, most)
   end
-  local file, wrong = io.stdin, nil
-  if path ~= "-" then
-    file, wrong = io.open(path, "rb") --[[@as file*]]
+  local file <close>, wrong = io.open(path, "rb")
+  if not file then
+    return problem.raise("can't read %s: %s", path, cause(wrong))
   end
-  local _ <close> = file ~= io.stdin and file or nil
-  local pieces, size = {}, 0
-  most = most or LARGEST_FILE
-  while file and not wrong do
-    local piece
-    piece, wrong = file:read(1 << 20)
-    if not piece then
-      break
-    end
-    pieces[#pieces + 1], size = piece, size + #piece
-    if size > most then
-      wrong = ("it is past the limit of %d MiB"):format(most >> 20)
-    end
-  end
-  if wrong then
-    problem.raise("can't read %s: %s", path, cause(wrong))
-  end
-  return table.concat(pieces)
+  check_size(path, (system.stat(path) or { size = 0 }).size, most)
+  return files.gather(path, function() return file:read(PIECE) end, most)
 end
 
 ---@param path string
@@ -173,7 +191,9 @@ function files.write(path, content, disposable)
   end
   check(file:flush())
   if not direct then
-    local _ = disposable or check(system.sync(file))
+    if not disposable then
+      check(system.sync(file))
+    end
     if old then
       system.chmod(draft, old.mode)
     end

@@ -58,6 +58,17 @@ function options.value(place, check, value)
   return normal
 end
 
+---Checks the part of a buffer that is to be read.
+---@param size integer its elements
+---@param first any counted from 1
+---@param count any all the rest by default
+---@return integer first
+---@return integer count
+function options.span(size, first, count)
+  first = options.value("x:read: first", values.integer(1, math.max(size, 1)), first or 1)
+  return first, options.value("x:read: count", values.integer(0, size - first + 1), count or size - first + 1)
+end
+
 ---Checks the first argument of a method, which is wrong after `object.method(...)`.
 ---@param self any
 ---@param class table the metatable it must have

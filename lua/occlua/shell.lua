@@ -17,18 +17,16 @@ function shell.find(name)
 end
 
 ---@param argv string[]
+---@param subject string? what a message calls its output
 ---@return integer status minus the signal, if one ended it; 127 if it couldn't start
 ---@return string output with its errors
-function shell.run(argv)
+function shell.run(argv, subject)
   local child <close>, wrong = process.start(argv, false)
   if not child then
     return 127, ("can't run %s: %s"):format(argv[1], wrong)
   end
-  local pieces = {}
-  for piece in child.read, child do
-    pieces[#pieces + 1] = piece
-  end
-  return child:wait() or 127, table.concat(pieces)
+  local output = files.gather(subject or ("the output of " .. argv[1]), function() return child:read() end)
+  return child:wait() or 127, output
 end
 
 ---@param word string

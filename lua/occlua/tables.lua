@@ -38,6 +38,24 @@ function tables.map(list, f)
   return results
 end
 
+---@generic T
+---@param list T[]
+---@param keep fun(item: T): any
+---@return T[] items for which it is neither nil nor false
+function tables.filter(list, keep)
+  local kept = {}
+  for _, item in ipairs(list) do
+    if keep(item) then
+      kept[#kept + 1] = item
+    end
+  end
+  return kept
+end
+
+---@param list any[]
+---@return any[] items that aren't false
+function tables.compact(list) return tables.filter(list, function(item) return item end) end
+
 ---@param list any[]
 ---@return table<any, integer> positions of each item's first occurrence
 function tables.positions(list)
@@ -72,6 +90,11 @@ function tables.keys(map)
   table.sort(keys, tables.precedes)
   return keys
 end
+
+---@generic T
+---@param list T[]
+---@return T[] items each once, sorted
+function tables.distinct(list) return tables.keys(tables.positions(list)) end
 
 ---@generic T
 ---@param list T[]
@@ -131,6 +154,17 @@ function tables.is_list(value)
     count = count + 1
   end
   return count == length
+end
+
+---@param f fun(key: any): any
+---@return table results of `f` by key, each worked out once
+function tables.memo(f)
+  return setmetatable({}, {
+    __index = function(known, key)
+      known[key] = f(key) or false
+      return known[key]
+    end,
+  })
 end
 
 ---A value for a `<close>` variable, which calls `f` when it goes out of scope.

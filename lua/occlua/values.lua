@@ -4,7 +4,7 @@ local tables = require "occlua.tables"
 local values = {}
 
 ---@alias occlua.Check fun(value: any): any, string?
----@alias occlua.Shape integer|integer[]
+---@alias occlua.Shape integer|integer[]|string 256, {16, 16} or "16x16"; once checked, it is no string
 
 local LARGEST = 1 << 53
 local UNITS = { [""] = 1, b = 1, k = 2 ^ 10, kb = 2 ^ 10, kib = 2 ^ 10, m = 2 ^ 20, mb = 2 ^ 20, mib = 2 ^ 20 }
@@ -183,6 +183,17 @@ function values.amount(value)
     return value
   end
   return values.expected("a number of 0 or more", value)
+end
+
+---@param check occlua.Check
+---@return occlua.Check that takes a function too
+function values.or_function(check)
+  return function(value)
+    if type(value) == "function" then
+      return value
+    end
+    return check(value)
+  end
 end
 
 ---@param choices any[]

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Packs BUILD/NAME.tar.gz: the program, its docs, and the specs with all that they need to run on a
-# machine without Lua. Usage: dist.sh BUILD NAME
+# Packs BUILD/NAME.tar.gz: all that `make install` installs but the toolkit, and the specs with what they need
+# to run on a machine without Lua. Usage: dist.sh BUILD NAME [CUDART]
 set -eu
 build=$1
 name=$2
@@ -9,12 +9,17 @@ native=${LUA_LIB:-/usr/lib/$("${CC:-cc}" -print-multiarch)/lua/5.4}
 stage=$build/$name
 
 rm -rf "$stage"
-mkdir -p "$stage/bin" "$stage/scripts" "$stage/spec/lib"
-cp "$build/occlua" "$stage/bin/"
+# shellcheck disable=SC2016 # pkg-config expands it
+scripts/dev/install.sh put "$stage" '${pcfiledir}/../..' "$build" "${3:-}"
+rm -rf "$stage/lib/occlua"
 strip "$stage/bin/occlua"
-cp -R README.md docs kernels spec "$stage/"
-cp scripts/*.lua "$stage/scripts/"
-cp "$build"/spec/*.so "$stage/spec/lib/"
+for part in doc/occlua/README.md doc/occlua/docs doc/occlua/notices occlua/kernels occlua/scripts; do
+  mv "$stage/share/$part" "$stage/"
+done
+rm -r "$stage/share/doc"
+cp -R spec "$stage/"
+mkdir -p "$stage/spec/lib"
+find "$build" -path "$build/spec/*.so" -exec cp {} "$stage/spec/lib/" \;
 
 # -L, because Debian's files for Lua 5.4 are links into other folders.
 for module in busted busted.lua cliargs cliargs.lua luassert say mediator.lua pl system term dkjson.lua; do
@@ -24,12 +29,8 @@ for library in lfs.so system/core.so term/core.so; do
   cp -L "$native/$library" "$stage/spec/lib/$library"
 done
 
-mkdir "$stage/notices"
-for package in liblua5.4-dev lua-argparse libjansson-dev libedit-dev libncurses-dev libbsd-dev libmd-dev libiberty-dev \
-  libzstd-dev liblz4-dev libsqlite3-dev libstb-dev lua-busted lua-cliargs lua-luassert lua-say lua-mediator lua-penlight \
-  lua-system lua-term lua-dkjson lua-filesystem; do
-  cp -L "/usr/share/doc/$package/copyright" "$stage/notices/$package" || echo "no notice found for $package" >&2
-done
+scripts/dev/packages.sh notices "$stage/notices" lua-busted lua-cliargs lua-luassert lua-say lua-mediator lua-penlight \
+  lua-system lua-term lua-dkjson lua-filesystem
 
 tar -C "$build" -czf "$stage.tar.gz.part" "$name"
 mv "$stage.tar.gz.part" "$stage.tar.gz"

@@ -2,13 +2,15 @@
 # What occlua needs from Debian or Ubuntu.
 #   packages.sh check GROUP...     names what is missing, and fails if anything is
 #   packages.sh install GROUP...   installs what is missing
-# The groups are build, test, bench and ci. A package counts as present when what it provides is, so the
-# check also works on other systems.
+#   packages.sh notices FOLDER PACKAGE...   copies their copyright notices
+# The groups are build, wheels, test, bench and ci. A package counts as present when what it provides is, so
+# the check also works on other systems.
 set -eu
 
 has_command() { command -v "$1" >/dev/null 2>&1; }
 has_archive() { [ "$("${CC:-cc}" -print-file-name="$1" 2>/dev/null)" != "$1" ] && has_command "${CC:-cc}"; }
 has_fuzzer() { ls "$(clang -print-resource-dir 2>/dev/null)"/lib/*/libclang_rt.fuzzer*.a >/dev/null 2>&1; }
+has_pip() { python3 -m pip --version >/dev/null 2>&1; }
 has_module() { [ -e "${LUA_SHARE:-/usr/share/lua/5.4}/$1" ]; }
 
 missing=
@@ -20,6 +22,16 @@ need() {
 
 action=$1
 shift
+if [ "$action" = notices ]; then
+  folder=$1
+  shift
+  for package; do
+    install -D -m 644 "/usr/share/doc/$package/copyright" "$folder/$package" 2>/dev/null ||
+      echo "no notice was found for $package" >&2
+  done
+  exit
+fi
+
 for group; do
   case $group in
   build)
@@ -35,6 +47,10 @@ for group; do
     need liblz4-dev has_archive liblz4.a
     need libsqlite3-dev has_archive libsqlite3.a
     need libstb-dev has_archive libstb.a
+    ;;
+  wheels)
+    need python3-pip has_pip
+    need g++ has_command g++
     ;;
   test)
     need g++ has_command g++
@@ -55,6 +71,10 @@ for group; do
     need slurm-wlm has_command slurmctld
     need munge has_command munged
     need libclang-rt-dev has_fuzzer
+    need git has_command git
+    need pkgconf has_command pkg-config
+    need zsh has_command zsh
+    need mandoc has_command mandoc
     ;;
   *)
     echo "packages.sh: unknown group '$group'" >&2
@@ -73,6 +93,9 @@ fi
 as_root=
 [ "$(id -u)" -eq 0 ] || as_root=sudo
 echo "Installing:$missing" >&2
-$as_root apt-get -qq update
+$as_root apt-get -qq update || true # the lists that are there may do
 # shellcheck disable=SC2086 # one word for each package
-$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends $missing >/dev/null
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends $missing >/dev/null || {
+  echo "occlua needs these packages, and they couldn't be installed:$missing" >&2
+  exit 1
+}

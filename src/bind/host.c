@@ -1,4 +1,4 @@
-/* occlua.native.host: the embedded files, and calls that Ctrl-C doesn't pass through. */
+/* occlua.native.host: the embedded files, and what stops a script. */
 #include "bind/bind.h"
 #include "host/embedded.h"
 #include "host/interrupt.h"
@@ -53,9 +53,19 @@ static int bind_protect(lua_State *L) {
   return lua_gettop(L);
 }
 
+/* outlast_pipes(): from now on, a closed pipe loses what is printed, and doesn't stop the script */
+static int bind_outlast_pipes(lua_State *L) {
+  (void)L;
+  interrupt_outlast_pipes();
+  return 0;
+}
+
 int open_host(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"read", bind_read}, {"list", bind_list}, {"protect", bind_protect}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"read", bind_read},
+                                       {"list", bind_list},
+                                       {"protect", bind_protect},
+                                       {"outlast_pipes", bind_outlast_pipes},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -3,6 +3,7 @@
 #include "bind/bind.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 enum { KEY_ORDER = 2 };
 
@@ -49,6 +50,15 @@ static void push_json(lua_State *L, json_t *value) {
   }
 }
 
+/* Jansson words a lack of memory as a mistake in the text. */
+static bool ran_out;
+
+static void *allocate(size_t size) {
+  void *memory = ran_out ? NULL : malloc(size);
+  ran_out = !memory;
+  return memory;
+}
+
 static void release_json(void *owner) {
   json_decref(*(json_t **)owner);
 }
@@ -62,7 +72,11 @@ static int bind_decode(lua_State *L) {
   lua_newtable(L);
   json_t **root = new_scoped(L, sizeof(json_t *), release_json);
   json_error_t error;
-  if (!(*root = json_loadb(text, length, JSON_ALLOW_NUL, &error))) {
+  ran_out = false;
+  *root = json_loadb(text, length, JSON_ALLOW_NUL, &error);
+  if (ran_out)
+    return luaL_error(L, "not enough memory");
+  if (!*root) {
     push_problem(L, error.text);
     lua_pushinteger(L, error.line);
     lua_pushinteger(L, error.column);
@@ -104,6 +118,7 @@ static int bind_row(lua_State *L) {
 int open_json(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"decode", bind_decode}, {"cell", bind_cell}, {"row", bind_row}, {NULL, NULL}};
+  json_set_alloc_funcs(allocate, free);
   luaL_newlib(L, functions);
   return 1;
 }

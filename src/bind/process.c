@@ -79,12 +79,6 @@ static int bind_wait(lua_State *L) {
   return 1;
 }
 
-/* process:pid() -> its id, or 0 once it has ended */
-static int bind_pid(lua_State *L) {
-  lua_pushinteger(L, check_process(L, 1)->pid);
-  return 1;
-}
-
 static int release_process(lua_State *L) {
   process_stop(check_process(L, 1));
   return 0;
@@ -94,7 +88,7 @@ int open_process(lua_State *L) {
   static const luaL_Reg methods[] = {{"read", bind_read},
                                      {"send", bind_send},
                                      {"wait", bind_wait},
-                                     {"pid", bind_pid},
+
                                      {NULL, NULL}};
   static const luaL_Reg functions[] = {
       {"start", bind_start}, {"parent", bind_parent}, {"poll", bind_poll}, {NULL, NULL}};

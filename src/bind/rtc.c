@@ -35,7 +35,7 @@ static void release_output(void *output) {
 }
 
 /* compile(source, name, options, header_names, header_texts, expressions)
- * -> { log, problem } or { log, image, symbols } */
+ * -> { log, problem } or { log, image } */
 static int bind_compile(lua_State *L) {
   if (!rtc_is_open())
     return luaL_error(L, "NVRTC isn't open");
@@ -56,12 +56,6 @@ static int bind_compile(lua_State *L) {
     return 1;
   lua_pushlstring(L, output->image, output->image_size);
   lua_setfield(L, -2, "image");
-  lua_newtable(L);
-  for (int i = 0; i < request.expressions.count; i++) {
-    lua_pushstring(L, rtc_symbol(output, request.expressions.items[i]));
-    lua_rawseti(L, -2, i + 1);
-  }
-  lua_setfield(L, -2, "symbols");
   return 1;
 }
 

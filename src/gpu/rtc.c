@@ -16,8 +16,7 @@
   X(nvrtcGetProgramLogSize)                                                                        \
   X(nvrtcGetProgramLog)                                                                            \
   X(nvrtcGetCUBINSize)                                                                             \
-  X(nvrtcGetCUBIN)                                                                                 \
-  X(nvrtcGetLoweredName)
+  X(nvrtcGetCUBIN)
 
 #define DECLARE(name) __typeof__(name) *(name);
 static struct { NVRTC_FUNCTIONS(DECLARE) } api;
@@ -86,12 +85,6 @@ const char *rtc_compile(const rtc_request *request, rtc_output *output) {
   if (result == NVRTC_SUCCESS)
     result = keep_image(output);
   return result == NVRTC_SUCCESS ? NULL : api.nvrtcGetErrorString(result);
-}
-
-const char *rtc_symbol(const rtc_output *output, const char *expression) {
-  const char *symbol = NULL;
-  nvrtcResult result = api.nvrtcGetLoweredName(output->program, expression, &symbol);
-  return result == NVRTC_SUCCESS ? symbol : NULL;
 }
 
 void rtc_release(rtc_output *output) {

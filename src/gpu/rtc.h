@@ -35,8 +35,6 @@ typedef struct {
 /* Returns NVRTC's name for the problem, or NULL. The log is set in both cases, if there is one. */
 const char *rtc_compile(const rtc_request *request, rtc_output *output);
 
-/* The symbol for one of the request's expressions, or NULL. It lasts as long as `output`. */
-const char *rtc_symbol(const rtc_output *output, const char *expression);
 void rtc_release(rtc_output *output);
 
 #endif

@@ -3,7 +3,8 @@
 #include <lauxlib.h>
 #include <signal.h>
 
-static volatile sig_atomic_t pending;
+static volatile sig_atomic_t pending; /* the signal that is stopping the script, or 0 */
+static volatile sig_atomic_t pipe_closed, outlasts_pipes;
 static lua_State *main_thread;
 static lua_State *volatile running; /* a hook belongs to one coroutine, so this tracks which */
 static lua_CFunction lua_pcall_function, lua_xpcall_function;
@@ -11,7 +12,7 @@ static lua_CFunction lua_pcall_function, lua_xpcall_function;
 static int call_in_coroutine(lua_State *L);
 
 static int raise_interrupt(lua_State *L) {
-  lua_pushliteral(L, "interrupted");
+  lua_pushstring(L, pending == SIGPIPE ? "the output was closed" : "interrupted");
   return lua_error(L);
 }
 
@@ -39,9 +40,24 @@ static void stop_soon(lua_State *L) {
 }
 
 static void on_signal(int signal_number) {
-  (void)signal_number;
-  pending = 1;
+  pending = signal_number;
   stop_soon(running);
+}
+
+static void on_closed_pipe(int signal_number) {
+  pipe_closed = 1;
+  if (!outlasts_pipes && !pending)
+    on_signal(signal_number);
+}
+
+/* Unlike SIG_IGN, a handler isn't passed on to the programs that a script starts. */
+static void do_nothing(int signal_number) {
+  (void)signal_number;
+}
+
+static void handle(int signal_number, void (*handler)(int), unsigned flags) {
+  struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
+  sigaction(signal_number, &action, NULL);
 }
 
 /* Calls upvalue 1, which resumes upvalue 2 or else its first argument. */
@@ -93,24 +109,38 @@ void interrupt_install(lua_State *L) {
   lua_xpcall_function = global_function(L, "xpcall");
   replace(L, "resume", call_in_coroutine);
   replace(L, "wrap", wrap_coroutine);
+  handle(SIGPIPE, on_closed_pipe, SA_RESTART);
+  handle(SIGXFSZ, do_nothing,
+         SA_RESTART); /* so a limit on file size is an error, as a full disk is */
   interrupt_clear();
 }
 
-bool interrupt_pending(void) {
+int interrupt_pending(void) {
   return pending;
 }
 
+void interrupt_outlast_pipes(void) {
+  outlasts_pipes = 1;
+}
+
+bool interrupt_pipe_closed(void) {
+  return pipe_closed;
+}
+
 void interrupt_clear(void) {
+  if (pending == SIGPIPE) {
+    stop_soon(main_thread); /* the reader won't come back */
+    return;
+  }
   if (pending)
     lua_sethook(main_thread, NULL, 0, 0);
   pending = 0;
-  /* Without SA_RESTART, so that a blocked read returns. */
-  struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND};
-  sigaction(SIGINT, &action, NULL);
+  handle(SIGINT, on_signal, SA_RESETHAND); /* without SA_RESTART, so that a blocked read returns */
 }
 
 void interrupt_remove(void) {
-  (void)signal(SIGINT, SIG_DFL);
+  handle(SIGINT, SIG_DFL, 0);
+  outlasts_pipes = 1;
   if (pending)
     lua_sethook(main_thread, NULL, 0, 0);
 }

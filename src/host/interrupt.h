@@ -1,5 +1,6 @@
 /* Ctrl-C. The first stops the running Lua code with an error that pcall passes on, so to-be-closed
- * variables are closed and files are flushed. A second ends the process at once. */
+ * variables are closed and files are flushed. A second ends the process at once.
+ * A write to a closed pipe stops it in the same way. */
 #ifndef HOST_INTERRUPT_H
 #define HOST_INTERRUPT_H
 
@@ -8,7 +9,13 @@
 
 /* Call once, with the standard libraries open. */
 void interrupt_install(lua_State *L);
-bool interrupt_pending(void);
+
+/* The signal that is stopping the Lua code, or 0. */
+int interrupt_pending(void);
+
+/* After this, a closed pipe only fails the writes to it. */
+void interrupt_outlast_pipes(void);
+bool interrupt_pipe_closed(void);
 
 /* Forgets a Ctrl-C that has been dealt with, and waits for the next. */
 void interrupt_clear(void);

@@ -10,7 +10,7 @@
 
 _Static_assert(LUA_VERSION_NUM == 504, "occlua needs Lua 5.4");
 
-enum { STATUS_FAILED = 1, STATUS_INTERRUPTED = 128 + SIGINT };
+enum { STATUS_FAILED = 1, STATUS_INTERRUPTED = 128 + SIGINT, STATUS_PIPE_CLOSED = 128 + SIGPIPE };
 
 static int run(lua_State *L) {
   char **argv = lua_touserdata(L, 1);
@@ -34,6 +34,8 @@ static int run(lua_State *L) {
 }
 
 static int exit_status(lua_State *L, int outcome) {
+  if (interrupt_pending() == SIGPIPE)
+    return STATUS_PIPE_CLOSED;
   if (interrupt_pending()) {
     (void)fputs("occlua: interrupted\n", stderr);
     return STATUS_INTERRUPTED;
@@ -60,6 +62,8 @@ int main(int argc, char **argv) {
     lua_close(L);
   errno = 0;
   if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {
+    if (interrupt_pipe_closed())
+      return STATUS_PIPE_CLOSED; /* in silence, as other programs do before `head` */
     (void)fprintf(stderr, "occlua: can't write the output: %s\n", strerror(errno ? errno : EIO));
     return STATUS_FAILED;
   }

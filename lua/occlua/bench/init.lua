@@ -87,7 +87,7 @@ local function read_set(plan, set)
   return lists
 end
 
----It writes no file: those are in the outcome.
+---Runs a bundled benchmark. It writes no file: those are in the outcome.
 ---@param name string
 ---@param given occlua.BenchOptions?
 ---@return occlua.Table rows

@@ -55,17 +55,8 @@ function modes.test(bench)
   if bench.grid then
     return cases.run(bench, launches(bench, variants), false)
   end
-  for _, p in
-    ipairs(
-      (
-        cases.fill(
-          bench,
-          cases.with_blocks(bench, variants, bench.block or bench.about.blocks or TEST_BLOCKS),
-          1
-        )
-      )
-    )
-  do
+  local small = cases.with_blocks(bench, variants, bench.block or bench.about.blocks or TEST_BLOCKS)
+  for _, p in ipairs((cases.fill(bench, small, 1))) do
     list[#list + 1] = p
     list[#list + 1] = (not bench.about.blocks or p.tile == "guarded") and tables.merge(p, { grid = 1 }) or nil
   end

@@ -96,7 +96,7 @@ local function show(outcome, out)
         )
       end
     )
-    local shown = tables.map(SHOWN, function(name) return #t:distinct(name) > 0 and name end)
+    local shown = tables.filter(SHOWN, function(name) return #t:distinct(name) > 0 end)
     out.aside:write(require("occlua").table(rows, shown):format())
   end
   for row in t:where(function(row) return outcome.mode == "use" and row.result end):rows() do

@@ -33,8 +33,6 @@ calc.spec = {
   },
 }
 
-local READING = { "device", "block", "dynamic_smem", "include", "defines", "flags", "compiler", "compile_commands" }
-
 ---@param given table
 ---@param launch table
 ---@param out occlua.Output
@@ -53,7 +51,8 @@ end
 function calc.run(given, out)
   local launch = tables.pick(given, vocabulary.names)
   if given.kernel then
-    local row = require("occlua.inspect").kernel(given.kernel, tables.pick(given, READING))
+    local reading = tables.join({ "device", "block", "dynamic_smem" }, require("occlua.compile.request").BUILD_KEYS)
+    local row = require("occlua.inspect.named").kernel(given.kernel, tables.pick(given, reading))
     launch.kernel, launch.device, launch.block = row, launch.device or row.arch, launch.block or row.block
     launch = tables.merge(tables.pick(row, { "registers", "static_smem", "barriers" }), launch)
     launch.cluster = launch.cluster or require("occlua.values").shape(row.required_cluster)
@@ -82,7 +81,7 @@ function calc.run(given, out)
     for key, value in pairs(inputs) do
       inputs[key] = require("occlua.values").label(value)
     end
-    local names = tables.map(vocabulary.names, function(name) return inputs[name] and name end)
+    local names = tables.filter(vocabulary.names, function(name) return inputs[name] end)
     local columns = require("occlua.native.engine").columns
     local result = require("occlua.predict.occupancy").occupancy(launch)
     -- JSON has the result as Lua gives it, and the columns of a row as well.

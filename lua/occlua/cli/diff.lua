@@ -38,7 +38,7 @@ command.spec = tables.merge(
 local function for_comment(changes)
   local rows = {}
   for row in changes:head(MOST_COMMENTED):rows() do
-    rows[#rows + 1] = tables.merge(row, { name = require("occlua.inspect").shorten(row.name) })
+    rows[#rows + 1] = tables.merge(row, { name = require("occlua.compile.names").brief(row.name) })
   end
   return require("occlua.table").of_rows(rows, changes.look.columns)
 end

@@ -1,6 +1,8 @@
 -- The command line: a subcommand, a script, or the prompt.
+local files = require "occlua.files"
 local problem = require "occlua.problem"
 local script = require "occlua.cli.script"
+local tables = require "occlua.tables"
 
 local cli = {}
 
@@ -10,6 +12,17 @@ cli.commands = { "calc", "devices", "inspect", "diff", "bench", "init", "tune", 
 ---@param name string
 ---@return { spec: occlua.Command, run: function }
 function cli.module(name) return (require("occlua.cli." .. (name == "init" and "draft" or name))) end
+
+---What may come before a script.
+---@type [string, string][]
+cli.options = {
+  { "-e CODE", "run a line of Lua" },
+  { "-i", "enter the prompt afterwards, as with no arguments" },
+  { "-", "run standard input" },
+  { "--profile FILE", "load the devices of a profile" },
+  { "-h, --help", "show the help; each command and script has its own" },
+  { "-v, --version", "show the version" },
+}
 
 local HELP = [[
 Usage: occlua [-e CODE]... [-i] [--profile FILE]... [SCRIPT [ARGS] | -]
@@ -25,27 +38,26 @@ Bundled scripts:
 %s
 
 Options:
-   -e CODE             run a line of Lua
-   -i                  enter the prompt afterwards, as with no arguments
-   -                   run standard input
-   --profile FILE      load the devices of a profile
-   -h, --help          show this; each command and script has its own
-   -v, --version       show the version
+%s
 
 Example:
    occlua sweep_regs.lua my_kernel.cu --device h100
 ]]
 
 local function print_help()
-  local commands, scripts = {}, {}
-  for i, name in ipairs(cli.commands) do
-    commands[i] = ("   %-19s %s"):format(name, cli.module(name).spec.summary:match "^[^\n]*")
+  local function lines(entries)
+    local worded = tables.map(entries, function(entry) return ("   %-19s %s"):format(entry[1], entry[2]) end)
+    return table.concat(worded, "\n")
   end
-  for i, name in ipairs(script.bundled()) do
-    local summary = require("occlua.files").read("occlua:scripts/" .. name):match "^%-%- ([^\n]*)"
-    scripts[i] = ("   %-19s %s"):format(name, summary)
-  end
-  io.stdout:write(HELP:format(table.concat(commands, "\n"), table.concat(scripts, "\n")))
+  local commands = tables.map(
+    cli.commands,
+    function(name) return { name, cli.module(name).spec.summary:match "^[^\n]*" } end
+  )
+  local scripts = tables.map(
+    script.bundled(),
+    function(name) return { name, files.read("occlua:scripts/" .. name):match "^%-%- ([^\n]*)" } end
+  )
+  io.stdout:write(HELP:format(lines(commands), lines(scripts), lines(cli.options)))
 end
 
 ---@class occlua.Invocation
@@ -90,7 +102,7 @@ end
 ---@param words string[]
 ---@return integer? status
 local function run_named(name, words)
-  if require("occlua.tables").positions(cli.commands)[name] then
+  if tables.positions(cli.commands)[name] then
     local module = cli.module(name)
     return module.run(require("occlua.command").read(module.spec, words))
   elseif name == "help" then
@@ -130,6 +142,14 @@ local function dispatch(argv)
   return status
 end
 
+---@return string
+local function lack_of_memory()
+  collectgarbage()
+  local largest = files.largest_read
+  local cause = ("; the largest input was %s, of which %d MiB were read"):format(largest.path, largest.size >> 20)
+  return "not enough memory" .. (largest.size >= 1 << 20 and cause or "")
+end
+
 ---@param argv string[] with the program at 0
 ---@return integer status
 ---@return boolean? holds_nothing no finalizer has work to do, so the state needn't be freed piece by piece
@@ -140,7 +160,7 @@ function cli.main(argv)
     return result or 0, argv[1] == "calc" or argv[1] == "inspect" or argv[1] == "diff"
   end
   io.stdout:flush()
-  io.stderr:write("occlua: ", result, "\n")
+  io.stderr:write("occlua: ", tostring(result):find "^not enough memory" and lack_of_memory() or result, "\n")
   return problem.status(result) or 1
 end
 

@@ -30,7 +30,9 @@ function command.run(given, out)
   end
   out.aside:write(require("occlua.report.tuning").describe(t, about, given.top, function() end))
   for _, format in ipairs { "t4", "kernel_tuner" } do
-    local _ = given[format] and occ.export(given.file, given[format], format)
+    if given[format] then
+      occ.export(given.file, given[format], format)
+    end
   end
   if given.html then
     occ.report.tune(t, about):save(given.html)

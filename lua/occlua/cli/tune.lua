@@ -41,43 +41,12 @@ command.spec = {
   "html",
 }
 
----@param plan occlua.Plan
----@param chosen table the run's options
----@return fun(winner: table, rivals: occlua.Table): number? time_us of the reference, measured now if it is no row
-local function reference_timer(plan, chosen)
-  local reference = type(plan.check) == "table" and plan.check.reference
-  return function(winner, rivals)
-    if not reference or plan.replay or not winner.time_us then
-      return nil
-    end
-    local own = tables.pick(reference, require("occlua.plan.check").OWN)
-    local p = tables.pick(
-      tables.merge(winner, { max_registers = 0, min_blocks = 0 }, reference),
-      tables.keys(plan.over or {})
-    )
-    local fixed =
-      tables.pick(reference, tables.map(tables.keys(reference), function(name) return own[name] == nil and name end))
-    local row = not next(own) and rivals:where(p)[1]
-    local gpu = not row
-      and not chosen.slurm -- a login node's GPU isn't the run's to use
-      and tables.map(require("occlua").gpus(), function(each) return each.name == winner.card and each end)[1]
-    if gpu then
-      row = require("occlua").run(
-        require("occlua.plan.check").plan_of(plan),
-        tables.merge(fixed, p),
-        { gpus = gpu.index, timeout = chosen.timeout }
-      )
-    end
-    return row and row.time_us or nil
-  end
-end
-
 ---@param given table
 ---@param out occlua.Output
 ---@return integer status
 function command.run(given, out)
   local occ = require "occlua"
-  local changes = tables.pick(given, { "include", "defines", "flags", "compiler", "compile_commands" })
+  local changes = tables.pick(given, require("occlua.compile.request").BUILD_KEYS)
   if given.plan:find "%.csv$" or given.plan:find "%.json$" then
     require("occlua.problem").usage(
       '%s is no plan; to search its rows, write one: return { replay = "%s" }',
@@ -101,7 +70,9 @@ function command.run(given, out)
   if out.format ~= "table" then
     out:result(t)
   end
-  out.aside:write(require("occlua.report.tuning").describe(t, about, given.top, reference_timer(plan, chosen)))
+  out.aside:write(require("occlua.report.tuning").describe(t, about, given.top, function(winner, rivals)
+    return require("occlua.tune.baseline").time(plan, chosen, winner, rivals)
+  end))
   if given.html then
     occ.report
       .tune(t, tables.merge({ kernel = type(plan.kernel) == "string" and plan.kernel or plan.file }, about))

@@ -95,18 +95,18 @@ end
 ---@return integer[] indices of the shards that are neither finished nor on their way
 function Array:missing()
   local active = tables.positions(self:active())
-  return tables.map(self:unfinished(), function(index) return not active[index] and index end)
+  return tables.filter(self:unfinished(), function(index) return not active[index] end)
 end
 
 ---@return integer[] indices of the missing shards whose tasks started, and left no receipt
 function Array:failed()
   local has_log = tables.positions(self.folder:having "log")
-  return tables.map(self:missing(), function(index) return has_log[index] and not self.stale[index] and index end)
+  return tables.filter(self:missing(), function(index) return has_log[index] and not self.stale[index] end)
 end
 
 ---@return integer[] ids of the jobs that are active
 function Array:jobs()
-  return tables.keys(tables.positions(tables.map(self:active(), function(index) return self.tasks[index].job end)))
+  return tables.distinct(tables.map(self:active(), function(index) return self.tasks[index].job end))
 end
 
 ---Reads the state of things, once the tasks that Slurm is stopping have let go of their stores.

@@ -12,8 +12,6 @@ local tables = require "occlua.tables"
 
 local rows = {}
 
-local PAGE = 10000
-
 ---@class occlua.Entry
 ---@field shard integer? that it came from, in a run on Slurm
 
@@ -23,19 +21,15 @@ local PAGE = 10000
 ---@return table<integer, integer[]> ids of its rows, by the shard that each falls to
 local function hands_of(path, whole, count)
   local store <close> = stores.open(path)
-  local hands, owner, last = {}, shares.owners(whole, count), 0
-  repeat
-    local page = store:query("SELECT id, parameters FROM rows WHERE id > ? ORDER BY id LIMIT ?", last, PAGE)
-    for _, row in ipairs(page) do
-      local point = whole:point_of((json.decode(row.parameters, path)))
-      local index = point and owner(point)
-      if index then
-        hands[index] = hands[index] or {}
-        table.insert(hands[index], row.id)
-      end
-      last = row.id
+  local hands, owner = {}, shares.owners(whole, count)
+  for row in store:rows "parameters" do
+    local point = whole:point_of((json.decode(row.parameters, path)))
+    local index = point and owner(point)
+    if index then
+      hands[index] = hands[index] or {}
+      table.insert(hands[index], row.id)
     end
-  until #page < PAGE
+  end
   return hands
 end
 
@@ -46,7 +40,7 @@ end
 ---@param whole occlua.Space
 ---@param count integer of shards
 function rows.deal(path, folder, indices, whole, count)
-  local new = tables.map(indices, function(index) return not files.kind(folder:file(index, "db")) and index end)
+  local new = tables.filter(indices, function(index) return not files.kind(folder:file(index, "db")) end)
   local hands = #new > 0 and hands_of(path, whole, count) or {}
   for _, index in ipairs(new) do
     if hands[index] then

@@ -23,7 +23,7 @@ local SOURCE_NAME = "source.cu"
 ---@param request occlua.Request
 ---@return string[]
 local function own_folders(request)
-  return tables.map(request.include, function(folder) return not files.bundled(folder) and folder end)
+  return tables.filter(request.include, function(folder) return not files.bundled(folder) end)
 end
 
 ---The bundled headers that the source includes, and the source itself if it is in no file.

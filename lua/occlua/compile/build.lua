@@ -169,7 +169,7 @@ function build.run(request, found, skip_nvrtc)
   local order = request.kind == "ptx" and { "nvcc" } or request.compiler ~= "auto" and { request.compiler }
     or { not skip_nvrtc and "nvrtc", "nvcc" }
   local failure, missing, refused
-  for _, name in ipairs(tables.map(order, function(item) return item end)) do
+  for _, name in ipairs(tables.compact(order)) do
     local compiler, wrong = toolkit.find(name, request.arch)
     missing = missing or wrong
     if compiler then
@@ -186,7 +186,8 @@ function build.run(request, found, skip_nvrtc)
     end
   end
   local hint = failure and missing and "\nIf that is host code, it needs nvcc, but " .. missing or ""
-  return { problem = (failure or missing) .. hint } --[[@as table]]
+  local words = (failure or missing) .. hint
+  return { problem = words, transient = explain.blames_machine(words) or nil } --[[@as table]]
 end
 
 return build

@@ -30,7 +30,7 @@ end
 ---@param log string
 ---@return string
 function explain.first_error(log)
-  return tables.map(lines_of(log), function(line) return is_error(line) and line end)[1] or log:match "[^\n]*"
+  return tables.filter(lines_of(log), function(line) return is_error(line) end)[1] or log:match "[^\n]*"
 end
 
 ---@param log string
@@ -45,6 +45,17 @@ end
 function explain.is_final(log)
   local first = explain.first_error(log)
   return (first:find "^ptxas" or first:find "static assertion failed") ~= nil or explain.blames_name(log)
+end
+
+local SHORTAGES = {
+  "No space left on device", "Disk quota exceeded", "File too large", "File size limit", "[Oo]ut of memory",
+  "OUT_OF_MEMORY", "Memory allocation failure", "Killed", "signal 9", "status %-9",
+}
+
+---@param words string a failure
+---@return boolean whether the compiler ran out of disk or memory
+function explain.blames_machine(words)
+  return #tables.filter(SHORTAGES, function(pattern) return words:find(pattern) end) > 0
 end
 
 ---@param request occlua.Request

@@ -29,6 +29,7 @@ function Kernel:launch(given)
   require("occlua.gpu.direct").launch(self, given)
 end
 
+---Times it, with the GPU warm and the cost of launching hidden.
 ---@param given occlua.TimeOptions
 ---@return occlua.Timing
 function Kernel:time(given)
@@ -64,7 +65,7 @@ function kernel.new(code, index)
     tables.merge(
       code.kernels[index],
       {
-        short_name = names.shorten(code.kernels[index].name, 60),
+        short_name = names.brief(code.kernels[index].name),
         code = tables.merge(code),
         compiler = code.compiler,
         log = code.log,

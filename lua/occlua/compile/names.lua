@@ -71,4 +71,11 @@ end
 ---@type fun(name: string, width: integer): string
 names.shorten = require("occlua.native.binary").shorten
 
+---The characters that a name takes in a table or a message.
+names.WIDTH = 60
+
+---@param name string
+---@return string
+function names.brief(name) return names.shorten(name, names.WIDTH) end
+
 return names

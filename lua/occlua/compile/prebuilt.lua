@@ -15,7 +15,9 @@ local prebuilt = {}
 function prebuilt.cubin(request, bytes)
   local path = request.file or "the source"
   local found = binary.read(path, bytes, request.arch ~= "" and archs.runnable(request.arch) or nil)
-  local lists, candidates = found.lists, {}
+  local lists = found.lists
+  ---@type table[]
+  local candidates = {}
   if found.count == 0 then
     problem.raise("%s %s", path, found.why)
   end
@@ -35,7 +37,7 @@ function prebuilt.cubin(request, bytes)
     problem.raise("%s was compiled for %s, which %s can't run", path, lists.arch[1], request.arch)
   end
   local wanted, symbols = request.kernels[1], {}
-  local exact = tables.map(candidates, function(kernel) return kernel.symbol == wanted and kernel end)
+  local exact = tables.filter(candidates, function(kernel) return kernel.symbol == wanted end)
   local matches = #exact > 0 and exact or wanted and names.match(wanted, candidates) or candidates
   for _, kernel in ipairs(matches) do
     symbols[kernel.symbol] = true

@@ -80,6 +80,9 @@ request.checks = {
   compile_commands = values.word,
 }
 
+---The options that a project's build would pass, which the commands take as flags.
+request.BUILD_KEYS = { "include", "defines", "flags", "compiler", "compile_commands" }
+
 ---@param text string the start of a file
 ---@return "source"|"ptx"|"cubin"
 function request.kind_of(text)
@@ -140,7 +143,7 @@ function request.new(given, folders, arch)
     include = tables.join(
       include,
       built.include,
-      not file and tables.map(folders, function(folder) return not files.bundled(folder) and folder end) or nil
+      not file and tables.filter(folders, function(folder) return not files.bundled(folder) end) or nil
     ),
     flags = flags,
     max_registers = given.max_registers ~= 0 and (given.max_registers or cap or built.max_registers) or nil,

@@ -7,8 +7,8 @@ local tables = require "occlua.tables"
 
 local toolkit = {}
 
-toolkit.ADVICE =
-  "install the CUDA toolkit (https://developer.nvidia.com/cuda-downloads), or set CUDA_HOME to its folder"
+toolkit.ADVICE = "install the CUDA toolkit (https://developer.nvidia.com/cuda-downloads), or set CUDA_HOME to its "
+  .. (rtc.compile and "folder" or "folder, and build occlua again ('make demo' fetches one)")
 
 ---@class occlua.Compiler
 ---@field name "nvrtc"|"nvcc"
@@ -29,26 +29,31 @@ local function once(f)
   end
 end
 
----@return string? folder the toolkit that the user chose, and then no other is tried
+---@return string? folder the toolkit that the user chose, and then no other of the system's is tried
 local function chosen_root() return (os.getenv "CUDA_HOME" or ""):match ".+" end
+
+---@return string? folder the toolkit that `make` fetched, in the build or under the prefix
+local function own_root()
+  local home = files.folder_of(system.realpath "/proc/self/exe" or "/")
+  local root = files.locate("cuda", { home, files.folder_of(home) .. "/lib/occlua" })
+  return files.kind(root) == "folder" and root or nil
+end
 
 ---@type fun(): string[]
 local roots = once(function()
   if chosen_root() then
-    return { chosen_root() }
+    return { chosen_root(), own_root() }
   end
   local nvcc = shell.find "nvcc"
-  local beside_nvcc = nvcc and files.folder_of(files.folder_of(system.realpath(nvcc) or nvcc))
-  return tables.map(
-    {
-      os.getenv "CUDA_PATH" or false,
-      beside_nvcc or false,
-      "/usr/local/cuda",
-      "/opt/cuda",
-      os.getenv "CONDA_PREFIX" or false,
-    },
-    function(root) return root ~= "" and root end
-  )
+  local candidates = {
+    own_root() or "",
+    os.getenv "CUDA_PATH" or "",
+    nvcc and files.folder_of(files.folder_of(system.realpath(nvcc) or nvcc)) or "",
+    "/usr/local/cuda",
+    "/opt/cuda",
+    os.getenv "CONDA_PREFIX" or "",
+  }
+  return tables.filter(candidates, function(root) return root ~= "" end)
 end)
 
 ---@param root string

@@ -161,7 +161,7 @@ end
 local function carry_smem(device, base, follow)
   follow("smem_per_sm", device.carveouts[#device.carveouts] or base.smem_per_sm)
   if #base.carveouts > 0 then
-    local below = tables.map(base.carveouts, function(size) return size < device.smem_per_sm and size end)
+    local below = tables.filter(base.carveouts, function(size) return size < device.smem_per_sm end)
     follow("carveouts", tables.join(below, { device.smem_per_sm }))
   end
   local room = math.max(1, device.smem_per_sm - device.reserved_smem_per_block)

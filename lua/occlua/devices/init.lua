@@ -187,6 +187,7 @@ local function find(name)
   return entry and product(entry) or refuse(tostring(name)) --[[@as occlua.Device]]
 end
 
+---A device by its name, capability, profile or fields.
 ---@param reference occlua.DeviceRef? nil is the selected local GPU
 ---@return occlua.Device
 function devices.resolve(reference)
@@ -245,6 +246,7 @@ end
 
 local KINDS = { "capability", "product", "profile" }
 
+---The known devices.
 ---@param kind "capability"|"product"|"profile"|nil all three by default
 ---@return occlua.Device[]
 function devices.list(kind)

@@ -190,7 +190,7 @@ end
 ---@param buffers { type: string }[]
 ---@return occlua.Bytes[]
 function arguments.pack(kernel, described, buffers)
-  local sizes, declared, name = kernel.parameter_sizes, kernel.parameter_types or {}, names.shorten(kernel.name, 60)
+  local sizes, declared, name = kernel.parameter_sizes, kernel.parameter_types or {}, names.brief(kernel.name)
   if #described ~= #sizes then
     problem.raise(
       "%s takes %d argument%s%s, but got %d",

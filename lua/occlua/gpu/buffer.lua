@@ -46,8 +46,7 @@ end
 ---@return string bytes
 function methods:bytes(first, count)
   local size = check_alive(self, "x:read").size
-  first = options.value("x:read: first", values.integer(1, math.max(self.count, 1)), first or 1)
-  count = options.value("x:read: count", values.integer(0, self.count - first + 1), count or self.count - first + 1)
+  first, count = options.span(self.count, first, count)
   return (cuda.check("reading a buffer", self.memory:read((first - 1) * size, count * size)))
 end
 

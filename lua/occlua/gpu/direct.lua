@@ -38,7 +38,7 @@ local TIME =
 local function choose_gpu(reference, memories)
   local gpu = reference ~= nil and (type(reference) == "table" and gpus.behind(reference) or gpus.open(reference))
     or nil
-  for _, memory in ipairs(tables.map(memories, function(each) return buffers.is_buffer(each) and each end)) do
+  for _, memory in ipairs(tables.filter(memories, function(each) return buffers.is_buffer(each) end)) do
     local address, fate = memory.memory:address()
     if not address then
       problem.raise("%s %s", tostring(memory), fate)

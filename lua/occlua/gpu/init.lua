@@ -31,10 +31,10 @@ function Gpu:__tostring() return ("gpu:%d (%s)"):format(self.index, self.name) e
 local function spell_version(version) return ("%d.%d"):format(version // 1000, version % 1000 // 10) end
 
 ---@return string? driver the newest CUDA that the driver supports; nil without a driver
----@return string runtime the CUDA that occlua was built with
+---@return string? runtime the CUDA that occlua was built with; nil for the calculator alone
 function gpus.versions()
   local driver, runtime = native.versions()
-  return driver > 0 and spell_version(driver) or nil, spell_version(runtime)
+  return driver > 0 and spell_version(driver) or nil, runtime > 0 and spell_version(runtime) or nil
 end
 
 ---@return string? driver as "580.65.06 (CUDA 13.0)"
@@ -46,6 +46,7 @@ end
 
 ---@return integer count
 ---@return string? why there is none
+---@return boolean? is_outdated whether the driver is too old
 function gpus.count()
   local count, words, name = native.count()
   if count and count > 0 then
@@ -53,20 +54,21 @@ function gpus.count()
   end
   -- The runtime words a missing driver as it does an old one.
   local driver, runtime = gpus.versions()
-  if not driver then
+  if not runtime then
+    return 0, "this occlua was built without CUDA ('make demo' fetches it, and builds again)"
+  elseif not driver then
     return 0, "no NVIDIA driver is installed (https://www.nvidia.com/drivers)"
   elseif name == "cudaErrorInsufficientDriver" then
-    return 0,
-      (
-        "the NVIDIA driver supports CUDA %s, and occlua was built with %s: update the driver, or build with "
-        .. "an older toolkit"
-      ):format(driver, runtime)
+    local too_old = "the NVIDIA driver is too old: it supports CUDA %s, and occlua was built with %s; update the "
+      .. "driver, or build with an older toolkit"
+    return 0, too_old:format(driver, runtime), true
   end
   local visible = os.getenv "CUDA_VISIBLE_DEVICES"
   return 0,
     (words or "the driver finds none") .. (visible and (" (CUDA_VISIBLE_DEVICES is '%s')"):format(visible) or "")
 end
 
+---A local GPU.
 ---@param index integer|string|occlua.Gpu|nil counted from 0, or as "gpu:0"; the selected one by default
 ---@return occlua.Gpu
 function gpus.open(index)
@@ -91,6 +93,7 @@ function gpus.open(index)
   return opened[number]
 end
 
+---The local GPUs.
 ---@return occlua.Gpu[] empty without a driver
 function gpus.list()
   local list = {}

@@ -73,11 +73,13 @@ local function element_of(kind)
   end
 end
 
+---A recipe for a buffer of zeros.
 ---@param name string a type
 ---@param count integer
 ---@return occlua.Recipe
 function recipes.zeros(name, count) return (start("zeros", name, count)) end
 
+---A recipe for a buffer with one value throughout.
 ---@param name string
 ---@param count integer
 ---@param value number
@@ -120,6 +122,7 @@ function recipes.random(name, count, given)
   return recipe
 end
 
+---A recipe for a buffer of your own data.
 ---@param name string
 ---@param from number[]|string a list, or the path of a raw or .npy file
 ---@return occlua.Recipe
@@ -140,6 +143,7 @@ function recipes.data(name, from)
   return recipe
 end
 
+---A null pointer.
 ---@type occlua.Value
 recipes.null = setmetatable({ type = "ptr", bytes = ("\0"):rep(8), align = 8, pointers = {} }, Value)
 

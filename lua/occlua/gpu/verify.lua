@@ -75,6 +75,7 @@ local function compare_launch(gpu, model, code, kernel, shape, note)
   note("resident_blocks_per_sm: the chip", predicted.resident_blocks_per_sm, counted.max)
 end
 
+---Sets the model against the runtime and the chip of a local GPU.
 ---@param given { gpu: integer?, device: occlua.DeviceRef?, launches: integer?, seed: integer? }? `device` is a model
 --- to use in place of the GPU's own
 ---@return occlua.Verification

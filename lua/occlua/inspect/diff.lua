@@ -126,9 +126,14 @@ local function compare(old, new, given)
   return (#details > 0 or row.change ~= "changed") and row or nil
 end
 
----@param old any a path, a list of paths, or a Table from occ.inspect
----@param new any
----@param given table? what occ.inspect takes, `max_occupancy_loss` in percentage points and `max_spill_gain` in bytes
+---@class occlua.DiffOptions: occlua.InspectOptions
+---@field max_occupancy_loss number? percentage points that a kernel may lose
+---@field max_spill_gain integer|string|nil bytes of spills that it may gain
+
+---The kernels that were added, removed or changed between two builds.
+---@param old string|string[]|occlua.Table what occ.inspect reads, or its result
+---@param new string|string[]|occlua.Table
+---@param given occlua.DiffOptions?
 ---@return occlua.Table changes with the regressions first
 ---@return { regressions: integer, changed: integer, added: integer, removed: integer, unchanged: integer }
 function diff.diff(old, new, given)
@@ -139,7 +144,7 @@ function diff.diff(old, new, given)
   pair_renamed(before, after)
   local counts = { regressions = 0, changed = 0, added = 0, removed = 0, unchanged = 0 }
   local sections = { regressions = {}, changed = {}, added = {}, removed = {} }
-  for _, key in ipairs(tables.keys(tables.positions(tables.join(old_keys, new_keys)))) do
+  for _, key in ipairs(tables.distinct(tables.join(old_keys, new_keys))) do
     local olds, news = before[key] or {}, after[key] or {}
     for i = 1, math.max(#olds, #news) do
       local row = compare(olds[i], news[i], checked)
@@ -157,7 +162,7 @@ function diff.diff(old, new, given)
     columns = tables.join(columns, { "old_" .. fact, "new_" .. fact })
   end
   local rows = tables.join(sections.regressions, sections.changed, sections.added, sections.removed)
-  return Table.of_rows(rows, columns, { columns = shown, cells = { name = inspect.shorten, details = tostring } }),
+  return Table.of_rows(rows, columns, { columns = shown, cells = { name = names.brief, details = tostring } }),
     counts
 end
 

@@ -98,7 +98,7 @@ local function archs_for(path, text, given)
     and require("occlua.compile.database").options(given.compile.compile_commands, path).architectures
   local target = requests.kind_of(text) == "ptx" and text:match "\n%s*%.target%s+(sm_%w+)"
   if given.archs or built and #built > 0 then
-    return given.archs or tables.keys(tables.positions(built --[[@as table]]))
+    return given.archs or tables.distinct(built --[[@as table]])
   elseif target and require("occlua.compile.toolkit").find("nvcc", target) then
     return { target }
   end

@@ -1,12 +1,14 @@
 -- What a kernel's resources mean: its occupancy, and whether it deserves a look.
+local archs = require "occlua.inspect.archs"
 local devices = require "occlua.devices"
 local predict = require "occlua.predict.occupancy"
+local tables = require "occlua.tables"
 local values = require "occlua.values"
 
 local judge = {}
 
 local FEW_REGISTERS = 4
-local COLUMN = require("occlua.tables").positions(require("occlua.native.engine").columns)
+local COLUMN = tables.positions(require("occlua.native.engine").columns)
 
 judge.COLUMNS = { "block", "blocks_per_sm", "occupancy", "limited_by", "registers_to_next", "flags" }
 
@@ -67,7 +69,7 @@ end
 ---@param verdict occlua.Verdict
 ---@param memory "spills"|"stack"|"" a stack may hold spills that its source doesn't record
 ---@return string? flags
-function judge.flags(kernel, verdict, memory)
+local function flags_of(kernel, verdict, memory)
   local spills = memory ~= "" and memory or nil
   local near = verdict.registers_to_next
       and verdict.registers_to_next <= FEW_REGISTERS
@@ -78,6 +80,48 @@ function judge.flags(kernel, verdict, memory)
     or nil
   near = verdict.blocks_per_sm == 0 and "can't launch at this block" or near
   return spills and near and spills .. "; " .. near or spills or near
+end
+
+---@param lists table<string, any[]> gets the columns of the verdicts
+---@param count integer
+---@param given table checked options
+function judge.all(lists, count, given)
+  local device_of, verdicts, fallback = tables.memo(archs.device), {}, given.arch and given.arch[1] or ""
+  local arch, registers, static_smem, barriers = lists.arch, lists.registers, lists.static_smem, lists.barriers
+  local max_threads, stack, spilling, spill_stores =
+    lists.max_threads, lists.stack, lists.spilling, lists.spill_stores
+  local of_row, pack = {}, string.pack
+  for row = 1, count do
+    local spills = spill_stores[row] or spilling[row]
+    local memory = (spills or 0) > 0 and "spills" or not spills and (stack[row] or 0) > 0 and "stack" or ""
+    local key = pack(
+      "<i7i7i7i7zz",
+      registers[row],
+      static_smem[row] or 0,
+      barriers[row] or 1,
+      max_threads[row] or 0,
+      arch[row] or fallback,
+      memory
+    )
+    if not verdicts[key] then
+      local device = given.device or device_of[arch[row] or fallback]
+      local kernel = {
+        registers = registers[row],
+        static_smem = static_smem[row],
+        barriers = barriers[row],
+        max_threads = max_threads[row],
+      }
+      verdicts[key] = device and judge.kernel(device, kernel, given.block, given.dynamic_smem) or {}
+      verdicts[key].flags = flags_of(kernel, verdicts[key], memory)
+    end
+    of_row[row] = verdicts[key]
+  end
+  for _, column in ipairs(judge.COLUMNS) do
+    local list = lists[column]
+    for row = 1, count do
+      list[row] = of_row[row][column]
+    end
+  end
 end
 
 return judge

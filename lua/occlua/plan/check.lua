@@ -19,8 +19,8 @@ local checks = {}
 
 local CHECKS = {
   reference = values.table,
-  expected = plans.or_function(values.table),
-  outputs = plans.or_function(function(value) return value end),
+  expected = values.or_function(values.table),
+  outputs = values.any,
   rtol = values.amount,
   atol = values.amount,
   peak_rtol = values.amount,
@@ -46,7 +46,7 @@ end
 ---@param buffer integer
 ---@return integer? position
 local function position_of(origin, buffer)
-  return tables.map(tables.keys(origin.positions), function(at) return origin.positions[at] == buffer and at end)[1]
+  return tables.filter(tables.keys(origin.positions), function(at) return origin.positions[at] == buffer end)[1]
 end
 
 ---@param origin occlua.Origin

@@ -54,6 +54,7 @@ local function as_lua(value)
   return "{ " .. table.concat(items, ", ") .. " }"
 end
 
+---A starting plan, from a kernel's signature.
 ---@param given occlua.CompileOptions
 ---@param folder string? where the plan will lie; the current folder by default
 ---@return string plan as Lua source
@@ -85,7 +86,7 @@ function draft.write(given, folder)
     args[i] = ("    %s, -- %s\n"):format(argument_for(declared, size), declared)
   end
   local blocks =
-    tables.join(tables.map({ 64, 128, 256, 512 }, function(block) return block < bound and block end), { bound })
+    tables.join(tables.filter({ 64, 128, 256, 512 }, function(block) return block < bound end), { bound })
   local check = table.concat(args):find "%*" and ("{ reference = { block = %d } }"):format(math.min(bound, 256))
     or "nil"
   return TEMPLATE:format(table.concat(keys), table.concat(blocks, ", "), table.concat(args), check)

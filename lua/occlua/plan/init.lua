@@ -37,22 +37,23 @@ local plans = {}
 ---@field parameters string[]? the columns of `replay` to search
 ---@field [string] any
 
+---Checks a value, or takes a function of the parameters. It leaves the value as it is: a job checks it again.
 ---@param check occlua.Check
----@return occlua.Check that takes a function of the parameters too, and leaves the value as it is
-function plans.or_function(check)
+---@return occlua.Check
+local function or_function(check)
   return function(value)
-    local wrong = type(value) ~= "function" and select(2, check(value))
-    return not wrong and value or nil, wrong or nil
+    local _, wrong = values.or_function(check)(value)
+    return not wrong and value or nil, wrong
   end
 end
 
-local a_table = plans.or_function(values.table)
+local a_table = or_function(values.table)
 
 ---@type occlua.Checks
 local CHECKS = tables.merge(requests.checks, {
   folder = values.word,
-  kernel = plans.or_function(values.word),
-  defines = plans.or_function(requests.checks.defines),
+  kernel = or_function(values.word),
+  defines = or_function(requests.checks.defines),
   over = values.table,
   where = values.callable,
   launch = a_table,
@@ -61,11 +62,11 @@ local CHECKS = tables.merge(requests.checks, {
   steps = a_table,
   check = a_table,
   finish = values.callable,
-  flops = plans.or_function(values.amount),
-  bytes = plans.or_function(values.amount),
+  flops = or_function(values.amount),
+  bytes = or_function(values.amount),
   flush_l2 = values.boolean,
-  compile_with = plans.or_function(values.words),
-  needs = plans.or_function(values.table),
+  compile_with = or_function(values.words),
+  needs = a_table,
   sizes = values.words,
   objective = values.callable,
   replay = values.any,
@@ -135,6 +136,7 @@ local function changed(plan, changes)
   return new
 end
 
+---Reads and checks a plan.
 ---@param given string|table a plan, its file, or a file of code, which gives a plan that only compiles
 ---@param changes occlua.Plan? `include`, `flags` and `defines` add to the plan's, and other keys replace its own
 ---@return occlua.Plan

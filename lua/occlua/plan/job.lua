@@ -1,7 +1,6 @@
 -- A plan and its parameters resolve to a job: plain data that says what to compile and to launch.
 local arguments = require "occlua.gpu.arguments"
 local options = require "occlua.options"
-local plans = require "occlua.plan"
 local problem = require "occlua.problem"
 local requests = require "occlua.compile.request"
 local tables = require "occlua.tables"
@@ -38,9 +37,9 @@ for _, key in ipairs(vocabulary.geometry) do
   GEOMETRY[key] = values.any
 end
 local STEP = tables.merge(GEOMETRY, {
-  kernel = plans.or_function(values.word),
-  launch = plans.or_function(values.table),
-  args = plans.or_function(values.table),
+  kernel = values.or_function(values.word),
+  launch = values.or_function(values.table),
+  args = values.or_function(values.table),
 })
 
 ---@param value any

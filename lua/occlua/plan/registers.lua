@@ -74,6 +74,7 @@ local function candidates(plan, p, device, kernel)
   return "max_registers", tables.join(caps, { highest })
 end
 
+---The plan that sweep_regs.lua runs.
 ---@param given string|table a plan, or a file of CUDA source
 ---@param chosen { device: occlua.DeviceRef?, block: occlua.Shape? }?
 ---@return occlua.Plan plan over each setting that changes the registers or spills; its other parameters are the

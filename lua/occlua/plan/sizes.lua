@@ -26,7 +26,9 @@ end
 ---@return string[]
 function sizes.find(plan, whole, resolve)
   for _, name in ipairs(plan.sizes or {}) do
-    local _ = tables.positions(whole.names)[name] or problem.raise("sizes: '%s' is no parameter of the plan", name)
+    if not tables.positions(whole.names)[name] then
+      problem.raise("sizes: '%s' is no parameter of the plan", name)
+    end
   end
   local first = resolve and not plan.sizes and whole:shuffled(require("occlua.random").new(1))()
   if not first or not resolve then

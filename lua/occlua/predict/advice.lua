@@ -111,6 +111,7 @@ local function offer_room(launch, now, offer)
   end
 end
 
+---What to change for more blocks, and what can be added for free.
 ---@param given occlua.Launch
 ---@return occlua.Advice[]
 function advice.advise(given)

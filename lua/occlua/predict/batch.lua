@@ -162,6 +162,7 @@ function batch.csv(path, given)
   return require("occlua.table").of_rows({}, names):format "csv", records
 end
 
+---The rows of a CSV file of launches, with their occupancy.
 ---@param path string
 ---@param given occlua.Launch?
 ---@return occlua.Table

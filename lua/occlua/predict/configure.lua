@@ -93,9 +93,16 @@ local function candidates(launch, rank, device)
   return tables.map(wanted, function(threads) return shapes_of(threads, rank) end)
 end
 
+---@class occlua.ConfigureOptions: occlua.Resources
+---@field size occlua.Shape the problem's
+---@field block occlua.Shape? by default it is chosen, as by occ.best_block
+---@field cluster occlua.Shape?
+---@field registers integer? per thread; 0 sets no limit
+---@field dynamic_smem integer|string|(fun(block: integer): integer)|nil bytes per block
+
 ---A launch with at least one thread for each point of `size`.
----@param given table `size`, and `block` to fix the block or what occ.best_block takes to choose one
----@return { grid: occlua.Shape, block: occlua.Shape, dynamic_smem: integer } launch with as many sides as the size
+---@param given occlua.ConfigureOptions
+---@return occlua.TimeOptions launch with as many sides as the size
 function configure.configure(given)
   local launch = vocabulary.with_kernel(options.read("occ.configure", CHECKS, given, { "size" }))
   local device, size = devices.resolve(launch.device), { values.sides(launch.size) }

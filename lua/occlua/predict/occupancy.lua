@@ -26,6 +26,7 @@ local predict = {}
 
 local BLOCK = { "block" }
 
+---How many blocks of a launch an SM holds, and why.
 ---@param given occlua.Launch
 ---@return occlua.Occupancy
 function predict.occupancy(given)
@@ -63,12 +64,7 @@ end
 
 local BEST_BLOCK = vocabulary.only({ "device", "registers", "static_smem", "barriers", "carveout", "kernel" }, {
   max_threads = values.positive,
-  dynamic_smem = function(value)
-    if type(value) == "function" then
-      return value
-    end
-    return values.size(value)
-  end,
+  dynamic_smem = values.or_function(values.size),
 })
 
 ---@class occlua.BestBlock
@@ -80,8 +76,13 @@ local BEST_BLOCK = vocabulary.only({ "device", "registers", "static_smem", "barr
 ---@field ties integer[] every block size that does as well, rising
 ---@field reason string? why nothing can launch
 
----The block size that keeps the most threads on an SM. `dynamic_smem` may be a function of it.
----@param given table
+---@class occlua.BestBlockOptions: occlua.Resources
+---@field registers integer? per thread; 0 sets no limit
+---@field dynamic_smem integer|string|(fun(block: integer): integer)|nil bytes per block
+---@field max_threads integer? the largest block to try
+
+---The block size that keeps the most threads on an SM.
+---@param given occlua.BestBlockOptions
 ---@return occlua.BestBlock
 function predict.best_block(given)
   local launch = options.read("occ.best_block", BEST_BLOCK, given)
@@ -106,8 +107,12 @@ end
 local BUDGET = vocabulary.only({ "device", "block", "static_smem", "barriers", "carveout", "kernel" },
   { blocks_per_sm = values.positive })
 
+---@class occlua.BudgetOptions: occlua.Resources
+---@field block occlua.Shape
+---@field blocks_per_sm integer that have to fit
+
 ---The most registers per thread, and dynamic shared memory, with which so many blocks fit on an SM.
----@param given table
+---@param given occlua.BudgetOptions
 ---@return { registers: integer, dynamic_smem: integer }
 function predict.budget(given)
   local launch = vocabulary.with_kernel(options.read("occ.budget", BUDGET, given, { "block", "blocks_per_sm" }))

@@ -25,7 +25,7 @@ local CHECKS = tables.merge(fields.checks, vocabulary.checks, { device = device 
 CHECKS.name = nil
 local ORDER = tables.join(
   vocabulary.names,
-  tables.map(tables.keys(CHECKS), function(key) return not vocabulary.checks[key] and key end)
+  tables.filter(tables.keys(CHECKS), function(key) return not vocabulary.checks[key] end)
 )
 
 ---The whole numbers from `first` to `last`, both included.
@@ -97,8 +97,11 @@ end
 local AXES = for_every_key(values.table)
 local OPTIONS = tables.merge(for_every_key(values.any), { over = values.table })
 
+---@class occlua.SweepOptions: occlua.Launch
+---@field over table<string, any[]> the values of each axis: a key of a launch, or a field of a device
+
 ---Occupancy for every combination of the lists in `over`. Nothing is computed until it is asked for.
----@param given table `over`, and the keys that stay fixed
+---@param given occlua.SweepOptions
 ---@return occlua.Table
 function sweep.sweep(given)
   local fixed = options.read("occ.sweep", OPTIONS, given, { "over" })

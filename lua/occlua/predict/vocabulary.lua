@@ -4,17 +4,19 @@ local values = require "occlua.values"
 
 local vocabulary = {}
 
----@class occlua.Launch
+---@class occlua.Resources
 ---@field device occlua.DeviceRef? the local GPU by default
----@field block occlua.Shape|string?
----@field grid occlua.Shape|string?
----@field cluster occlua.Shape|string?
----@field registers integer? per thread; 0 sets no limit
----@field static_smem integer|string? bytes per block, without the driver's reserved part
----@field dynamic_smem integer|string?
+---@field static_smem integer|string|nil bytes per block, without the driver's reserved part; "48K" is 49152
 ---@field barriers integer? named barriers per block; 1 by default
 ---@field carveout integer? the preferred share of shared memory, in percent
----@field kernel table? a compiled kernel or a row of `inspect`
+---@field kernel table? a compiled kernel or a row of `inspect`, which supplies its resources
+
+---@class occlua.Launch: occlua.Resources
+---@field block occlua.Shape?
+---@field grid occlua.Shape?
+---@field cluster occlua.Shape?
+---@field registers integer? per thread; 0 sets no limit
+---@field dynamic_smem integer|string|nil bytes per block
 
 vocabulary.names = {
   "device", "block", "grid", "cluster", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "kernel",

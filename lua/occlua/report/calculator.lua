@@ -58,7 +58,7 @@ local function heading(device, launch)
     (
       launch.kernel
         and launch.kernel.name
-        and require("occlua.compile.names").shorten(launch.kernel.name, 60) .. ": "
+        and require("occlua.compile.names").brief(launch.kernel.name) .. ": "
       or ""
     ) .. table.concat(parts, ", ")
   )
@@ -138,8 +138,8 @@ end
 
 ---@param device occlua.Device
 ---@return string
-function calculator.limits(device)
-  return block(tables.map({
+local function limits(device)
+  return block(tables.filter({
     { "SMs", device.sm_count },
     { "Threads per warp", device.warp_size },
     { "Threads per SM", device.max_threads_per_sm, note = "per block: " .. grouped(device.max_threads_per_block) },
@@ -166,7 +166,7 @@ function calculator.limits(device)
       ),
     },
     { "Shared memory unit", device.smem_unit },
-  }, function(row) return row[2] and row end))
+  }, function(row) return row[2] end))
 end
 
 ---@param launch table checked, with what its kernel supplies
@@ -177,7 +177,7 @@ function calculator.describe(launch)
     heading(device, launch),
     outcome(device, launch, result),
     allocation(device, launch, result),
-    "Physical limits\n" .. calculator.limits(device),
+    "Physical limits\n" .. limits(device),
   }, "\n")
 end
 

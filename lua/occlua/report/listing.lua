@@ -108,12 +108,12 @@ function listing.draw(t, given)
   local kept, label = #t > MOST_ROWS and t:head(MOST_ROWS) or t, html.escape(given.title or "Table")
   local names, scripted = t.look.columns or t.columns, given.search or given.search == nil and #t > PAGE_ROWS
   local is_shown = tables.positions(names)
-  local others = tables.map(scripted and t.columns or {}, function(name) return not is_shown[name] and name end)
+  local others = tables.filter(scripted and t.columns or {}, function(name) return not is_shown[name] end)
   local columns = tables.map(tables.join(names, others), function(name)
     local column = column_of(kept, name)
     return (#column.values > 0 or #t == 0) and column
   end)
-  local shown = tables.map(columns, function(column) return is_shown[column.name] and column end)
+  local shown = tables.filter(columns, function(column) return is_shown[column.name] end)
   local cut = #kept < #t
       and ("<p>These are the first %s of %s rows.</p>"):format(text.grouped(#kept), text.grouped(#t))
     or ""

@@ -13,7 +13,7 @@ local provenance = {}
 local HERE = {
   card = function()
     local names = tables.map(require("occlua.gpu").list(), function(gpu) return gpu.name end)
-    return table.concat(tables.keys(tables.positions(names)), "; ")
+    return table.concat(tables.distinct(names), "; ")
   end,
   driver = function() return require("occlua.gpu").driver() end,
   compiler = function() return require("occlua.compile.toolkit").identity().versions end,

@@ -6,8 +6,7 @@ local text = {}
 ---@param count integer
 ---@return string as "49,152"
 function text.grouped(count)
-  return (("%d"):format(count):reverse():gsub("%d%d%d", "%0,"):gsub(",(%-?)$", "%1")
-    :reverse())
+  return (("%d"):format(count):reverse():gsub("%d%d%d", "%0,"):gsub(",(%-?)$", "%1"):reverse())
 end
 
 ---@param fraction number

@@ -86,11 +86,11 @@ end
 ---@return string
 function tuning.describe(t, about, top, reference_of)
   local parts = { tuning.counts(t, about) .. "\n" }
-  local shown = tables.map(t.look.columns or t.columns, function(name) return name ~= "message" and name end)
+  local shown = tables.filter(t.look.columns or t.columns, function(name) return name ~= "message" end)
   for _, winner in ipairs(about.winners) do
     local rivals = summary.rivals(t, about, winner)
     local columns = tables.join(
-      tables.map(shown, function(name) return name ~= "status" and name end),
+      tables.filter(shown, function(name) return name ~= "status" end),
       { rivals:counts "tie"[true] and "tie" }
     )
     local effects = summary.effects(rivals, about.parameters)

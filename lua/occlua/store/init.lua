@@ -10,13 +10,12 @@ local stores = {}
 
 local FORMAT, APPLICATION = 1, 0x6f63636c -- "occl"
 local MAGIC = "SQLite format 3\0"
-local LONGEST_WAIT = 0.25
+local LONGEST_WAIT, PAGE = 0.25, 10000
 
 local SCHEMA = {
   "CREATE TABLE runs (id INTEGER PRIMARY KEY, plan TEXT NOT NULL, command TEXT, started TEXT)",
-  [[CREATE TABLE rows (id INTEGER PRIMARY KEY, parameters TEXT NOT NULL, card TEXT NOT NULL, job TEXT NOT NULL, run
-    INTEGER NOT NULL,
-    status TEXT NOT NULL, time_us REAL, driver TEXT, compiler TEXT, cells TEXT NOT NULL)]],
+  [[CREATE TABLE rows (id INTEGER PRIMARY KEY, parameters TEXT NOT NULL, card TEXT NOT NULL, job TEXT NOT NULL,
+    run INTEGER NOT NULL, status TEXT NOT NULL, time_us REAL, driver TEXT, compiler TEXT, cells TEXT NOT NULL)]],
   "CREATE UNIQUE INDEX rows_by_job ON rows (job, card, parameters)",
   "PRAGMA application_id = " .. APPLICATION,
   "PRAGMA user_version = " .. FORMAT,
@@ -126,10 +125,28 @@ function Store:__close()
   self.database:close()
 end
 
----@return table? run the latest, with its `plan` decoded
-function Store:latest()
-  local run = self:query "SELECT * FROM runs ORDER BY id DESC LIMIT 1"[1]
-  return run and tables.merge(run, { plan = json.decode(run.plan, self.path) })
+---@param count integer? only so many
+---@return { id: integer, plan: table, command: string? }[] runs the latest first
+function Store:runs(count)
+  return tables.map(
+    self:query("SELECT id, plan, command FROM runs ORDER BY id DESC LIMIT ?", count or -1),
+    function(run) return tables.merge(run, { plan = json.decode(run.plan, self.path) }) end
+  )
+end
+
+---Reads a page at a time, as a store may have millions of rows.
+---@param columns string besides `id`, as SQL lists them
+---@return fun(): table? rows in the order that they were added
+function Store:rows(columns)
+  local statement = ("SELECT id, %s FROM rows WHERE id > ? ORDER BY id LIMIT %d"):format(columns, PAGE)
+  local page, place = self:query(statement, 0), 0
+  return function()
+    if place == PAGE then
+      page, place = self:query(statement, page[PAGE].id), 0
+    end
+    place = place + 1
+    return page[place]
+  end
 end
 
 ---Starts a run, which the rows that follow belong to.
@@ -166,11 +183,10 @@ function Store:put(job, card, parameters, cells, can_wait)
   end
   local final = cells.final or cells
   self:query(
-    [[INSERT INTO rows (parameters, card, job, run, status, time_us, driver, compiler, cells) VALUES (?, ?, ?, ?, ?, ?,
-      ?, ?, ?)
-    ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us, driver =
-    excluded.driver,
-    compiler = excluded.compiler, cells = excluded.cells]],
+    [[INSERT INTO rows (parameters, card, job, run, status, time_us, driver, compiler, cells)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+      ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us,
+        driver = excluded.driver, compiler = excluded.compiler, cells = excluded.cells]],
     json.encode(parameters, tables.keys(parameters)),
     card,
     job,

@@ -72,7 +72,7 @@ end
 ---@return table? run its latest
 local function latest_of(path)
   local store <close> = stores.open(path)
-  return store:latest()
+  return store:runs(1)[1]
 end
 
 ---@param paths string[]
@@ -149,6 +149,7 @@ function merge.copy(out, path, ids)
   return take(store, runs_of(store), path, ids)
 end
 
+---Adds the rows of stores of one plan to another.
 ---@param out string the store to make or add to
 ---@param paths string|string[]
 ---@param given { force: boolean? }? `force` merges stores of different plans

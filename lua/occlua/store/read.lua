@@ -1,6 +1,5 @@
 -- A store as a Table.
 local json = require "occlua.json"
-local pack = require "occlua.pack"
 local problem = require "occlua.problem"
 local results = require "occlua.tune.results"
 local stores = require "occlua.store"
@@ -9,14 +8,10 @@ local tables = require "occlua.tables"
 
 local read = {}
 
-local PAGE = 10000
-
 ---@param row table
 ---@param sizes string[]
 ---@return string group the same for rows that are ranked together
-local function group_of(row, sizes)
-  return (row.card or "") .. (#sizes > 0 and pack.encode(tables.pick(row, sizes)) or "")
-end
+local function group_of(row, sizes) return (row.card or "") .. results.size_of(row, sizes) end
 
 ---A tie is with the best row of its own run, and in a merged store that may not be the winner.
 ---@param rows table[]
@@ -55,14 +50,14 @@ end
 
 ---A dry run doesn't replace measurements of the same source.
 ---@param store occlua.Store
+---@param all table[] its runs, the latest first
 ---@return table latest the run that counts
 ---@return table<integer, true> outdated runs, of the plan as it was before an edit
-local function current_runs(store)
-  local all, outdated = store:query "SELECT id, plan, command FROM runs ORDER BY id DESC", {}
-  all = tables.map(all, function(run) return tables.merge(run, { plan = json.decode(run.plan, store.path) }) end)
-  local latest = tables.map(
+local function current_runs(store, all)
+  local outdated = {}
+  local latest = tables.filter(
     all,
-    function(run) return run.plan.mode ~= "dry" and run.plan.parts.source == all[1].plan.parts.source and run end
+    function(run) return run.plan.mode ~= "dry" and run.plan.parts.source == all[1].plan.parts.source end
   )[1] or all[1]
   for _, run in ipairs(all) do
     outdated[run.id] = require("occlua.store.merge").is_edit(run.plan, latest.plan) or nil
@@ -77,14 +72,14 @@ local function current_runs(store)
   return latest or { plan = {} }, outdated
 end
 
----@param store occlua.Store
+---@param all table[] runs
 ---@param latest table
 ---@param outdated table<integer, true>
 ---@return integer[] shards of the latest run's division that no run did; at most the first 20
-local function missing_shards(store, latest, outdated)
+local function missing_shards(all, latest, outdated)
   local count, done, missing = latest.plan.shard and latest.plan.shard[2] or 0, {}, {}
-  for _, run in ipairs(count > 0 and store:query "SELECT id, plan FROM runs" or {}) do
-    local shard = json.decode(run.plan, store.path).shard or { 0, 0 }
+  for _, run in ipairs(all) do
+    local shard = run.plan.shard or { 0, 0 }
     done[shard[1]] = done[shard[1]] or not outdated[run.id] and (shard[2] == count or shard[2] == 0)
   end
   for index = 1, done[0] and 0 or count do
@@ -103,36 +98,44 @@ local function has_newer_shards(path)
   end) > 0
 end
 
+---@param stored table with its `parameters`, `card` and `cells`
+---@param path string
+---@param named table<string, any> gets the parameters' names
+---@return table row with a leader's second timing in place of its first
+local function decode_row(stored, path, named)
+  local row = json.decode(stored.cells, path)
+  row = row.final and tables.merge(row, { time_us = false }, row.final) or row
+  for name, value in pairs((json.decode(stored.parameters, path))) do
+    row[name], named[name] = value, 1
+  end
+  row.card, row.time_us = stored.card, row.time_us or nil
+  row.final, row.timeout, row.transient = nil, nil, nil
+  return row
+end
+
 ---@param path string
 ---@param all boolean? also the rows of the plan as it was before an edit
 ---@return occlua.Table
 ---@return occlua.Tuning about with the `kernel` and `command` of the latest run
 function read.table(path, all)
   local store <close> = stores.open(path)
-  local left_out, latest, outdated = 0, current_runs(store)
-  local rows, places, runs, named, last = {}, {}, {}, tables.positions(latest.plan.parameters or {}), 0
-  repeat
-    local page =
-      store:query("SELECT id, parameters, card, run, cells FROM rows WHERE id > ? ORDER BY id LIMIT ?", last, PAGE)
-    for _, stored in ipairs(page) do
-      local key = not all and stored.card .. stored.parameters
-      local place = places[key] or #rows + 1
-      if outdated[stored.run] and not all then
-        left_out = left_out + 1
-      elseif stored.run >= (runs[place] or 0) then
-        local row = json.decode(stored.cells, path)
-        row = row.final and tables.merge(row, { time_us = false }, row.final) or row
-        for name, value in pairs((json.decode(stored.parameters, path))) do
-          row[name], named[name] = value, 1
-        end
-        row.card, row.time_us, row.final, row.timeout, row.run =
-          stored.card, row.time_us or nil, nil, nil, all and stored.run or nil
-        rows[place], runs[place], places[key or ""] = row, stored.run, key and place or nil
-      end
-      last = stored.id
+  store:query "BEGIN" -- one view of it, while a run may be writing
+  local history = store:runs()
+  local left_out, latest, outdated = 0, current_runs(store, history)
+  local rows, places, runs, named = {}, {}, {}, tables.positions(latest.plan.parameters or {})
+  for stored in store:rows "parameters, card, run, cells" do
+    local key = not all and stored.card .. stored.parameters
+    local place = places[key] or #rows + 1
+    if outdated[stored.run] and not all then
+      left_out = left_out + 1
+    elseif stored.run >= (runs[place] or 0) then
+      local row = decode_row(stored, path, named)
+      row.run = all and stored.run or nil
+      rows[place], runs[place], places[key or ""] = row, stored.run, key and place or nil
     end
-  until #page < PAGE
-  local missing = missing_shards(store, latest, outdated)
+  end
+  store:query "COMMIT"
+  local missing = missing_shards(history, latest, outdated)
   if has_newer_shards(path) then
     problem.note("%s.shards may hold rows of a run on Slurm that aren't merged yet; its command gathers them", path)
   elseif #missing > 0 then

@@ -298,7 +298,7 @@ local function extreme(self, method, name, last)
   local _, firsts = tally(self, method, name)
   local cells = sorted_keys(firsts)
   -- Among numbers, text such as "n/a" is no larger one.
-  cells = math.type(cells[1] or false) and tables.map(cells, function(cell) return math.type(cell) and cell end)
+  cells = math.type(cells[1] or false) and tables.filter(cells, function(cell) return math.type(cell) end)
     or cells
   return #cells > 0 and row_at(self, firsts[cells[last and #cells or 1]]) or nil
 end
@@ -357,6 +357,7 @@ function View:__tostring() return require("occlua.table.write").preview(self) en
 ---@return boolean
 function Table.is_table(value) return getmetatable(value) == View end
 
+---A Table of your own rows.
 ---@param rows table[]
 ---@param columns string[]? by default every key: those of the vocabulary first, then by name
 ---@param look occlua.Look?
@@ -372,8 +373,8 @@ function Table.of_rows(rows, columns, look)
   else
     local vocabulary = require "occlua.predict.vocabulary"
     columns = tables.join(
-      tables.map(vocabulary.names, function(name) return source.lists[name] and name end),
-      tables.map(tables.keys(source.lists), function(name) return not vocabulary.checks[name] and name end)
+      tables.filter(vocabulary.names, function(name) return source.lists[name] end),
+      tables.filter(tables.keys(source.lists), function(name) return not vocabulary.checks[name] end)
     )
   end
   return Table.new(source, columns, look)

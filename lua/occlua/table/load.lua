@@ -80,8 +80,8 @@ function load.json(path, text)
   end
   local source = problem.within(path, stored.of_rows, rows)
   local order = tables.positions(keys)
-  local flattened = tables.map(tables.keys(source.lists), function(name) return not order[name] and name end)
-  local named = tables.map(keys, function(key) return (source.lists[key] or #flattened == 0) and key end)
+  local flattened = tables.filter(tables.keys(source.lists), function(name) return not order[name] end)
+  local named = tables.filter(keys, function(key) return source.lists[key] or #flattened == 0 end)
   return Table.new(source, tables.join(named, flattened))
 end
 
@@ -91,12 +91,15 @@ local function read_text(path)
   local bytes = files.read(path)
   if bytes:find "^\31\139" then
     local status
-    status, bytes = require("occlua.shell").run { "gzip", "-dc", "--", path }
-    local _ = status == 0 or problem.raise("can't unpack %s: %s", path, bytes:sub(-200):match "[^\n]*\n?$")
+    status, bytes = require("occlua.shell").run({ "gzip", "-dc", "--", path }, path .. ", unpacked")
+    if status ~= 0 then
+      problem.raise("can't unpack %s: %s", path, bytes:sub(-200):match "[^\n]*\n?$")
+    end
   end
   return csv.decode(bytes)
 end
 
+---A Table from CSV, JSON, a store, a T4 file or a Kernel Tuner cache.
 ---@param path string
 ---@param given { all: boolean? }? `all` includes a store's rows from before its plan was edited
 ---@return occlua.Table

@@ -15,12 +15,6 @@ local values = require "occlua.values"
 
 local evaluators = {}
 
----One model of card, or a device that is only predicted for.
----@class occlua.Target
----@field device occlua.Device
----@field arch string
----@field gpus occlua.Gpu[] none in a dry run
-
 ---@class occlua.Evaluator: occlua.Target, occlua.Backend
 ---@field plan occlua.Plan
 ---@field resolve fun(p: occlua.Parameters): occlua.Job, occlua.Origin
@@ -28,7 +22,8 @@ local evaluators = {}
 ---@field package lanes occlua.Pool
 ---@field package compare function?
 ---@field package timed boolean
----@field package context table what every job's key depends on
+---@field package setting table what every job's key depends on
+---@field package host_code string the key of the plan's `check` and `finish` functions
 ---@field package alike table<string, { line: occlua.Line, cells: table? }>
 ---@field package started boolean?
 local Evaluator = {}
@@ -49,13 +44,14 @@ function evaluators.new(plan, target, compiles, given)
   self.mode = #self.gpus == 0 and "dry" or self.timed and "timed" or "checked"
   self.compiler = toolkit.identity().versions
   self.driver = #self.gpus > 0 and require("occlua.gpu").driver() or nil
-  self.context = {
+  self.setting = {
     self.mode,
     self.compiler,
     #self.gpus == 0 and not require("occlua.gpu").behind(self.device) and tables.merge(self.device),
     plan.flush_l2 or false,
-    pack.key(identity.of_function { type(plan.check) == "function" and plan.check, plan.finish or false }),
   }
+  local functions = { type(plan.check) == "function" and plan.check, plan.finish or false }
+  self.host_code = pack.key(identity.of_function(functions))
   return self
 end
 
@@ -125,7 +121,7 @@ local function build(self, job, is_first)
   then
     problem.raise("%s", wrong)
   elseif wrong then
-    return { status = "compile_error", message = wrong }
+    return { status = "compile_error", message = wrong, transient = code.transient }
   end
   cells = predict(self, job, code)
   if cells.status or #self.gpus == 0 and not job.steps[1].args then
@@ -163,10 +159,10 @@ function Evaluator:describe(trial)
     trial.expecting or false,
     comparison and comparison.outputs or false,
     comparison and comparison.tolerance or false,
-    self.context[5],
+    self.host_code,
     (type(self.plan.check) == "function" or self.plan.finish) and trial.p or false,
   }
-  parts.setting = { table.unpack(self.context, 1, 4) }
+  parts.setting = self.setting
   return parts
 end
 

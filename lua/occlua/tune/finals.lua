@@ -11,9 +11,9 @@ local LEAST_DIFFERENCE = 0.002 -- as a share: samples can agree more closely tha
 ---@param ranking occlua.Entry[]
 ---@return occlua.Entry[]
 local function leaders_of(ranking)
-  return tables.map(
+  return tables.filter(
     table.move(ranking, 1, MOST_FINALISTS, 1, {}),
-    function(entry) return entry.row.time_us <= NEAR * ranking[1].row.time_us and entry end
+    function(entry) return entry.row.time_us <= NEAR * ranking[1].row.time_us end
   )
 end
 
@@ -89,7 +89,9 @@ function finals.decide(run)
       ) == 0
     for _, entry in ipairs(is_resumed and run.entries or {}) do
       timed_again[entry] = entry.cells and entry.cells.final
-      local _ = timed_again[entry] and apply(run, entry, entry.cells.final)
+      if timed_again[entry] then
+        apply(run, entry, entry.cells.final)
+      end
     end
     -- A card that has warmed up can put a row that wasn't in the race in front.
     for _ = 1, is_resumed and next(timed_again) and 0 or MOST_HEATS do

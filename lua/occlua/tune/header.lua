@@ -36,8 +36,8 @@ local function defines_of(row, names)
   return lines
 end
 
----With several winners, the header chooses by macros that its user defines first: those of the sizes, and
----TUNED_CARD for the model of card, counted from 1.
+---Writes the winner as a C header. With several winners, it chooses by macros that its user defines first: those of
+---the sizes, and TUNED_CARD for the model of card, counted from 1.
 ---@param about occlua.Tuning
 ---@param path string
 function header.emit(about, path)
@@ -47,8 +47,8 @@ function header.emit(about, path)
   end
   local is_size, cards =
     tables.positions(#winners > 1 and about.sizes or {}),
-    tables.keys(tables.positions(tables.map(winners, function(row) return row.card end)))
-  local names = tables.map(about.parameters, function(name) return not is_size[name] and name end)
+    tables.distinct(tables.map(winners, function(row) return row.card end))
+  local names = tables.filter(about.parameters, function(name) return not is_size[name] end)
   local lines = { comment "Written by occlua tune.", "#pragma once", "" }
   for i, row in ipairs(winners) do
     local tests = tables.map(

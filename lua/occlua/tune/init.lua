@@ -13,7 +13,9 @@ local settings = require "occlua.tune.options"
 local shares = require "occlua.tune.shares"
 local space = require "occlua.plan.space"
 local strategies = require "occlua.tune.strategies"
+local system = require "occlua.native.system"
 local tables = require "occlua.tables"
+local targets = require "occlua.tune.targets"
 
 local tune = {}
 
@@ -39,7 +41,7 @@ function tune.warn_of_checks(plan, whole, sizes)
   if not plan.check then
     return problem.warn "the plan has no check, so a configuration that is fast because it is wrong can win"
   end
-  local free = tables.map(
+  local free = tables.filter(
     reference and not (reference.kernel or reference.file or reference.source) and whole.names or {},
     function(name)
       return #plan.over[name] > 1
@@ -47,7 +49,6 @@ function tune.warn_of_checks(plan, whole, sizes)
         and not is_size[name]
         and name ~= "max_registers"
         and name ~= "min_blocks"
-        and name
     end
   )
   if #free > 0 then
@@ -186,12 +187,12 @@ end
 ---@return occlua.Table
 ---@return occlua.Tuning
 function tune.execute(plan, given)
-  local started = require("occlua.native.system").now()
+  local started = system.now()
   local replay = plan.replay and require("occlua.tune.replay").new(plan)
   local whole, within = spaces_of(plan, given, replay)
   local builder <close> = compiles.new(given.jobs)
   local backends = replay and { replay }
-    or tables.map(settings.targets(plan, given), function(target)
+    or tables.map(targets.choose(plan, given), function(target)
       return evaluators.new(plan, target, builder, given --[[@as table]])
     end)
   local _ <close> = tables.on_close(function()
@@ -238,8 +239,8 @@ function tune.execute(plan, given)
       parameters = names,
       sizes = sizes,
       compiles = builder.count,
-      seconds = require("occlua.native.system").now() - started,
-      winners = tables.map(rows, function(row) return row.winner and row end),
+      seconds = system.now() - started,
+      winners = tables.filter(rows, function(row) return row.winner end),
     }
 end
 
@@ -261,6 +262,7 @@ function tune.run(plan, parameters, given)
   return row
 end
 
+---Compiles, checks and times a plan's configurations, and marks the winner.
 ---@param plan string|occlua.Plan
 ---@param given occlua.TuneOptions?
 ---@return occlua.Table rows

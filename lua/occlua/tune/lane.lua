@@ -52,6 +52,7 @@ function Lane:call(name, given, seconds)
     local is_refusal = failure.message:find "^allocating" or failure.message:find "cudaErrorInvalid[VC]"
       or failure.message:find "cudaErrorLaunchOutOfResources"
     failure.status = is_refusal and "unlaunchable" or failure.status
+    failure.transient = failure.transient or failure.message:find "cudaErrorMemoryAllocation" and true
   end
   return result, failure
 end

@@ -49,7 +49,8 @@ function measure.reference_failed(comparison, failure)
   if comparison.shared then
     problem.fail("the check's reference fails: %s", failure.message)
   end
-  return { status = failure.status, message = "its reference fails: " .. failure.message }
+  local message = "its reference fails: " .. failure.message
+  return { status = failure.status, message = message, transient = failure.transient }
 end
 
 ---@param lane occlua.Lane

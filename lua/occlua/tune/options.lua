@@ -1,9 +1,6 @@
--- The options of occ.tune and occ.run, and the cards that they choose.
-local devices = require "occlua.devices"
-local gpus = require "occlua.gpu"
+-- The options of occ.tune and occ.run.
 local options = require "occlua.options"
 local problem = require "occlua.problem"
-local requests = require "occlua.compile.request"
 local strategies = require "occlua.tune.strategies"
 local system = require "occlua.native.system"
 local tables = require "occlua.tables"
@@ -41,18 +38,6 @@ local settings = {}
 ---@field command string? what a task's store records as its command; not for users
 
 local SLURM_ONLY = { "detach", "partition", "account", "time_limit", "gres", "sbatch" }
-
----@param check occlua.Check
----@param kind string a type that is taken as it is
----@return occlua.Check
-local function or_type(check, kind)
-  return function(value)
-    if type(value) == kind then
-      return value
-    end
-    return check(value)
-  end
-end
 
 ---@type occlua.Check
 local function shard(value)
@@ -104,7 +89,7 @@ end
 
 ---@type occlua.Checks
 settings.checks = {
-  strategy = or_type(strategy, "function"),
+  strategy = values.or_function(strategy),
   budget = values.positive,
   seconds = seconds,
   seed = values.integer(-(1 << 53)),
@@ -126,7 +111,7 @@ settings.checks = {
   finals = values.boolean,
   objective = values.callable,
   configurations = values.list_of(values.table),
-  progress = or_type(values.boolean, "function"),
+  progress = values.or_function(values.boolean),
   changes = values.table,
   slurm = values.integer(1, 4000000), -- the most that Slurm can be set to allow
   detach = values.boolean,
@@ -178,50 +163,5 @@ end
 ---@param given any
 ---@return occlua.TuneOptions with the defaults
 function settings.read(place, plan, given) return settings.complete(plan, settings.check(place, given)) end
-
----@param plan occlua.Plan
----@param given occlua.TuneOptions
----@param device occlua.Device
----@return string arch sm_90a, where that is asked for
-local function arch_for(plan, given, device)
-  local arch = requests.arch_of(device)
-  for _, reference in pairs { plan.device, given.device } do
-    local asked = devices.resolve(reference)
-    arch = asked.cc == device.cc and #(asked.arch or "") > #arch and asked.arch or arch
-  end
-  return arch
-end
-
----@param plan occlua.Plan
----@param given occlua.TuneOptions
----@return occlua.Target[] targets one for each model of card
-function settings.targets(plan, given)
-  if given.dry then
-    local device = devices.resolve(given.device or plan.device)
-    return { { device = device, arch = arch_for(plan, given, device), gpus = {} } }
-  elseif gpus.count() == 0 then
-    problem.fail(
-      "there is no GPU: %s; dry = true (--dry) with a device compiles and predicts without one",
-      select(2, gpus.count())
-    )
-  end
-  local chosen = given.gpus == "all" and gpus.list()
-    or given.gpus and tables.map(given.gpus --[[@as table]], gpus.open)
-    or {
-      gpus.like(given.device) or problem.fail(
-        "%s isn't a GPU of this machine; dry = true (--dry) compiles and predicts for it",
-        devices.resolve(given.device).name
-      ),
-    }
-  local targets = {}
-  for _, gpu in ipairs(chosen) do
-    if not targets[gpu.name] then
-      targets[gpu.name] = { device = gpu.device, arch = arch_for(plan, given, gpu.device), gpus = {} }
-      targets[#targets + 1] = targets[gpu.name]
-    end
-    table.insert(targets[gpu.name].gpus, gpu)
-  end
-  return tables.join(targets)
-end
 
 return settings

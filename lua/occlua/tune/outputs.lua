@@ -2,7 +2,6 @@
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local types = require "occlua.gpu.types"
-local values = require "occlua.values"
 
 local outputs = {}
 
@@ -20,11 +19,7 @@ local Remote = { __name = "buffer" }
 ---@return string
 function methods:bytes(first, count)
   options.self(self, Remote, "x:read")
-  first = options.value("x:read: first", values.integer(1, math.max(self.count, 1)), first or 1)
-  return self.fetch(
-    first,
-    options.value("x:read: count", values.integer(0, self.count - first + 1), count or self.count - first + 1)
-  )
+  return self.fetch(options.span(self.count, first, count))
 end
 
 ---@param first integer?

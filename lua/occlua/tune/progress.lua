@@ -1,4 +1,5 @@
 -- The line that shows how far a run is.
+local results = require "occlua.tune.results"
 local system = require "occlua.native.system"
 local terminal = require "occlua.native.terminal"
 local text = require "occlua.report.text"
@@ -81,7 +82,7 @@ end
 ---@param row table
 function Progress:add(row)
   self.done, self.reused = self.done + 1, self.reused + (row.reused and 1 or 0)
-  self.failed = self.failed + ((row.status == "ok" or row.status == "compiled") and 0 or 1)
+  self.failed = self.failed + (results.is_sound(row) and 0 or 1)
   self.best_us = row.time_us and math.min(self.best_us or math.huge, row.time_us) or self.best_us
   if self:is_due() then
     self:report(

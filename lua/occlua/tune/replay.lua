@@ -99,7 +99,8 @@ function replay.new(plan)
     {
       recorded = known.recorded,
       space = whole,
-      known = known, sizes = not plan.sizes and not plan.parameters and known.sizes or nil,
+      known = known, -- keeps it among the opened
+      sizes = not plan.sizes and not plan.parameters and known.sizes or nil,
       path = path,
       mode = "replay",
       card = tostring(known.recorded[1].card or "replay"),
@@ -116,7 +117,8 @@ function Replay:prepare(p)
       problem.raise("a replay needs a value for each parameter, and %s has none", name)
     end
   end
- return { p = p, row = self.space.member[self.space:point_of(p)] } end
+  return { p = p, row = self.space.member[self.space:point_of(p)] }
+end
 
 ---@param trial table
 ---@return table<string, any>

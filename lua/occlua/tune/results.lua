@@ -1,5 +1,6 @@
 -- The rows of a tuning run as a Table. Its parameters are the columns before `status`.
 local Table = require "occlua.table"
+local pack = require "occlua.pack"
 local tables = require "occlua.tables"
 
 local results = {}
@@ -57,10 +58,7 @@ function results.is_column(name) return IS_RESULT[name] ~= nil end
 function results.parameters(t)
   local before = tables.positions(t.columns).status
   before = before ~= 1 and before or #t.columns + 1
-  return tables.map(
-    table.move(t.columns, 1, before - 1, 1, {}),
-    function(name) return not IS_RESULT[name] and name end
-  )
+  return tables.filter(table.move(t.columns, 1, before - 1, 1, {}), function(name) return not IS_RESULT[name] end)
 end
 
 ---@param rows table[] with nothing nested
@@ -75,14 +73,14 @@ function results.table(rows, names)
     end
   end
   local is_parameter = tables.positions(names)
-  local others = tables.map(
+  local others = tables.filter(
     tables.keys(lists),
-    function(name) return not IS_RESULT[name] and not is_parameter[name] and name end
+    function(name) return not IS_RESULT[name] and not is_parameter[name] end
   )
-  local own = tables.map(results.COLUMNS, function(name) return not is_parameter[name] and name end)
-  local shown = tables.map(
+  local own = tables.filter(results.COLUMNS, function(name) return not is_parameter[name] end)
+  local shown = tables.filter(
     SHOWN,
-    function(name) return (lists[name] or name == "status") and not is_parameter[name] and name end
+    function(name) return (lists[name] or name == "status") and not is_parameter[name] end
   )
   return Table.new(
     require("occlua.table.stored").of_columns(lists, #rows),
@@ -92,9 +90,16 @@ function results.table(rows, names)
 end
 
 ---@param row table
+---@return boolean whether nothing failed
+function results.is_sound(row) return row.status == "ok" or row.status == "compiled" end
+
+---@param row table
 ---@return number? score lower is better; nil if the row can't win
-function results.score(row)
-  return (row.status == "ok" or row.status == "compiled") and (row.objective or row.time_us) or nil
-end
+function results.score(row) return results.is_sound(row) and (row.objective or row.time_us) or nil end
+
+---@param row table or its parameters
+---@param sizes string[]
+---@return string size the same for rows that solve the same problem
+function results.size_of(row, sizes) return #sizes > 0 and pack.encode(tables.pick(row, sizes)) or "" end
 
 return results

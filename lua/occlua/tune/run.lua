@@ -51,7 +51,7 @@ end
 
 ---@param p occlua.Parameters
 ---@return string size the same for configurations that may be ranked together
-function Run:group_of(p) return #self.sizes == 0 and "" or pack.encode(tables.pick(p, self.sizes)) end
+function Run:group_of(p) return results.size_of(p, self.sizes) end
 
 ---Adds what follows from a row's time.
 ---@param row table
@@ -64,20 +64,23 @@ function Run:derive(row, p)
     row[rate] = amount and row.time_us and amount / row.time_us / 1e3 or row[rate]
   end
   row.objective = nil
-  if objective and (row.status == "ok" or row.status == "compiled") then
+  if objective and results.is_sound(row) then
     local score = objective(tables.merge(row))
     row.objective = score ~= nil and score == score and options.value("the objective", values.number, score) or nil
   end
 end
 
+---A failure is tried again when that is asked for, when it was the machine's, or when there is more time now.
 ---@param self occlua.Run
 ---@param key string
 ---@return table? cells
 local function recall(self, key)
   local cells = self.store and self.store:find(key, self.backend.card)
-  local failed = cells and cells.status ~= "ok" and cells.status ~= "compiled"
-  return not (failed and (self.given.retry or (cells and cells.timeout or math.huge) < self.given.timeout)) and cells
-    or nil
+  if not cells or results.is_sound(cells) then
+    return cells
+  end
+  local may_pass = self.given.retry or cells.transient or (cells.timeout or math.huge) < self.given.timeout
+  return not may_pass and cells or nil
 end
 
 ---@param p occlua.Parameters
@@ -100,7 +103,7 @@ function Run:evaluate(p, order, evaluation)
     cells.elapsed_s = backend.mode ~= "replay" and math.floor(1e3 * (system.now() - self.started)) / 1e3 or nil
   end
   local row = tables.merge(cells, { reused = reused, card = backend.card, evaluation = evaluation })
-  row.timeout, row.final = nil, nil
+  row.timeout, row.final, row.transient = nil, nil, nil
   for name, value in pairs(p) do
     row[name] = values.label(value)
   end
@@ -123,13 +126,7 @@ end
 function Run:save(entry, cells, can_wait)
   local stored = tables.merge(cells, not cells.final and tables.pick(entry.row, { "gflops", "gbps" }) or nil)
   stored.objective, stored.evaluation = entry.row.objective, entry.row.evaluation
-  self.store:put(
-    entry.key,
-    self.backend.card,
-    tables.pick(entry.row, tables.keys(entry.p)),
-    stored,
-    can_wait
-  )
+  self.store:put(entry.key, self.backend.card, tables.pick(entry.row, tables.keys(entry.p)), stored, can_wait)
 end
 
 ---@return occlua.Entry[][] entries that can win, for each problem size, the best first

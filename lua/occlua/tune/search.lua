@@ -190,11 +190,8 @@ end
 function Search:evaluate(given)
   options.self(self, Search, "search:evaluate")
   local is_list = tables.is_list(given) and #self.names > 0
-  local points = tables.map(
-    is_list and given or { given },
-    function(p) return point_of(self, "search:evaluate", p) end
-  )
-  self:measure(tables.map(points, function(point) return self.space:allows(point) and point end))
+  local points = tables.map(is_list and given or { given }, function(p) return point_of(self, "search:evaluate", p) end)
+  self:measure(tables.filter(points, function(point) return self.space:allows(point) end))
   local rows = {}
   for i, point in ipairs(points) do
     rows[i] = self.rows[point] and tables.merge(self.rows[point], { score = self.scores[point] })

@@ -37,8 +37,8 @@ local function descend(search, point)
     if idle >= #axes then
       break
     end
-    local line = tables.map(search:line_through(point, axes[turn % #axes + 1], REACH), function(other)
-      return search.space:allows(other) and other
+    local line = tables.filter(search:line_through(point, axes[turn % #axes + 1], REACH), function(other)
+      return search.space:allows(other)
     end)
     local best = best_of(search, line)
     if best and search.scores[best] < search.scores[point] then

@@ -60,7 +60,7 @@ end
 ---@return { status: string, rows: integer, example: string, message: string }[] kinds of failure, the commonest first
 function summary.failures(t, names)
   local kinds, list = {}, {}
-  for row in t:where(function(row) return row.status ~= "ok" and row.status ~= "compiled" end):rows() do
+  for row in t:where(function(row) return not results.is_sound(row) end):rows() do
     local message = row.message or ""
     message = row.status == "compile_error"
         and message:find "\n"

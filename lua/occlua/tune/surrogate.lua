@@ -14,7 +14,7 @@ local function features_of(within)
   local choices, orders, powers = {}, {}, {}
   for axis, list in ipairs(within.lists) do
     local stride, sorted, kinds =
-      within.strides[axis], tables.map(list, function(value) return math.type(value) and value end), {}
+      within.strides[axis], tables.filter(list, function(value) return math.type(value) end), {}
     local choice, order, power = { stride }, { stride }, { stride }
     table.sort(sorted)
     local ranks = tables.positions(sorted)
@@ -101,7 +101,7 @@ return function(search)
     local candidates = candidates_of(search, ranked, pool)
     if #candidates == 0 then
       pool = tables.join(
-        tables.map(pool, function(point) return search.scores[point] == nil and point end),
+        tables.filter(pool, function(point) return search.scores[point] == nil end),
         search:draw(RANDOM_CANDIDATES)
       )
       candidates = table.move(pool, 1, RANDOM_CANDIDATES, 1, {})

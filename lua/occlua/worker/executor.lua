@@ -55,7 +55,9 @@ local function restore(recipes)
     end
   end
   for digest, original in pairs(originals) do
-    local _ = kept[digest] or original:free()
+    if not kept[digest] then
+      original:free()
+    end
   end
   originals = kept
 end
@@ -105,7 +107,9 @@ function calls.expect(sources)
   wanted = tables.map(sources, function(source)
     local from = live[source]
     local buffer = from and buffers.allocate(gpu, from.type, from.count) or buffers.new(gpu, source)
-    local _ = from and assert(buffer.memory:copy(0, from.memory))
+    if from then
+      assert(buffer.memory:copy(0, from.memory))
+    end
     return { buffer = buffer, peak = compare.peak(buffer) }
   end)
   return tables.map(wanted, function(each) return each.peak end)

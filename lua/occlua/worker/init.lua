@@ -7,6 +7,8 @@ local system = require "occlua.native.system"
 
 local worker = {}
 
+local KILLED = -9 -- as when memory runs out
+
 ---@class occlua.Worker
 ---@field peer any? its process, while it lives
 ---@field package role string
@@ -17,6 +19,7 @@ Worker.__index = Worker
 ---@class occlua.Failure
 ---@field status string a row's
 ---@field message string
+---@field transient boolean? the cause may be the machine's, so a store doesn't hold it against the configuration
 
 ---@param role "compile"|"gpu"
 ---@param temporary string? a folder for its files, which a killed worker can't remove
@@ -58,6 +61,7 @@ function Worker:call(call, given, seconds)
   return nil,
     {
       status = "crashed",
+      transient = status == KILLED or nil,
       message = ("the %s worker %s %d"):format(
         self.role == "gpu" and "GPU" or self.role,
         status < 0 and "died of signal" or "exited with status",

@@ -44,7 +44,7 @@ end
 ---@return occlua.Table rows with every column that a report reads, whether or not the run gave it
 local function complete(rows)
   local is_shown = tables.positions(SHOWN)
-  local others = tables.map(rows.columns, function(name) return not is_shown[name] and name end)
+  local others = tables.filter(rows.columns, function(name) return not is_shown[name] end)
   return Table.of_rows(rows --[[@as table]], tables.join(SHOWN, others), { columns = SHOWN })
 end
 
@@ -91,7 +91,7 @@ local function add_performance(report, rows)
   report:table(rows)
   local passed = rows:where { status = "pass" }
   local variants = #passed:distinct "variant"
-  local rate = tables.map({ "gbps", "gflops", "runs_per_s" }, function(name) return passed:extent(name) and name end)[1]
+  local rate = tables.filter({ "gbps", "gflops", "runs_per_s" }, function(name) return passed:extent(name) end)[1]
   for _, column in ipairs(variants > 1 and variants <= 64 and { "time_us", rate } or {}) do
     local best = tables.map(variants_of(passed), function(variant)
       return column == "time_us" and variant.rows:min(column) or variant.rows:max(column)

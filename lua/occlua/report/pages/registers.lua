@@ -4,6 +4,7 @@ local options = require "occlua.options"
 local page = require "occlua.report.page"
 local problem = require "occlua.problem"
 local provenance = require "occlua.report.provenance"
+local results = require "occlua.tune.results"
 local tables = require "occlua.tables"
 local values = require "occlua.values"
 
@@ -29,7 +30,7 @@ function registers.new(t, given)
   for _, note in ipairs(checked.notes or {}) do
     report:text(note)
   end
-  local usable = t:where(function(row) return not row.status or row.status == "ok" or row.status == "compiled" end)
+  local usable = t:where(function(row) return not row.status or results.is_sound(row) end)
   for _, chart in ipairs(CHARTS) do
     local best = checked.best or {}
     if has[chart.y] and usable:extent(chart.y, 0) then

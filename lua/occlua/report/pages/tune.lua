@@ -37,7 +37,7 @@ local function figures_of(winner, rivals)
     local value = values.number(winner[column])
     return value and { name, scale.label(column, tonumber(("%.4g"):format(value))) } or false
   end
-  return tables.map({
+  return tables.compact {
     figure("Objective", "objective"),
     winner.time_us and { "Time", text.duration(winner.time_us), tone = "good" } or false,
     median and { "Against the median", ("%.2f×"):format(median / winner.time_us) } or false,
@@ -45,7 +45,7 @@ local function figures_of(winner, rivals)
     figure("GB/s", "gbps"),
     figure("Occupancy", "occupancy"),
     figure("Registers", "registers"),
-  }, function(each) return each end)
+  }
 end
 
 ---Clocks and counts start again in each run, so those of a resumed or merged search give way to the rows' order.

@@ -1,0 +1,21 @@
+-- What the formats of other tuners share.
+local json = require "occlua.json"
+local tables = require "occlua.tables"
+
+local cells = {}
+
+---The columns that are written besides the parameters and the time.
+cells.WRITTEN = { "registers", "spill_stores", "blocks_per_sm", "occupancy", "gflops", "gbps" }
+
+---The statuses of rows that were measured, or failed to be.
+cells.MEASURED = tables.positions { "ok", "wrong", "compile_error", "crashed", "unlaunchable", "timed_out" }
+
+---@param value any
+---@return table value or an empty one
+function cells.as_table(value) return type(value) == "table" and value or {} end
+
+---@param value any
+---@return any cell
+function cells.of(value) return type(value) == "table" and json.encode(value) or value end
+
+return cells

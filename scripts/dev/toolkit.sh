@@ -1,0 +1,81 @@
+#!/bin/sh
+# The CUDA toolkit to build with.
+#   toolkit.sh find FOLDER    prints the libcudart_static.a of the first toolkit that is new enough, or nothing
+#   toolkit.sh fetch FOLDER   where there is none, puts NVIDIA's wheels from PyPI into FOLDER; offline, it only says so
+# CUDA_WHEELS=12 or 13 chooses the wheels. By default they are the newest that the driver supports.
+set -eu
+own=$2
+LEAST_VERSION=12080
+
+# Prints the runtime of the toolkit in a folder, if it has one that will do.
+runtime_in() {
+  for runtime in "$1"/lib64/libcudart_static.a "$1"/lib/libcudart_static.a "$1"/targets/*/lib/libcudart_static.a; do
+    headers=$(dirname "$runtime")/../include
+    [ -e "$runtime" ] && [ -e "$headers/nvrtc.h" ] && [ -e "$headers/crt/host_defines.h" ] || continue
+    if [ "$(sed -n 's/^#define CUDART_VERSION  *//p' "$headers/cuda_runtime_api.h")" -ge $LEAST_VERSION ]; then
+      echo "$runtime"
+      return
+    fi
+  done
+  return 1
+}
+
+# In the order of lua/occlua/compile/toolkit.lua, which finds the compilers when the program runs.
+find_runtime() {
+  if [ -n "${CUDA_HOME:-}" ]; then
+    set -- "$CUDA_HOME" "$own"
+  else
+    nvcc=$(command -v nvcc) && nvcc=$(dirname "$(dirname "$(realpath "$nvcc")")")
+    set -- "$own" "${CUDA_PATH:-}" "$nvcc" /usr/local/cuda /opt/cuda "${CONDA_PREFIX:-}"
+  fi
+  for root; do
+    [ -n "$root" ] && runtime_in "$root" && return
+  done
+  return 0
+}
+
+wheels() {
+  driver=$(grep -soE ' [0-9]{3}\.[0-9]' /proc/driver/nvidia/version | head -n 1 | tr -dc '0-9.')
+  driver=${driver%.*}
+  case ${CUDA_WHEELS:-$([ "${driver:-580}" -ge 580 ] && echo 13 || echo 12)} in
+  13) echo 'cuda-toolkit[cudart,nvrtc,nvcc,nvvm,crt,cccl,curand]==13.0.2' ;;
+  12) echo 'cuda-toolkit[cudart,nvrtc,nvcc,cccl,curand]==12.9.1' ;;
+  *)
+    echo "CUDA_WHEELS is '$CUDA_WHEELS'; expected 12 or 13" >&2
+    return 1
+    ;;
+  esac
+}
+
+# The folder appears whole or not at all.
+fetch() {
+  wanted=$(wheels)
+  draft=$own.part
+  echo "No CUDA toolkit of 12.8 or later was found. Taking NVIDIA's $wanted from PyPI into $own." >&2
+  rm -rf "$draft"
+  mkdir -p "$draft/toolkit"
+  trap 'rm -rf "$draft"' EXIT
+  if ! { "$(dirname "$0")/packages.sh" install wheels &&
+    python3 -m pip install --quiet --disable-pip-version-check --no-compile --only-binary :all: --retries 1 \
+      --timeout 20 --target "$draft/wheels" "$wanted"; } >"$draft/log" 2>&1; then
+    printf 'The download failed; is this machine offline?\n  %s\n' "$(grep . "$draft/log" | tail -n 1)" >&2
+    return
+  fi
+  # CUDA 12 has a folder for each wheel, and 13 one for all.
+  for part in "$draft"/wheels/nvidia/*/; do
+    cp -Rlf "$part." "$draft/toolkit"
+  done
+  find "$draft"/wheels/nvidia_cuda_runtime* -name License.txt -exec cp {} "$draft/toolkit/EULA.txt" \;
+  rm -rf "$draft"/toolkit/lib/libcurand* "$draft"/toolkit/lib/*.alt.* "$own"
+  ln -s lib "$draft/toolkit/lib64" # where nvcc links from
+  mv "$draft/toolkit" "$own"
+}
+
+case $1 in
+find) find_runtime ;;
+fetch) [ -n "$(find_runtime)" ] || fetch ;;
+*)
+  echo "Usage: toolkit.sh find|fetch FOLDER" >&2
+  exit 2
+  ;;
+esac
