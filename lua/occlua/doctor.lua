@@ -3,7 +3,6 @@ local Table = require "occlua.table"
 local cache = require "occlua.compile.cache"
 local files = require "occlua.files"
 local gpus = require "occlua.gpu"
-local problem = require "occlua.problem"
 local shell = require "occlua.shell"
 local tables = require "occlua.tables"
 local toolkit = require "occlua.compile.toolkit"
@@ -75,18 +74,16 @@ end
 
 ---@return occlua.Finding
 local function of_cache()
-  local folder, wrong = cache.place(), nil
+  local folder = cache.place()
+  local wrong = folder and cache.write(folder .. "/trial", "\n")
   if folder then
-    files.make_folder(folder)
-    wrong = select(2, problem.try(files.write, folder .. "/trial", "\n", true))
     os.remove(folder .. "/trial")
   end
-  local cause = wrong and wrong:match ".*: (.*)"
   return finding(
     "code cache",
     folder,
     "every run compiles anew; set XDG_CACHE_HOME, and don't set OCCLUA_CACHE_MB to 0",
-    wrong and ("it can't be written (%s), so every run compiles anew; set XDG_CACHE_HOME"):format(cause)
+    wrong and ("it can't be written (%s), so every run compiles anew; set XDG_CACHE_HOME"):format(wrong)
   )
 end
 

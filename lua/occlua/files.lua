@@ -43,6 +43,20 @@ function files.join(folder, path)
 end
 
 ---@param path string
+---@param folder string
+---@return string path from the folder; whole where the two share nothing but the root
+function files.relative(path, folder)
+  local whole, start, ups = system.realpath(path), system.realpath(folder), ""
+  while whole and start and start ~= "/" do
+    if (whole .. "/"):sub(1, #start + 1) == start .. "/" then
+      return ((ups .. whole:sub(#start + 2)):gsub("/$", ""):gsub("^$", "."))
+    end
+    start, ups = files.folder_of(start), ups .. "../"
+  end
+  return whole or path
+end
+
+---@param path string
 ---@return "file"|"folder"|"other"|nil
 function files.kind(path)
   local inside = files.bundled(path)
@@ -159,6 +173,16 @@ function files.read_lua(path, most)
   return (files.read_text(path, most):gsub("^#[^\r\n]*", "", 1))
 end
 
+---@param path string of a plan or a strategy
+---@return function chunk
+function files.load_lua(path)
+  local chunk, wrong = load(files.read_lua(path), "@" .. path, "t")
+  if tostring(wrong):find "C stack overflow" then
+    problem.raise("%s: it is nested more than 190 deep", path)
+  end
+  return chunk or problem.raise("%s", wrong)
+end
+
 ---Writes a file that is either whole or untouched, whatever happens.
 ---@param path string
 ---@param content string|fun(write: fun(text: string))
@@ -214,11 +238,14 @@ end
 
 ---@param path string
 ---@return boolean exists whether the folder is there now
+---@return string? why not
 function files.make_folder(path)
-  if not files.kind(path) and files.folder_of(path) ~= path and files.make_folder(files.folder_of(path)) then
-    system.mkdir(path)
+  local wrong = "a file has its name"
+  if not files.kind(path) and files.folder_of(path) ~= path then
+    wrong = select(2, files.make_folder(files.folder_of(path))) or select(2, system.mkdir(path))
   end
-  return files.kind(path) == "folder"
+  local exists = files.kind(path) == "folder"
+  return exists, not exists and wrong or nil
 end
 
 ---A new temporary folder, for a `<close>` variable.

@@ -14,7 +14,8 @@ local function refuse_key(place, checks, key)
   if type(key) ~= "string" then
     problem.raise("%s: expected only named options, as in { key = value }, but one has no name", place)
   end
-  problem.raise("%s: unknown key '%s'%s", place, key, require("occlua.suggest").hint(key, tables.keys(checks)))
+  local known = tables.filter(tables.keys(checks), values.string)
+  problem.raise("%s: unknown key '%s'%s", place, key, require("occlua.suggest").hint(key, known))
 end
 
 ---@param place string starts every message, as "occ.occupancy" does

@@ -2,6 +2,7 @@
 local problem = {}
 
 local USAGE, FAILURE = 2, 1
+local LONGEST_LINE = 4000
 
 ---@type { raised: string, words: string, status: integer, kind: integer? }?
 local latest
@@ -25,11 +26,20 @@ function problem.user_frame()
   end
 end
 
+---@param words string
+---@return string words without the middle of a line that quotes a huge input
+local function shortened(words)
+  return (words:gsub("[^\n]+", function(line)
+    return #line > LONGEST_LINE and line:sub(1, LONGEST_LINE // 2) .. " ... " .. line:sub(-LONGEST_LINE // 4) or nil
+  end))
+end
+
 ---@param status integer
 ---@param words string
 ---@return string raised with the user's line in front
 local function worded(status, words)
   local frame = problem.user_frame()
+  words = shortened(words)
   local raised = frame and ("%s:%d: %s"):format(frame.short_src, frame.currentline, words) or words
   -- A mistake in a script is the script's failure, not a wrong command line.
   latest = { raised = raised, words = words, status = frame and FAILURE or status, kind = status }
@@ -115,7 +125,7 @@ end
 ---@param format string
 ---@param ... any
 function problem.note(format, ...)
-  local words = format:format(...)
+  local words = shortened(format:format(...))
   if not said[words] then
     said[words] = true
     io.stdout:flush()

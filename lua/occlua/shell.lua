@@ -52,21 +52,27 @@ end
 ---@param line string
 ---@return string[]
 function shell.split(line)
-  local words, word, quote, at = {}, nil, nil, 1
+  local words, pieces, quote, at = {}, nil, nil, 1
+  local function add(text)
+    pieces = pieces or {}
+    pieces[#pieces + 1] = text
+  end
   while at <= #line do
     local character, following = line:sub(at, at), line:sub(at + 1, at + 1)
     if character == "\\" and (not quote or quote == '"' and following:find '["\\$`]') then
-      word, at = (word or "") .. following, at + 1
+      add(following)
+      at = at + 1
     elseif character == quote or not quote and character:find "['\"]" then
-      word, quote = word or "", not quote and character or nil
+      add ""
+      quote = not quote and character or nil
     elseif not quote and character:find "%s" then
-      words[#words + 1], word = word, nil
+      words[#words + 1], pieces = pieces and table.concat(pieces), nil
     else
-      word = (word or "") .. character
+      add(character)
     end
     at = at + 1
   end
-  words[#words + 1] = word
+  words[#words + 1] = pieces and table.concat(pieces)
   return words
 end
 

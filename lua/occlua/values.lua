@@ -121,7 +121,7 @@ function values.sides(shape)
   if type(shape) == "table" then
     return shape[1], shape[2] or 1, shape[3] or 1
   end
-  return shape, 1, 1
+  return shape --[[@as integer]], 1, 1
 end
 
 ---@param shape occlua.Shape
@@ -135,7 +135,7 @@ end
 ---@param value any
 ---@return any
 function values.label(value)
-  return type(value) == "table" and table.concat(value, "x") or value
+  return type(value) == "table" and table.concat(tables.map(value, tostring), "x") or value
 end
 
 ---@param kind string

@@ -4,10 +4,12 @@ local h = require "support.helpers"
 local occ = require "occlua"
 local suite = require "occlua.bench.suite"
 
+local compiling = h.with_compiler(it, pending)
+
 describe("the bundled benchmarks", function()
   for _, about in ipairs(suite) do
     for a, arch in ipairs { "sm_75", "sm_90", "sm_120" } do
-      it(("compile %s for %s, with arguments that fit"):format(about.name, arch), function()
+      compiling(("compile %s for %s, with arguments that fit"):format(about.name, arch), function()
         local plan = bench.plan(about)
         local list = cases.variants({ about = about, plan = plan, given = { set = { together = { false } } } }, about.test)
         if about.blocks then -- a sample, and another for each architecture
@@ -23,7 +25,7 @@ describe("the bundled benchmarks", function()
     end
   end
 
-  it("compile the kernels that make data, count blocks and find the peak", function()
+  compiling("compile the kernels that make data, count blocks and find the peak", function()
     for _, arch in ipairs { "sm_75", "sm_90", "sm_120" } do
       for file, kernel in pairs { data = "compare", residency = "stand_in<40, 64, 2>", peak = "multiply_add<double>", hermite = "hermite" } do
         assert.equal(arch, occ.compile { file = ("%s/kernels/%s.cu"):format(h.root, file), kernel = kernel, device = arch }.arch)

@@ -1,5 +1,7 @@
 local h = require "support.helpers"
 
+local compiling = h.with_compiler(it, pending)
+
 describe("the host", function()
   it("runs a script with its arguments, as lua does", function()
     local folder = h.folder { ["s.lua"] = "#!/usr/bin/env occlua\nprint(arg[0], #arg, arg[-1], ...)" }
@@ -11,7 +13,7 @@ describe("the host", function()
     assert.equal("a\n7\n", (h.output "echo 'print(...)' | occlua - a; echo 'print(7)' | occlua"))
   end)
 
-  it("finds a script's neighbours, C modules included, from any folder", function()
+  compiling("finds a script's neighbours, C modules included, from any folder", function()
     local folder = h.folder { ["d/s.lua"] = 'print(require "near", type(require("header").blocks))', ["d/near.lua"] = "return 5" }
     local module = package.searchpath("header", package.cpath)
     assert.equal("5\tfunction\n", (h.output(("cp %s d/ && occlua d/s.lua"):format(h.quote(module)), folder)))

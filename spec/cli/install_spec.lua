@@ -1,28 +1,92 @@
 local h = require "support.helpers"
 
 -- A release archive has no Makefile, and a sanitized library would need its runtime.
-local in_checkout = h.only_if(h.program == h.root .. "/build/occlua", "needs the checkout's own build", it, pending)
+local IN_CHECKOUT = h.program == h.root .. "/build/occlua"
+local in_checkout = h.only_if(IN_CHECKOUT, "needs the checkout's own build", it, pending)
+
+local function with(program)
+  return h.only_if(IN_CHECKOUT and h.installed(program), ("needs the checkout's own build, and %s"):format(program), it, pending)
+end
 
 describe("make install", function()
   local stage = h.folder()
   local prefix = stage .. "/opt/o"
 
-  in_checkout("gives a program that runs from an empty folder, with a man page and completion", function()
-    h.output(("make -C %s install PREFIX=/opt/o DESTDIR=%s"):format(h.quote(h.root), stage))
-    h.has(h.output(prefix .. "/bin/occlua sweep_regs.lua --device 3.5"), "model alone")
-    h.has(h.read(prefix .. "/share/man/man1/occlua.1"), ".SS occlua tune", "\\-\\-budget N")
-    assert.equal("--budget\n", (h.output(([[bash -c '. %s/share/bash-completion/completions/occlua
-      COMP_WORDS=(occlua tune --bu) COMP_CWORD=2 _x=1; _occlua occlua --bu; echo $COMPREPLY']]):format(prefix))))
-    h.has(h.read(prefix .. "/share/occlua/lua/occlua/init.lua"), 'occupancy = require("occlua.predict.occupancy").occupancy')
+  lazy_setup(function()
+    if IN_CHECKOUT then
+      h.output(("make -C %s install PREFIX=/opt/o DESTDIR=%s"):format(h.quote(h.root), stage))
+    end
   end)
 
-  in_checkout("gives a C library that C and C++ programs get the known answers from", function()
+  in_checkout("gives a program that runs from an empty folder, with the notices of what it links", function()
+    h.has(h.output(prefix .. "/bin/occlua sweep_regs.lua --device 3.5"), "model alone")
+    h.has(h.read(prefix .. "/share/doc/occlua/docs/LICENSE.txt"), "Permission is hereby granted")
+    h.has(h.read(prefix .. "/share/doc/occlua/notices/liblua5.4-dev"), "Lua.org")
+  end)
+
+  in_checkout("generates the page that docs/commands.md holds; 'make docs' rewrites it", function()
+    assert.equal(h.read(h.root .. "/build/generated/commands.md"), h.read(h.root .. "/docs/commands.md"))
+  end)
+
+  with "mandoc"("gives a sound man page, with commands and scripts", function()
+    local page = prefix .. "/share/man/man1/occlua.1"
+    assert.equal("", (h.output("mandoc -T lint -W warning " .. page)))
+    h.has(h.output("mandoc -T ascii " .. page):gsub(".\b", ""), "occlua tune [options] PLAN", "--budget N", "occlua what_if.lua", "CUDA_HOME")
+  end)
+
+  local COMPLETIONS = { ["occlua ver"] = "verify", ["occlua sweep_r"] = "sweep_regs.lua", ["occlua tune --bu"] = "--budget",
+    ["occlua calc --format j"] = "json", ["occlua calc --device rtx509"] = "rtx5090", ["occlua bench mand"] = "mandelbrot",
+    ["occlua sweep_regs.lua --ker"] = "--kernel", ["occlua my_"] = "my_script.lua" }
+
+  in_checkout("completes commands, scripts, flags and their values in bash", function()
+    for line, word in pairs(COMPLETIONS) do
+      local script = ([[. %s/share/bash-completion/completions/occlua; COMP_WORDS=(%s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _occlua occlua "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}"]]):format(prefix, line)
+      assert.equal(word .. "\n", (h.output("bash -c " .. h.quote(script), h.folder { ["my_script.lua"] = "" })))
+    end
+  end)
+
+  -- Keys are typed at a real prompt. Ctrl-A and "echo" then print the line as it was completed.
+  with "zsh"("completes them in zsh", function()
+    local folder = h.folder { ["my_script.lua"] = "", [".zshrc"] = ([[fpath=(%s/share/zsh/site-functions $fpath)
+      autoload compinit; compinit -u -D; bindkey -e]]):format(prefix) }
+    local script = { "zmodload zsh/zpty; export ZDOTDIR=$PWD TERM=dumb; zpty shell zsh -d -i" }
+    for line in pairs(COMPLETIONS) do
+      script[#script + 1] = ([[zpty -w shell $'%s\t\x01echo >>lines ']]):format(line)
+    end
+    script[#script + 1] = "zpty -w shell exit; zpty -r shell >/dev/null"
+    h.output("timeout 60 zsh -fc " .. h.quote(table.concat(script, "\n")), folder)
+    for line, word in pairs(COMPLETIONS) do
+      h.has(h.read(folder .. "/lines"), line:match "^.* " .. word)
+    end
+  end)
+
+  with "lua-language-server"("gives an editor the types of the API, by which the docs' script passes and mistakes don't", function()
+    local function problems(code)
+      local settings = ('{ "runtime.version": "Lua 5.4", "workspace.library": ["%s/share/occlua/lua"] }'):format(prefix)
+      local folder = h.folder { [".luarc.json"] = settings, ["script.lua"] = code }
+      return h.shell(("lua-language-server --check=. --checklevel=Warning --logpath=%s --metapath=%s"):format(h.folder(), h.folder()), folder)
+    end
+    local examples = {}
+    for _, page in ipairs { "predict", "running", "plans", "tutorial" } do
+      for code in h.read(("%s/docs/%s.md"):format(h.root, page)):gmatch "```lua\n(.-)```" do
+        examples[#examples + 1] = ("local function _()\n%send\n"):format(code)
+      end
+    end
+    local sound = problems(table.concat(examples))
+    assert.equal(0, sound.status, sound.out)
+    h.has(problems([[local occ = require "occlua"
+      print(occ.occupancy { block = 256, registers = "many" }.blocks_per_gpu, occ.sweep { block = 1, over = {} }:srot "a", occ.tuen)]]).out,
+      "Cannot assign `string`", "`blocks_per_gpu`", "`srot`", "`tuen`")
+  end)
+
+  with "pkg-config"("gives a C library that C and C++ programs get the known answers from, the docs' example too", function()
     local rows, calls = h.data "known-answers.csv", {}
     for i, row in ipairs(rows) do
       calls[i] = ("if (blocks(%s, %d, %d, %d, %d) != %d) return 1;"):format(row.device:gsub("%.", ", "), row.block, row.registers,
         row.dynamic_smem, row.barriers, row.blocks_per_sm)
     end
-    local folder = h.folder { ["main.c"] = [[
+    local folder = h.folder { ["example.c"] = h.read(h.root .. "/docs/install.md"):match "```c\n(.-)```", ["main.c"] = [[
       #include <occlua.h>
       static int64_t blocks(int major, int minor, int block, int registers, int smem, int barriers) {
         occ_launch launch = occ_default_launch();
@@ -32,32 +96,15 @@ describe("make install", function()
         return result.blocks_per_sm;
       }
       int main(void) { ]] .. table.concat(calls, "\n") .. " return occ_capability(99, 0) != 0; }" }
-    h.has(h.read(prefix .. "/lib/pkgconfig/occlua.pc"), "prefix=/opt/o", "-locclua")
+    local flags = ("$(PKG_CONFIG_SYSROOT_DIR=%s PKG_CONFIG_PATH=%s/lib/pkgconfig pkg-config --cflags --libs occlua)"):format(stage, prefix)
     for _, compiler in ipairs { "cc", "g++ -x c++" } do
-      h.output(("%s main.c -I%s/include -L%s/lib -locclua && ./a.out"):format(compiler, prefix, prefix), folder)
+      h.output(("%s main.c %s && ./a.out"):format(compiler, flags), folder)
+      assert.equal("6 blocks per SM\n", (h.output(("%s example.c %s && ./a.out"):format(compiler, flags), folder)))
     end
   end)
 
   in_checkout("is undone by make uninstall", function()
     h.output(("make -C %s uninstall PREFIX=/opt/o DESTDIR=%s"):format(h.quote(h.root), stage))
     assert.equal("", (h.output("find . -type f", stage)))
-  end)
-end)
-
-describe("occlua init", function()
-  it("writes a plan whose arguments fit the kernel, and overwrites nothing", function()
-    local folder = h.folder { ["src/k.cu"] = [[struct S { int a[3]; };
-      __global__ void __launch_bounds__(256) k(const float4 *__restrict__ a, int *b, S *c, S d, size_t n, double x, bool y) { *b = N; }]] }
-    h.output("occlua init src/k.cu -D N=2", folder)
-    h.has(h.read(folder .. "/src/k.lua"), 'file = "k.cu"', 'occ.random("f32", 4 * n)', "{ 64, 128, 256 }")
-    h.has(h.output("occlua tune src/k.lua --dry --device 8.6", folder), "3 compiled")
-    assert.equal(2, h.shell("occlua init src/k.cu -D N=2", folder).status)
-  end)
-end)
-
-describe("occlua doctor", function()
-  it("names what it finds, and what to do about a gap", function()
-    assert.matches("NVRTC +%d+%.%d+ at /", (h.output "occlua doctor"))
-    h.has(h.output "CUDA_HOME=/nowhere CUDA_VISIBLE_DEVICES= occlua doctor", "NVRTC: it makes compiles quick; install", "nothing can be run")
   end)
 end)

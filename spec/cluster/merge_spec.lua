@@ -27,7 +27,7 @@ local function refusal(folder, plan)
 end
 
 describe("shards by hand", function()
-  it("merge across architectures though the plan has a reference, and say which are missing", function()
+  h.with_compiler(it, pending)("merge across architectures though the plan has a reference, and say which are missing", function()
     local folder = h.folder { ["plan.lua"] = [[return { source = "__global__ void k(int *) {}", over = { block = { 32, 64, 96 } },
       launch = { grid = 1 }, args = { require("occlua").zeros("i32", 1) }, check = { reference = { block = 32 } } }]] }
     local out, err = h.output("occlua tune plan.lua --dry --device 9.0 --shard 1/3 --store a.db >/dev/null && occlua tune plan.lua --dry "

@@ -1,5 +1,7 @@
 local h = require "support.helpers"
 
+local compiling = h.with_compiler(it, pending)
+
 local COMPILE = [[XDG_CACHE_HOME=$PWD/cache occlua -e 'local build = require "occlua.compile.build"
   local run, compiles = build.run, 0
   build.run = function(...) compiles = compiles + 1 return run(...) end
@@ -17,7 +19,7 @@ local function project()
 end
 
 describe("the code cache", function()
-  it("spares a second compile, until a header changes or another takes its place", function()
+  compiling("spares a second compile, until a header changes or another takes its place", function()
     local folder = project()
     assert.equal("100 1\n100 0\n", (h.output(COMPILE .. "; " .. COMPILE, folder)))
     h.write(folder .. "/b/inner.h", "#define SIZE 200")
@@ -26,24 +28,24 @@ describe("the code cache", function()
     assert.equal("300 1\n", (h.output(COMPILE, folder)))
   end)
 
-  it("keeps nothing where a macro names a header", function()
+  compiling("keeps nothing where a macro names a header", function()
     local folder = project()
     h.write(folder .. "/b/outer.h", '#define NAME "inner.h"\n#include NAME')
     assert.equal("100 1\n100 1\n", (h.output(COMPILE .. "; " .. COMPILE, folder)))
   end)
 
-  it("compiles again for a file that was cut short", function()
+  compiling("compiles again for a file that was cut short", function()
     assert.equal("100 1\n100 1\n", (h.output(COMPILE .. "; truncate -s 500 cache/occlua/code/*/*; " .. COMPILE, project())))
   end)
 
-  it("stays within its size", function()
+  compiling("stays within its size", function()
     local folder = project()
     h.output("export OCCLUA_CACHE_MB=0.125 TIMES=40; " .. COMPILE, folder)
     local bytes = tonumber((h.output("cat cache/occlua/code/*/* | wc -c", folder)))
     assert.is_true(bytes > 0 and bytes <= 131072)
   end)
 
-  it("works on, with a warning, where it can't write", function()
+  compiling("works on, with a warning, where it can't write", function()
     local folder = project()
     local out, err = h.output("touch cache; " .. COMPILE, folder)
     assert.equal("100 1\n", out)

@@ -1,6 +1,8 @@
 local h = require "support.helpers"
 local occ = require "occlua"
 
+local compiling = h.with_compiler(it, pending)
+
 local DEVICE_CODE = [[
 #include "tile.h"
 enum class Mode : unsigned char { A };
@@ -29,7 +31,7 @@ end
 
 describe("occ.compile", function()
   for compiler, text in pairs { nvrtc = DEVICE_CODE, nvcc = HOST_CODE } do
-    local spec = compiler == "nvcc" and with_nvcc or it
+    local spec = compiler == "nvcc" and with_nvcc or compiling
     local folder = h.folder { ["it's a, $dir/k.cu"] = text, ["in c,$x/tile.h"] = "#define TILE (BASE * 2)" }
     local function compile(kernel)
       return occ.compile { file = folder .. "/it's a, $dir/k.cu", kernel = kernel, device = "h100", include = folder .. "/in c,$x",
@@ -84,7 +86,7 @@ describe("occ.compile", function()
     h.refuses("has none", occ.compile, { file = HERMITE, device = "h100", min_blocks = 2 })
   end)
 
-  it("takes CUB and flags, and explains a define that breaks a header", function()
+  compiling("takes CUB and flags, and explains a define that breaks a header", function()
     local source = [[
       #include <cub/block/block_reduce.cuh>
       __global__ void sum(int *x) {
@@ -95,19 +97,19 @@ describe("occ.compile", function()
     h.refuses("The define T also replaces", occ.compile, { source = source, device = "8.0", defines = { T = 4 }, compiler = "nvrtc" })
   end)
 
-  it("shows the compiler's message with the user's file and line", function()
+  compiling("shows the compiler's message with the user's file and line", function()
     local path = h.file("bad.cu", "\u{feff}// first\r\n__global__ void k(int *x) {\r\n  *x = nothing;\r\n}\r\n")
     h.refuses(path .. '(3): error: identifier "nothing" is undefined', occ.compile, { file = path, device = "8.6" })
     h.refuses("can't read none.cu", occ.compile, { file = "none.cu", device = "8.6" })
     h.refuses("doesn't compile for sm_35", occ.compile, { file = path, device = "3.5" })
   end)
 
-  it("compiles for the architecture of an invented device's base", function()
+  compiling("compiles for the architecture of an invented device's base", function()
     assert.equal("sm_90a", occ.compile { source = "__global__ void k() {}", device = { base = "sm_90a", sm_count = 3 } }.arch)
   end)
 
   it("says how to get a compiler where there is none", function()
-    local ran = h.shell [[CUDA_HOME=/nowhere occlua -e 'require("occlua").compile { source = "__global__ void k() {}", device = 9 }']]
+    local ran = h.shell(h.without_toolkit() .. [[ -e 'require("occlua").compile { source = "__global__ void k() {}", device = 9 }']])
     h.has(ran.err, "wasn't found", "CUDA_HOME")
   end)
 end)

@@ -70,7 +70,7 @@ describe("occ.inspect of a binary", function()
     h.refuses("holds no CUDA code", occ.inspect, "/bin/sh")
   end)
 
-  with_nvcc("needs no toolkit", function() assert.equal(9, #h.json("CUDA_HOME=/nowhere occlua inspect --format json " .. object())) end)
+  with_nvcc("needs no toolkit", function() assert.equal(9, #h.json(h.without_toolkit() .. " inspect --format json " .. object())) end)
 
   with_nvcc("refuses a file that is cut short, and survives damage anywhere", function()
     math.randomseed(11)

@@ -1,5 +1,7 @@
 local h = require "support.helpers"
 
+local compiling = h.with_compiler(it, pending)
+
 local function record(name, registers, spills)
   return ("ptxas info    : Compiling entry function '%s' for 'sm_80'\nptxas info    : Function properties for %s\n"
     .. "    %d bytes stack frame, %d bytes spill stores, %d bytes spill loads\nptxas info    : Used %d registers\n")
@@ -36,7 +38,7 @@ describe("occlua diff", function()
     assert.equal(1, h.shell("occlua diff a b", other).status)
   end)
 
-  it("sees a launch bound that was added, unless the other side is a log", function()
+  compiling("sees a launch bound that was added, unless the other side is a log", function()
     local other = h.folder { ["a.cu"] = "__global__ void k() {}", ["b.cu"] = "__global__ void __launch_bounds__(32) k() {}",
       log = record("_Z1kv", 4, 0) }
     assert.same({ 1, 0 }, { h.shell("occlua diff a.cu b.cu --arch 80", other).status, h.shell("occlua diff log b.cu --arch 80", other).status })
@@ -45,6 +47,17 @@ describe("occlua diff", function()
   it("takes a saved baseline", function()
     h.output("occlua inspect old --format json >base.json; occlua inspect old --format csv >base.csv", folder)
     assert.same({ 0, 1, 0, 1 }, { status "base.json old", status "base.json fuller", status "base.csv old", status "base.csv spilling" })
+  end)
+
+  it("takes a baseline that went through a spreadsheet", function()
+    h.write(folder .. "/saved.csv", '"Name";"Arch";"Registers";"Spill stores";"Static smem";"Occupancy"\nsame;sm_80;32;0;4.224;0,75\nTotal;;32;0;;\n')
+    local rows = h.json("occlua inspect saved.csv --format json", folder)
+    assert.same({ 1, "same", 4224 }, { #rows, rows[1].name, rows[1].static_smem })
+  end)
+
+  it("says so where the builds have nothing in common", function()
+    h.write(folder .. "/other", record("other", 255, 0))
+    h.has(h.output("occlua diff old other", folder), "Nothing to compare: 0 changed, 1 added, 3 removed")
   end)
 
   it("writes Markdown for a pull request", function()

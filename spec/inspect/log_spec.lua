@@ -42,6 +42,13 @@ describe("occ.inspect of a log", function()
     end)
   end
 
+  it("reads UTF-16 that was appended to UTF-8, and warns of a last record that may be cut", function()
+    local first, second = h.read(log "basic"), h.read(log "spills")
+    assert.equal(facts(h.file("both.log", first .. second)), facts(h.file("both.log", first .. second:gsub(".", "%0\0"))))
+    local _, err = h.output("occlua inspect cut.log", h.folder { ["cut.log"] = first:match "^.-used 0 barriers" })
+    h.has(err, "stops inside its last record")
+  end)
+
   it("keeps apart the lines of numbered jobs", function()
     local other, mixed = h.read(log "spills"):gmatch "[^\n]+", {}
     for line in clean:gmatch "[^\n]+" do

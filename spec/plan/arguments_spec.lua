@@ -2,6 +2,8 @@ local h = require "support.helpers"
 local occ = require "occlua"
 local types = require "occlua.gpu.types"
 
+local compiling = h.with_compiler(it, pending)
+
 local KERNEL = [[
 struct View { char tag; double scale; float *data; };
 __constant__ float taps[4];
@@ -15,7 +17,7 @@ describe("a launch's arguments", function()
     return occ.run({ source = KERNEL, launch = { block = 1, grid = 1 }, args = args, symbols = symbols }, {}, { dry = true, device = 9 })
   end
 
-  it("are checked without a GPU", function()
+  compiling("are checked without a GPU", function()
     assert.equal("compiled", try({ 2 ^ 10, 1, occ.null, view, true }, { taps = x }).status)
     for words, args in pairs {
       ["takes 5 arguments (int, float, float const*, View, bool), but got 1"] = { 1 },

@@ -2,6 +2,8 @@ local h = require "support.helpers"
 local occ = require "occlua"
 local tables = require "occlua.tables"
 
+local compiling = h.with_compiler(it, pending)
+
 local DRY = { dry = true, device = "8.6" }
 local SOURCE = [[
 #ifndef SIZE
@@ -16,7 +18,7 @@ local function plan(changes)
 end
 
 describe("a plan, run dry,", function()
-  it("gives a row for each configuration that `where` allows, in the order of the names", function()
+  compiling("gives a row for each configuration that `where` allows, in the order of the names", function()
     local t = occ.tune(plan { over = { SIZE = { 100, 200 }, N = { 1, 2, 3 } }, where = function(p) return p.N ~= 2 end }, DRY)
     assert.same({ "N", "SIZE", "status" }, { table.unpack(t.columns, 1, 3) })
     assert.same({ 100, 200, 300, 600 }, t:column "static_smem")
@@ -24,7 +26,7 @@ describe("a plan, run dry,", function()
     assert.same({}, t:column "time_us")
   end)
 
-  it("spends one row on what doesn't compile or can't launch", function()
+  compiling("spends one row on what doesn't compile or can't launch", function()
     local t = occ.tune(plan { over = { N = { 1 }, SIZE = { 13, 8 }, block = { 2048, { 16, 16 } } } }, DRY)
     assert.same({ "unlaunchable", "compile_error", "unlaunchable", "compiled" }, t:column "status")
     h.has(t[2].message, "unlucky")
@@ -32,7 +34,7 @@ describe("a plan, run dry,", function()
     h.has(occ.run(plan { launch = function() return { block = 32, grid = 0 } end }, { N = 1 }, DRY).message, "grid: expected")
   end)
 
-  it("lets a function of defines decide alone", function()
+  compiling("lets a function of defines decide alone", function()
     local row = occ.run(plan { defines = function(p) return { SIZE = 2 * p.Half } end }, { N = 1, Half = 50 }, DRY)
     assert.equal(100, row.static_smem)
   end)
@@ -43,19 +45,19 @@ describe("a plan, run dry,", function()
     h.refuses("{N} in 'k<{N}>' is no parameter", occ.tune, plan { over = { M = { 1 } } }, DRY)
   end)
 
-  it("fills in left-out parameters from its reference", function()
+  compiling("fills in left-out parameters from its reference", function()
     local given = plan { over = { N = { 1, 2 }, SIZE = { 8, 16 } }, args = { occ.zeros("i8", 1) }, check = { reference = { N = 2, SIZE = 8 } } }
     assert.equal(32, occ.run(given, { SIZE = 16 }, DRY).static_smem)
     h.refuses("did you mean 'SIZE'", occ.run, given, { SIZ = 16 }, DRY)
   end)
 
-  it("finds its kernel and its neighbours beside its own file", function()
+  compiling("finds its kernel and its neighbours beside its own file", function()
     local folder = h.folder { ["k.cu"] = SOURCE, ["plan_sizes.lua"] = "return { 64 }",
       ["plan.lua"] = 'return { file = "k.cu", kernel = "k<1>", over = { SIZE = require "plan_sizes" } }' }
     assert.equal(64, occ.tune(folder .. "/plan.lua", DRY)[1].static_smem)
   end)
 
-  it("is refused with its mistake named", function()
+  compiling("is refused with its mistake named", function()
     h.refuses("unknown key 'lanuch'; did you mean 'launch'", occ.tune, { source = SOURCE, lanuch = {} }, DRY)
     h.refuses("over: N has no values", occ.tune, plan { over = { N = {} } }, DRY)
     h.refuses("has no kernel 'j'", occ.tune, plan { kernel = "j" }, DRY)
@@ -65,6 +67,18 @@ describe("a plan, run dry,", function()
     checked.check = { reference = { SIZE = 13 } }
     h.refuses("the check's reference fails", occ.tune, checked, DRY)
     h.refuses("has to return a table", occ.tune, h.file("plan.lua", "local x = 1"), DRY)
+  end)
+
+  compiling("takes a define for a template's parameter as its value, and not as a macro", function()
+    local plan = { source = "template <int N> __global__ void k(char *x) { __shared__ volatile char s[N]; s[*x] = 1; }",
+      kernel = "k<{N}>", over = { N = { 4, 8 } } }
+    assert.same({ 12 }, occ.tune(occ.plan(plan, { defines = { N = "12" } }), { dry = true, device = "8.6" }):column "static_smem")
+  end)
+
+  compiling("ends at once for a reference whose kernel is misnamed", function()
+    local plan = { source = "__global__ void sum(int *x) {}", over = { block = { 32, 64 } }, launch = { grid = 1 },
+      args = { occ.zeros("i32", 1) }, check = { reference = { kernel = "sun" } } }
+    h.refuses("check: reference: the source has no kernel 'sun'", occ.tune, plan, { dry = true, device = "8.6" })
   end)
 
   it("never invents a time where there is no GPU", function()

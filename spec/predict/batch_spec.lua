@@ -22,6 +22,7 @@ describe("a batch", function()
     ["grouped digits"] = CLEAN:gsub("50176", '"50,176"'),
     ["three decimals"] = CLEAN:gsub("128", "128.000"),
     ["sizes in KiB"] = CLEAN:gsub("smem", "smem (KiB)"):gsub("50176", "49"),
+    ["sizes in Kbyte, and shapes in parentheses"] = CLEAN:gsub("smem", "smem [Kbyte/block]"):gsub("50176", "49"):gsub("128", '"(16, 8, 1)"'),
   } do
     it("reads " .. form, function()
       local t = occ.batch(h.file("in.csv", text))
@@ -38,6 +39,7 @@ describe("a batch", function()
     assert.same({ 2, "" }, { ran.status, ran.out })
     h.has(ran.err, "in.csv: row 3, column 4 (registers)", '"many"')
     h.refuses("row 2, column 2 (device): unknown device 'h10'", occ.batch, h.file("in.csv", (CLEAN:gsub("8%.6", "h10"))))
+    h.refuses("save the column in bytes", occ.batch, h.file("in.csv", "cc,block,smem (Kbyte)\n8.6,32,32.77\n"))
     h.refuses("no column is called block", occ.batch, h.file("in.csv", "device\n8.6\n"))
   end)
 end)

@@ -1,8 +1,10 @@
 local h = require "support.helpers"
-local header = require "header"
 local occ = require "occlua"
 local reference = require "support.reference"
+local header = reference.header
 local tables = require "occlua.tables"
+
+local with_header = reference.only_if_built(it, pending)
 
 local function draw_case()
   local row = reference.known[math.random(#reference.known)]
@@ -13,7 +15,7 @@ end
 describe("the launch helpers", function()
   before_each(function() math.randomseed(7) end)
 
-  it("pick the block that the header picks, also where shared memory grows with it", function()
+  with_header("pick the block that the header picks, also where shared memory grows with it", function()
     for case = 1, 1500 do
       local row, launch = draw_case()
       local per_thread = case % 2 * math.random(1, 300)
@@ -28,7 +30,7 @@ describe("the launch helpers", function()
     assert.same({ 64, 96, 128, 192, 256, 384, 512, 768 }, occ.best_block { device = "9.0", registers = 40 }.ties)
   end)
 
-  it("give a budget that fits, where one more register or byte doesn't", function()
+  with_header("give a budget that fits, where one more register or byte doesn't", function()
     local tried = 0
     for _ = 1, 2000 do
       local row, launch = draw_case()
@@ -47,7 +49,7 @@ describe("the launch helpers", function()
     assert.is_true(tried > 1000)
   end)
 
-  it("give advice that the header confirms", function()
+  with_header("give advice that the header confirms", function()
     local kinds = {}
     for _ = 1, 500 do
       local row, launch = draw_case()

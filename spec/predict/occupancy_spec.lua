@@ -1,10 +1,12 @@
 local h = require "support.helpers"
-local header = require "header"
 local occ = require "occlua"
 local reference = require "support.reference"
+local header = reference.header
+
+local with_header = reference.only_if_built(it, pending)
 
 describe("occ.occupancy", function()
-  it("equals cuda_occupancy.h in blocks, limits and allocations over 12 million configurations", function()
+  with_header("equals cuda_occupancy.h in blocks, limits and allocations over 12 million configurations", function()
     assert.is_true(#reference.known >= 24)
     for seed, row in ipairs(reference.known) do
       local agreed, launchable, difference = header.compare(row, require("occlua.devices").engine(row.cc), 500000, seed)
@@ -14,7 +16,7 @@ describe("occ.occupancy", function()
     end
   end)
 
-  it("would notice a device that differs in one unit", function()
+  with_header("would notice a device that differs in one unit", function()
     local changed = require("occlua.devices").engine { base = "8.6", smem_unit = 256 }
     h.has(select(3, header.compare(reference.all["8.6"], changed, 1000, 1)), "smem")
   end)

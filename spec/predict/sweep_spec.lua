@@ -1,10 +1,12 @@
 local h = require "support.helpers"
-local header = require "header"
 local occ = require "occlua"
 local reference = require "support.reference"
+local header = reference.header
+
+local with_header = reference.only_if_built(it, pending)
 
 describe("occ.sweep", function()
-  it("counts as a loop over the header does", function()
+  with_header("counts as a loop over the header does", function()
     for _, cc in ipairs { "3.5", "6.0", "7.5", "9.0", "12.0" } do
       local t = occ.sweep { device = cc, over = { block = occ.range(1, 1025), registers = occ.range(1, 63),
         dynamic_smem = occ.range(0, 19 * 12001, 12001) } }

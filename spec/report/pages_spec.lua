@@ -118,7 +118,7 @@ end)
 describe("sweep_regs.lua --html", function()
   it("reports the model alone where there is no compiler", function()
     local folder = h.folder()
-    h.output("CUDA_HOME=/nowhere CUDA_VISIBLE_DEVICES= occlua sweep_regs.lua --html r.html", folder)
+    h.output(h.without_toolkit() .. " sweep_regs.lua --html r.html", folder)
     h.has(h.read(folder .. "/r.html"), "model alone", "Occupancy against registers", "occlua sweep_regs.lua --html r.html")
   end)
 

@@ -117,6 +117,17 @@ function helpers.on_gpu(it, pending)
   return helpers.only_if(#require("occlua").gpus() > 0, "needs a GPU", it, pending)
 end
 
+function helpers.with_compiler(it, pending)
+  return helpers.only_if(require("occlua.compile.toolkit").nvrtc(), "needs the CUDA toolkit", it, pending)
+end
+
+-- The start of a command that runs the program where it finds no toolkit, not even one beside itself.
+function helpers.without_toolkit()
+  local copy = helpers.folder() .. "/occlua"
+  helpers.output(("cp %s %s"):format(helpers.quote(helpers.program), copy))
+  return "CUDA_HOME=/nowhere CUDA_VISIBLE_DEVICES= " .. copy
+end
+
 function helpers.installed(program)
   return helpers.shell("command -v " .. program).status == 0
 end
@@ -125,7 +136,7 @@ end
 function helpers.tool(name)
   local nvcc = require("occlua.compile.toolkit").nvcc()
   local beside = nvcc and nvcc.path:gsub("nvcc$", name)
-  return beside and helpers.exists(beside) and helpers.quote(beside) or helpers.installed(name) and name or nil
+  return beside and helpers.exists(beside) and helpers.quote(beside) or name ~= "nvcc" and helpers.installed(name) and name or nil
 end
 
 return helpers

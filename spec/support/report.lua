@@ -4,7 +4,8 @@ return function()
 
   busted.subscribe({ "exit" }, function()
     for _, skipped in ipairs(handler.pendings) do
-      print("SKIPPED " .. skipped.name)
+      local reason = not skipped.name:find "%(needs .*%)$" and type(skipped.message) == "string" and skipped.message:match "needs .*"
+      print("SKIPPED " .. skipped.name .. (reason and (" (%s)"):format(reason) or ""))
     end
     for _, list in ipairs { handler.failures, handler.errors } do
       for _, failed in ipairs(list) do

@@ -73,6 +73,20 @@ describe("a Table", function()
     h.refuses("can't tell the format", t.save, t, folder .. "/t.xls")
   end)
 
+  it("tells a decimal mark from a grouping one by its column, or else by the rest of the file, or else warns", function()
+    for text, expected in pairs {
+      ["a\tt\nx\t950.5\ny\t2,500\n"] = { 950.5, 2500 },
+      ["a;t\nx;950,125\ny;2.500\n"] = { 950.125, 2500 },
+      ["a;t\nx;950,125\ny;1 200,375\n"] = { 950.125, 1200.375 },
+      ["t;b\n1.024;1,5\n512;2\n"] = { 1024, 512 },
+      ['t,b\n1.024,"1,5"\n2.500,2\n'] = { 1.024, 2.5 },
+    } do
+      assert.same(expected, occ.load(h.file("t.csv", text)):column "t", text)
+    end
+    local out, err = h.output([[occlua -e 'print(require("occlua").load("t.csv")[2].t)']], h.folder { ["t.csv"] = "a;t\nx;950\ny;2.500\n" })
+    h.has(out .. err, "2.5\n", "column 2 (t): 2.500 is read as a fraction")
+  end)
+
   it("loads a sheet as a spreadsheet saves it, and names a broken row", function()
     local loaded = occ.load(h.file("t.csv", "\u{feff}Results;;\r\n\r\ndevice;block;time\r\n8,6;32;1,5\r\n;;\r\n9;64;2\r\n"))
     assert.same({ { "8.6", "9.0" }, { 1.5, 2 } }, { loaded:column "device", loaded:column "time" })

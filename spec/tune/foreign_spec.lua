@@ -34,6 +34,12 @@ describe("other tuners' files", function()
     h.refuses("result 1 has no configuration", occ.load, h.file("t4.json", '{"results": [3]}'))
   end)
 
+  it("are read with numbers that were saved as text", function()
+    local t = occ.load(h.file("t4.json", [[{ "results": [{ "configuration": { "x": 1 }, "invalidity": "correct",
+      "measurements": [{ "name": "time", "value": "0.25", "unit": "ms" }] }] }]]))
+    assert.equal(250, t[1].time_us)
+  end)
+
   it("are written from a store, with what their formats require, and come back alike", function()
     local folder = h.folder { ["cache.json"] = CACHE, ["plan.lua"] = 'return { replay = "cache.json" }' }
     h.output("occlua tune plan.lua --store s.db && occlua results s.db --t4 a.json --kernel-tuner b.json", folder)

@@ -89,6 +89,11 @@ describe("a search", function()
     h.refuses("row 1: status", occ.tune, { replay = h.file("r.csv", "X,status,time_us\n1,fine,1\n") })
   end)
 
+  it("knows its columns by the headings that people give them", function()
+    local t, about = occ.tune { replay = h.file("rows.csv", "X,Status,Time (µs)\n1,ok,5\n2,wrong,1\n") }
+    assert.same({ { "X" }, { "ok", "wrong" }, 5 }, { about.parameters, t:column "status", about.winners[1].time_us })
+  end)
+
   it("follows an objective other than time", function()
     local _, about = occ.tune(plan, { objective = function(row) return -row.time_us end })
     assert.equal(recorded:max "time_us".time_us, about.winners[1].time_us)

@@ -3,6 +3,8 @@ local occ = require "occlua"
 
 local PLAN = [[
 local occ = require "occlua"
+
+local compiling = h.with_compiler(it, pending)
 return { file = "k.cu", over = { SIZE = occ.range(1, %d), block = { 32, 64 } }, args = { occ.zeros("i8", %d) } }]]
 local TUNE = "occlua tune plan.lua --dry --device 8.6 --store runs.db --format json"
 
@@ -21,7 +23,7 @@ local function reused(folder, flags)
 end
 
 describe("a store", function()
-  it("keeps rows for a wider space or a moved folder, and not for another source, header, argument or device", function()
+  compiling("keeps rows for a wider space or a moved folder, and not for another source, header, argument or device", function()
     local folder = project(2)
     assert.same({ "0 of 4", "4 of 4" }, { reused(folder), reused(folder) })
     h.write(folder .. "/plan.lua", "\n" .. PLAN:format(3, 1))
@@ -37,7 +39,7 @@ describe("a store", function()
     assert.equal(0, #occ.tune(folder .. "/plan.lua", { dry = true, device = "8.9", store = folder .. "/runs.db" }):where { reused = true })
   end)
 
-  it("loads no row from before an edit, also where the space changed with it, and is never overwritten", function()
+  compiling("loads no row from before an edit, also where the space changed with it, and is never overwritten", function()
     local folder = project(3)
     reused(folder)
     for _, edit in ipairs { { "k.h", "#define ONE 2", 2 }, { "plan.lua", PLAN:format(1, 2), 1 } } do
@@ -50,7 +52,7 @@ describe("a store", function()
     assert.equal(12, #occ.load(folder .. "/runs.db", { all = true }))
   end)
 
-  it("forgets an objective that the plan no longer has", function()
+  compiling("forgets an objective that the plan no longer has", function()
     local rows, store = occ.table { { X = 1, time_us = 1 }, { X = 2, time_us = 2 } }, h.folder() .. "/runs.db"
     occ.tune({ replay = rows, objective = function(row) return -row.X end }, { store = store })
     occ.tune({ replay = rows }, { store = store })
@@ -58,7 +60,7 @@ describe("a store", function()
   end)
 
   for signal, status in pairs { KILL = 137, INT = 130 } do
-    it("resumes after SIG" .. signal .. " with nothing lost or repeated, and no worker left", function()
+    compiling("resumes after SIG" .. signal .. " with nothing lost or repeated, and no worker left", function()
       local folder = project(12)
       h.write(folder .. "/stop.lua", [[
         local pid, rows = require("occlua.native.system").pid(), 0
@@ -80,7 +82,7 @@ describe("a store", function()
     end)
   end
 
-  it("loses one row to a compiler that dies, and measures it again on --retry", function()
+  compiling("loses one row to a compiler that dies, and compiles it again when the run is resumed", function()
     local folder = project(3)
     h.write(folder .. "/bin/nvcc", ([[#!/bin/sh
       for word; do case $word in *.cu) grep -qs 'SIZE 2' $word && [ ! -e %s/mended ] && kill -9 $PPID;; esac; done
@@ -89,11 +91,12 @@ describe("a store", function()
     local rows = h.json(line, folder)
     assert.same({ "compiled", "compile_error", "compiled" }, { rows[1].status, rows[3].status, rows[5].status })
     h.has(rows[3].message, "died of signal 9")
-    assert.equal("compile_error", h.json("touch mended; " .. line, folder)[3].status)
-    assert.equal("compiled", h.json(line .. " --retry", folder)[3].status)
+    assert.is_nil(rows[3].transient or occ.load(folder .. "/runs.db")[3].transient)
+    rows = h.json("touch mended; " .. line, folder)
+    assert.same({ "compiled", false, true }, { rows[3].status, rows[3].reused, rows[1].reused })
   end)
 
-  it("is one plain file between runs, and serves two runs at once", function()
+  compiling("is one plain file between runs, and serves two runs at once", function()
     local folder = project(6)
     h.output(("%s >a & %s >b && wait $!"):format(TUNE, TUNE), folder)
     assert.equal("12 of 12", reused(folder))
@@ -110,7 +113,7 @@ describe("a store", function()
     assert.same({ { journal_mode = "delete" } }, store:query "PRAGMA journal_mode")
   end)
 
-  it("is refused untouched if it is newer, or no store at all", function()
+  compiling("is refused untouched if it is newer, or no store at all", function()
     local folder = project(1)
     reused(folder)
     local bytes = h.read(folder .. "/runs.db")

@@ -71,13 +71,14 @@ static int push_too_wide(lua_State *L, const csv_reader *reader, size_t width) {
                                    (lua_Integer)width));
 }
 
-/* sample(text, delimiter, row, most) -> records, each a list of texts with its `row`; it stops
- * quietly at a problem */
+/* sample(text, delimiter, row, most) -> records, each a list of texts with its `row`, up to the
+ * first with a problem; and whether that one has too many fields */
 static int bind_sample(lua_State *L) {
   lua_Integer most = luaL_checkinteger(L, 4);
   csv_reader *reader = open_reader(L);
   lua_newtable(L);
-  for (lua_Integer n = 1; n <= most && csv_read(reader) == CSV_RECORD; n++) {
+  csv_status status = CSV_END;
+  for (lua_Integer n = 1; n <= most && (status = csv_read(reader)) == CSV_RECORD; n++) {
     lua_createtable(L, (int)reader->count, 1);
     for (size_t i = 0; i < reader->count; i++) {
       lua_pushlstring(L, reader->fields[i].text, reader->fields[i].length);
@@ -86,7 +87,8 @@ static int bind_sample(lua_State *L) {
     set_integer(L, "row", (lua_Integer)reader->row);
     lua_rawseti(L, -2, n);
   }
-  return 1;
+  lua_pushboolean(L, status == CSV_TOO_WIDE);
+  return 2;
 }
 
 /* columns(text, delimiter, row, is_text) -> a list of values for each entry of is_text, and the

@@ -49,7 +49,8 @@ end
 function command.run(given, out)
   local chosen = tables.merge(inspect.options(given), tables.pick(given, { "max_occupancy_loss", "max_spill_gain" }))
   local changes, counts = require("occlua").diff(given.old, given.new, chosen)
-  local verdict = counts.regressions == 0 and "No regression"
+  local verdict = counts.changed + counts.unchanged == 0 and "Nothing to compare"
+    or counts.regressions == 0 and "No regression"
     or counts.regressions == 1 and "1 regression"
     or counts.regressions .. " regressions"
   local summary = ("%d changed, %d added, %d removed, %d unchanged"):format(

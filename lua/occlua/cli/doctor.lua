@@ -16,8 +16,11 @@ function command.run(_, out)
     return out:result(t)
   end
   out:result(t:select("part", "found"))
+  local remedies = {} -- several gaps often share one
   for row in t:where(function(row) return row.advice end):rows() do
-    out:say("\n%s: %s.", row.part, row.advice)
+    local gap, remedy = row.advice:match "^(.-); (.*)$"
+    out:say("\n%s: %s.", row.part, remedies[remedy or ""] and gap .. "; see " .. remedies[remedy] or row.advice)
+    remedies[remedy or row.part] = remedies[remedy or row.part] or row.part
   end
 end
 

@@ -7,7 +7,7 @@ local command = {}
 command.spec = {
   name = "occlua init",
   summary = "Write a starting plan from a kernel's signature",
-  example = "occlua init saxpy.cu --kernel saxpy",
+  example = "occlua init saxpy.cu --kernel saxpy -D ITEMS=4",
   { "file", "a .cu file" },
   { "-o --output", "the plan to write, which mustn't exist; by default the file's name with .lua", value = "FILE" },
   "kernel",

@@ -160,7 +160,8 @@ function cli.main(argv)
     return result or 0, argv[1] == "calc" or argv[1] == "inspect" or argv[1] == "diff"
   end
   io.stdout:flush()
-  io.stderr:write("occlua: ", tostring(result):find "^not enough memory" and lack_of_memory() or result, "\n")
+  local ran_out = tostring(result):gsub("^occlua:%S+ ", ""):find "^not enough memory"
+  io.stderr:write("occlua: ", ran_out and lack_of_memory() or result, "\n")
   return problem.status(result) or 1
 end
 

@@ -33,6 +33,7 @@ command.spec = {
   { "--gres", "each task's GPUs, as in gpu:a100:2, or none (default: gpu:1, where one is needed)", value = "LIST" },
   { "--sbatch", "any other option of sbatch, as in --sbatch=--mem=8G", value = "OPTION", count = "*" },
   { "--dry", "compile and predict for --device, without a GPU", switch = true },
+  "kernel",
   "device",
   "compile",
   { "--emit", "write the winner as a C header", value = "FILE.h" },
@@ -46,13 +47,16 @@ command.spec = {
 ---@return integer status
 function command.run(given, out)
   local occ = require "occlua"
-  local changes = tables.pick(given, require("occlua.compile.request").BUILD_KEYS)
+  local changes = tables.pick(given, tables.join({ "kernel" }, require("occlua.compile.request").BUILD_KEYS))
   if given.plan:find "%.csv$" or given.plan:find "%.json$" then
     require("occlua.problem").usage(
       '%s is no plan; to search its rows, write one: return { replay = "%s" }',
       given.plan,
       given.plan
     )
+  end
+  if given.plan:find "%.cuh?$" then
+    require("occlua.problem").note("a source has nothing to tune; 'occlua init %s' writes a plan for it", given.plan)
   end
   local plan = occ.plan(given.plan, changes)
   local chosen = tables.merge(tables.pick(given, tables.keys(checks)), { progress = true })

@@ -29,8 +29,9 @@ Folder.__index = Folder
 ---@param path string made if it is missing
 ---@return occlua.Folder
 function folders.open(path)
-  if not files.make_folder(path) then
-    problem.fail("can't make the folder %s", path)
+  local _, wrong = files.make_folder(path)
+  if wrong then
+    problem.fail("can't make the folder %s: %s", path, wrong)
   end
   return setmetatable({ path = system.realpath(path) }, Folder)
 end

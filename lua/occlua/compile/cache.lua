@@ -96,6 +96,16 @@ local function trim(folder, share)
   room[folder] = math.min(share - total, share / 8) -- other processes fill it too
 end
 
+---@param path string
+---@param bytes string
+---@return string? problem
+function cache.write(path, bytes)
+  local _, wrong = files.make_folder(files.folder_of(path))
+  -- A digest finds a file that a crash cut short, so nothing waits for the disk.
+  wrong = wrong or select(2, problem.try(files.write, path, bytes, true))
+  return wrong and (wrong:gsub(".*: ", ""))
+end
+
 ---@param key string
 ---@param found occlua.Sources
 ---@param code occlua.Code
@@ -111,12 +121,10 @@ function cache.put(key, found, code)
   local path, share = path_of(key)
   if path then
     local bytes, folder = pack.encode(code), files.folder_of(path)
-    files.make_folder(folder)
-    -- The digest finds a file that a crash cut short, so nothing waits for the disk.
-    local _, wrong = problem.try(files.write, path, digest.sha256(bytes) .. bytes, true)
+    local wrong = cache.write(path, digest.sha256(bytes) .. bytes)
     room[folder] = (room[folder] or 0) - #bytes - DIGEST_SIZE
     if wrong then
-      problem.warn("compiled code isn't being kept in %s:%s", cache.place(), wrong:match ":([^:]*)$")
+      problem.warn("compiled code isn't being kept in %s: %s", cache.place(), wrong)
     elseif room[folder] < 0 then
       trim(folder, share)
     end

@@ -86,6 +86,19 @@ local function blame_define(request, found, log)
   return ""
 end
 
+---@param found occlua.Sources
+---@param log string
+---@return string hint about a file's encoding, or a macro that the build would define
+local function advise(found, log)
+  for _, path in ipairs(tables.keys(found.texts)) do
+    if found.texts[path]:find "^\xff\xfe" or found.texts[path]:find "^\xfe\xff" then
+      return ("\n%s is UTF-16, which the compiler can't read; save it as UTF-8."):format(path)
+    end
+  end
+  local name = explain.first_error(log):match 'identifier "([%w_]+)" is undefined'
+  return name and ("\nIf your build defines %s, give it a value: -D %s=..., or defines."):format(name, name) or ""
+end
+
 ---@param request occlua.Request
 ---@param found occlua.Sources
 ---@param log string
@@ -104,12 +117,28 @@ function explain.failure(request, found, log)
     request.file or "the source",
     table.concat(lines, "\n", 1, shown),
     shown < #lines and ("\n... and %d more lines"):format(#lines - shown) or "",
-    hint
+    hint ~= "" and hint or advise(found, log)
   )
 end
 
+---A template's many instances would hide the other kernels, so one stands for them.
+---@param lines string[] sorted
+---@return string[]
+local function one_for_each_template(lines)
+  local kept, stem, more = {}, nil, 0
+  for _, line in ipairs(lines) do
+    if stem and line:match "^[^<]*<" == stem then
+      more = more + 1
+      kept[#kept] = kept[#kept]:gsub(" %(and %d+ more%)$", "") .. (" (and %d more)"):format(more)
+    else
+      kept[#kept + 1], stem, more = line, line:match "^[^<]*<", 0
+    end
+  end
+  return kept
+end
+
 ---@param kernels { name: string }[]
----@param templates string[]
+---@param templates table<string, string> their parameters, by name
 ---@return string
 local function listing(kernels, templates)
   local callables, counts = {}, {}
@@ -122,8 +151,9 @@ local function listing(kernels, templates)
     lines[i] = "\n   " .. (counts[callable] > 1 and kernels[i].name or callable)
   end
   table.sort(lines)
-  for _, template in ipairs(templates) do
-    lines[#lines + 1] = ("\n   %s<...> (a template: give its arguments)"):format(template)
+  lines = #lines > MOST_KERNELS and one_for_each_template(lines) or lines
+  for _, name in ipairs(tables.keys(templates)) do
+    lines[#lines + 1] = ("\n   %s<...> (a template: give its arguments, for %s)"):format(name, templates[name])
   end
   local rest = #lines > MOST_KERNELS and ("\n   ... and %d more"):format(#lines - MOST_KERNELS) or ""
   return table.concat(lines, "", 1, math.min(#lines, MOST_KERNELS)) .. rest
@@ -150,7 +180,7 @@ function explain.no_kernel(place, wanted, kernels, found, log)
   end
   local stem = wanted:match "([%w_]+)%s*<"
   local near = suggest.nearest(wanted, tables.map(kernels, function(kernel) return (names.parts(kernel.name)) end))[1]
-  local why = tables.positions(templates)[stem]
+  local why = templates[stem]
       and log
       and " (" .. explain.first_error(log):gsub("^.-error: ", "") .. ")"
     or near and (" (did you mean '%s'?)"):format(near)

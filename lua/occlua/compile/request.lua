@@ -133,8 +133,13 @@ function request.new(given, folders, arch)
       or problem.warn("the include folder %s doesn't exist", folder)
   end)
   local flags, cap = without_cap(tables.join(built.flags, given.flags --[[@as table]]))
+  local start = given.source or files.head(file --[[@as string]])
+  local kind = request.kind_of(start)
+  if kind == "source" and start:find("\0\0\0\0", 1, true) then
+    problem.raise("%s is no CUDA source, PTX or binary", file or "the source")
+  end
   return {
-    kind = request.kind_of(given.source or files.head(file --[[@as string]])),
+    kind = kind,
     file = file,
     source = given.source,
     kernels = { given.kernel },

@@ -39,7 +39,7 @@ end
 
 ---@param text string
 ---@return string
-function sources.without_comments(text)
+local function without_comments(text)
   return (text:gsub("\\\r?\n", ""):gsub("\n[ \t]*//[^\n]*", "\n"):gsub("\n[ \t]*/%*.-%*/", "\n"))
 end
 
@@ -56,7 +56,7 @@ local function scan(found, path, include)
       found.complete = false
     end
   end
-  for name, rest in sources.without_comments(text):gmatch "\n[ \t]*#[ \t]*(%a+)([^\n]*)" do
+  for name, rest in without_comments(text):gmatch "\n[ \t]*#[ \t]*(%a+)([^\n]*)" do
     local macro = rest:match "^%s*([%a_][%w_]*)"
     if macro and (name == "ifdef" or name == "ifndef" or name == "undef") then
       found.tested[macro] = path
@@ -126,17 +126,19 @@ function sources.read(request)
 end
 
 ---@param found occlua.Sources
----@return string[] names of the kernel templates, which have no code until they are instantiated
+---@return table<string, string> parameters of the kernel templates, which have no code until they are instantiated
 function sources.templates(found)
   local templates = {}
   for _, text in pairs(found.texts) do
-    for declaration in sources.without_comments("\n" .. text):gmatch "template%s*%b<>([^{;]*)" do
+    for parameters, declaration in without_comments("\n" .. text):gmatch "template%s*(%b<>)([^{;]*)" do
       local plain = declaration:gsub("__[%w_]+__%s*%b()", "")
-      templates[plain:find "__global__" and plain:match "([%w_]+)%s*%(" or false] = true
+      local name = plain:find "__global__" and plain:match "([%w_]+)%s*%("
+      if name then
+        templates[name] = parameters:gsub("%s+", " ")
+      end
     end
   end
-  templates[false] = nil
-  return tables.keys(templates)
+  return templates
 end
 
 return sources

@@ -26,6 +26,8 @@ local found = {}
 local loading = {}
 local installed_are_read = false
 
+local LONGEST_NAME = 4096 -- as of a path
+
 ---@param reference any
 ---@return string? cc
 ---@return string? suffix "a" or "f", for code that is specific to an architecture or family
@@ -199,7 +201,7 @@ function devices.resolve(reference)
   elseif type(reference) == "table" then
     local gpu = package.loaded["occlua.gpu"]
     return gpu and gpu.is_gpu(reference) and reference.device or devices.build("device", reference)
-  elseif not values.word(reference) and not values.number(reference) then
+  elseif not (values.word(reference) and #reference <= LONGEST_NAME) and not values.number(reference) then
     problem.raise('expected a device such as "8.6", "h100" or "gpu:0", got %s', values.show(reference))
   end
   local text = tostring(reference):match "^%s*(.-)%s*$"

@@ -25,6 +25,7 @@ local function evaluate(path)
   end
   local value, wrong = sandbox.run(text, "=profile")
   if wrong then
+    wrong = wrong:gsub("C stack overflow", "it is nested more than 190 deep")
     local line, words = wrong:match "^profile(:%d+): (.*)"
     local barred = wrong:find "nil value %([gfm]" and " (a profile is data, and sees only a few functions)" or ""
     problem.raise("%s%s: %s%s", path, line or "", words or wrong, barred)

@@ -74,8 +74,15 @@ end
 ---@param t occlua.Table as `occlua inspect` saved it
 ---@return occlua.Found
 local function of_baseline(path, t)
-  local records = {}
-  for i, row in ipairs(t) do
+  local records, headings = {}, {}
+  for _, heading in ipairs(t.columns) do
+    headings[heading:lower():gsub(" ", "_")] = heading
+  end
+  for i, saved in ipairs(t) do
+    local row = {}
+    for _, fact in ipairs(inputs.FACTS) do
+      row[fact] = saved[headings[fact]]
+    end
     if type(row.name) ~= "string" or not row.registers then
       problem.raise("%s: row %d has no name or no registers, so this isn't the output of occlua inspect", path, i)
     end
@@ -84,7 +91,8 @@ local function of_baseline(path, t)
       row[fact] = (row[fact] == nil or not wrong or problem.raise("%s: row %d: %s: %s", path, i, fact, wrong))
         and value
     end
-    records[i], row.symbol = row, row.symbol or row.name
+    local is_total = i == #t and i > 1 and row.name:lower():find "^total" and not (row.symbol or row.arch)
+    records[#records + 1], row.symbol = not is_total and row or nil, row.symbol or row.name
   end
   return of_records(records, "lists no kernel")
 end
@@ -146,15 +154,18 @@ end
 ---@param given occlua.InputOptions
 ---@return occlua.Found
 local function of_text(path, text, given)
-  if text:find "^%s*%[%s*[{%]]" then
+  if text:find "^%s*%[%s*[{%]]" or text:find '^%s*{%s*"name"' then
     return of_baseline(path, require("occlua.table.load").json(path, text))
   elseif files.extension_of(path) == "cu" then -- its comments may quote a log
     return of_source(path, text, given)
   end
   local logged = require("occlua.inspect.log").read(text, given.archs and given.archs[1])
   if #logged > 0 then
+    if text:sub(-200):find "sed %d+ registers[^\r\n]*$" and not text:find("mem[^%s,]*$", -20) then
+      problem.warn("%s stops inside its last record; if it was cut there, that kernel's static_smem is missing", path)
+    end
     return of_log(path, logged)
-  elseif text:sub(1, 4096):find "spill_stores[,;\t]" then
+  elseif text:sub(1, 4096):lower():find 'spill[_ ]stores"? *[,;\t]' then
     return of_baseline(path, require("occlua.table.load").sheet(require("occlua.table.sheet").open(path, text)))
   elseif is_source(path, text) then
     return of_source(path, text, given)
@@ -166,6 +177,14 @@ local function of_text(path, text, given)
       or "is no CUDA binary or source, and no log with a kernel's record; build with -Xptxas -v or --resource-usage "
         .. "to get those"
   )
+end
+
+---PowerShell appends UTF-16 to a log of any encoding. Records are ASCII, so there it is enough to drop the zeros.
+---@param bytes string
+---@return string utf8
+local function decode(bytes)
+  local is_mixed = bytes:find("p\0t\0x\0a\0s\0", 1, true) and bytes:find("ptxas", 1, true)
+  return require("occlua.native.csv").decode(is_mixed and bytes:gsub("\0", ""):gsub("^\xff\xfe", "") or bytes)
 end
 
 ---@param path string "-" is standard input
@@ -180,7 +199,7 @@ function inputs.read(path, given)
   if native.is_binary(bytes) then
     return require("occlua.inspect.binary").read(path, bytes, given.sms)
   end
-  return of_text(path, require("occlua.native.csv").decode(bytes), given)
+  return of_text(path, decode(bytes), given)
 end
 
 return inputs

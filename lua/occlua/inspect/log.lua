@@ -2,6 +2,7 @@
 local log = {}
 
 local RESERVED_SMEM = 1024
+local LONGEST_LINE = 1 << 20 -- the rest of a longer one is passed over
 
 ---@class occlua.Logged
 ---@field symbol string
@@ -106,7 +107,8 @@ end
 function log.read(text, arch)
   local kernels, by_symbol, streams = {}, {}, {}
   for line in text:gmatch "[^\r\n]+" do
-    line = line:gsub("\27%[[%d;?]*%a", ""):gsub("\u{a0}", " "):gsub("\u{2018}", "'"):gsub("\u{2019}", "'")
+    line = line:sub(1, LONGEST_LINE):gsub("\27%[[%d;?]*%a", "")
+    line = line:gsub("\u{a0}", " "):gsub("\u{2018}", "'"):gsub("\u{2019}", "'")
     -- MSBuild and BuildKit number the jobs whose lines they mix.
     local job = line:match "%f[%w](%d+)>" or line:match "^#(%d+) " or ""
     streams[job] = streams[job] or { assumed = arch }

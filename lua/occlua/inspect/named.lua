@@ -31,7 +31,7 @@ end
 ---@return table row
 function named.kernel(reference, given)
   local path, wanted = split(reference)
-  if wanted and wanted:find "<" and files.extension_of(path) == "cu" then -- it may have to be instantiated
+  if wanted and wanted:find "<" and files.extension_of(path):find "^cuh?$" then -- it may have to be instantiated
     local chosen = tables.pick(given or {}, inspect.COMPILE_KEYS)
     chosen.file, chosen.kernel, chosen.device =
       path, wanted, given and given.device or require("occlua.gpu").like() or "9.0"

@@ -1,44 +1,35 @@
--- occ.draft: a starting plan, written from a kernel's signature.
+-- occ.draft: a starting plan, written from a kernel's signature and from what its source suggests.
+local files = require "occlua.files"
 local names = require "occlua.compile.names"
 local options = require "occlua.options"
+local outlines = require "occlua.plan.outline"
 local requests = require "occlua.compile.request"
+local sources = require "occlua.compile.sources"
 local tables = require "occlua.tables"
 local types = require "occlua.gpu.types"
+local values = require "occlua.values"
 
 local draft = {}
 
-local TEMPLATE = [[
--- A starting plan. The sizes, the numbers and the grid are guesses from the kernel's signature: make them yours.
-local occ, n = require "occlua", 1 << 20
-
+local HEAD = [[
+-- A starting plan. The sizes, the numbers and the launch are guesses from the kernel's source: make them yours.
+local occ = require "occlua"
+%s
 return {
-%s  over = { block = { %s } },
-  launch = function(p) return { grid = math.ceil(n / p.block) } end,
-  args = {
-%s  },
-  check = %s,
-}
+%s}
 ]]
-
----@param declared string a parameter's type
----@param size integer its bytes
----@return string expression
-local function argument_for(declared, size)
-  local target = declared:gsub(" restrict$", ""):gsub(" const$", ""):match "^(.*)%*$"
-  local scalar = types.of_c(declared)
-  if target then
-    local kind, lanes = types.of_pointee(target)
-    local count = kind and (lanes > 1 and lanes .. " * n" or "n") or "16 * n"
-    return ("occ.%s(%q, %s)"):format(
-      kind and not kind.least and "random" or "zeros",
-      kind and kind.name or "u8",
-      count
-    )
-  elseif scalar then
-    return not scalar.least and "1.0" or scalar.size >= 4 and "n" or "1"
-  end
-  return declared == "bool" and "true" or ('occ.struct { { "u8", { %s } } }'):format(("0"):rep(size, ", "))
-end
+-- Several sizes are taken for the sides of a square or a cube, so that their product stays inside the buffers.
+local SIZES = {
+  "local n = 1 << 20\n",
+  "local side = 1024\nlocal n = side * side\n",
+  "local side = 128\nlocal n = side * side * side\n",
+}
+local BLOCKS = {
+  { { 64 }, { 128 }, { 256 }, { 512 }, { 1024 } },
+  { { 8, 8 }, { 16, 8 }, { 16, 16 }, { 32, 8 }, { 32, 16 }, { 32, 32 } },
+  { { 4, 4, 4 }, { 8, 4, 4 }, { 8, 8, 4 }, { 32, 4, 2 }, { 8, 8, 8 } },
+}
+local PAIRS = { __half2 = "__half", __nv_bfloat162 = "__nv_bfloat16" }
 
 ---@param value any
 ---@return string
@@ -47,11 +38,191 @@ local function as_lua(value)
     return ("%q"):format(value)
   end
   local is_list = tables.is_list(value)
-  local items = tables.map(
-    tables.keys(value),
-    function(key) return (is_list and "" or ("[%q] = "):format(key)) .. as_lua(value[key]) end
-  )
+  local items = tables.map(tables.keys(value), function(key)
+    local is_name = not is_list and key:find "^[%w_]+$" and load("local " .. key) -- and no keyword
+    return (is_list and "" or is_name and key .. " = " or ("[%q] = "):format(key)) .. as_lua(value[key])
+  end)
   return "{ " .. table.concat(items, ", ") .. " }"
+end
+
+---Integers are zeros, as they may be indices.
+---@param element string its type
+---@param count fun(kind: occlua.Type?, lanes: integer): string|integer
+---@return string expression
+local function recipe_for(element, count)
+  local kind, lanes = types.of_pointee(element)
+  local pair = PAIRS[element:match "^[%w_]*"]
+  if pair then
+    kind, lanes = types.of_c(pair), 2
+  end
+  local make = kind and not kind.least and "random" or "zeros"
+  return ("occ.%s(%q, %s)"):format(make, kind and kind.name or "u8", count(kind, lanes))
+end
+
+---@param declared string a parameter's type
+---@return boolean
+local function is_size(declared)
+  local scalar = types.of_c(declared)
+  return scalar ~= nil and scalar.least ~= nil and scalar.size >= 4
+end
+
+---@param declared string a parameter's type
+---@param bytes integer
+---@param size string the variable to give a size
+---@return string expression
+local function argument_for(declared, bytes, size)
+  local target, scalar = declared:gsub(" restrict$", ""):gsub(" const$", ""):match "^(.*)%*$", types.of_c(declared)
+  if target then
+    local function count(kind, lanes) return not kind and "16 * n" or lanes > 1 and lanes .. " * n" or "n" end
+    return recipe_for(target, count)
+  elseif scalar then
+    return not scalar.least and "1.0" or is_size(declared) and size or "1"
+  end
+  return declared == "bool" and "true" or ('occ.struct { { "u8", { %s } } }'):format(("0"):rep(bytes, ", "))
+end
+
+---@param kernel occlua.Kernel
+---@param outline occlua.Outline
+---@param size string
+---@return string lines
+local function write_args(kernel, outline, size)
+  local lines = {}
+  for i, bytes in ipairs(kernel.parameter_sizes) do
+    local declared = (kernel.parameter_types or {})[i] or "unknown"
+    local remark = (declared .. " " .. (outline.parameters[i] or "")):gsub(" $", "")
+    lines[i] = ("    %s, -- %s\n"):format(argument_for(declared, bytes, size), remark)
+  end
+  return ("  args = {\n%s  },\n"):format(table.concat(lines))
+end
+
+---@param kernel occlua.Kernel
+---@param outline occlua.Outline
+---@return string line
+local function write_symbols(kernel, outline)
+  local demangle, sizes = require("occlua.native.binary").demangle, {}
+  for symbol, bytes in pairs(kernel.code.variables) do
+    sizes[demangle(symbol):match "[%w_]*$"] = bytes
+  end
+  local entries = tables.map(outline.constants, function(constant)
+    local bytes = sizes[constant.name]
+    local function count(kind) return bytes // (kind and kind.size or 1) end
+    return bytes and ("%s = %s"):format(constant.name, recipe_for(constant.type, count))
+  end)
+  return #entries > 0 and ("  symbols = { %s },\n"):format(table.concat(entries, ", ")) or ""
+end
+
+---@param outline occlua.Outline
+---@return string[]? sides the macros that say what block the kernel is compiled for
+local function block_macros(outline)
+  local sides, single = {}, nil
+  for _, macro in ipairs(outline.macros) do
+    local name = macro.name:lower():gsub("_", "")
+    local stem, axis = name:match "^(.-)([xyz]?)$"
+    if stem == "block" or stem == "blocksize" or stem == "blockdim" or stem == "b" and axis ~= "" then
+      sides[("xyz"):find(axis ~= "" and axis or "x")], single = "p." .. macro.name, axis == "" and "p." .. macro.name
+    elseif name == "threads" or name == "numthreads" or name == "threadsperblock" then
+      sides[1] = "p." .. macro.name
+    end
+  end
+  for i = 2, outline.block_rank do
+    sides[i] = sides[i] or single or "1"
+  end
+  return sides[1] and table.move(sides, 1, outline.block_rank, 1, {})
+end
+
+---@param kernel occlua.Kernel
+---@param rank integer
+---@return occlua.Shape[] blocks that it can launch with
+---@return occlua.Shape usual the one for the reference
+local function blocks_for(kernel, rank)
+  local bound, usual = kernel.max_threads or 1024, nil
+  local blocks = tables.filter(BLOCKS[rank], function(block) return values.volume(block) <= bound end)
+  if kernel.required_block or #blocks == 0 or rank == 1 and blocks[#blocks][1] < bound then
+    blocks = kernel.required_block and { kernel.required_block } or tables.join(blocks, { { bound } })
+  end
+  for i, block in ipairs(blocks) do
+    local threads = values.volume(block)
+    blocks[i] = rank == 1 and threads or table.move({ values.sides(block) }, 1, rank, 1, {})
+    usual = (not usual or threads <= 256 and threads > values.volume(usual)) and blocks[i] or usual
+  end
+  return blocks, usual
+end
+
+---@param items string[]
+---@return string
+local function as_shape(items) return #items == 1 and items[1] or "{ " .. table.concat(items, ", ") .. " }" end
+
+---@param key string
+---@param fields string[]
+---@return string lines with a function of the parameters that returns those
+local function as_function(key, fields)
+  local line = ("  %s = function(p) return { %s } end,\n"):format(key, table.concat(fields, ", "))
+  local tall = "  %s = function(p)\n    return {\n      %s,\n    }\n  end,\n"
+  return #line <= 100 and line or tall:format(key, table.concat(fields, ",\n      "))
+end
+
+---@param outline occlua.Outline
+---@param macros string[]? the block's sides, unless it is a parameter
+---@return string line
+local function write_launch(outline, macros)
+  local sides, grid = macros or {}, {}
+  for i = 1, macros and 0 or outline.block_rank do
+    sides[i] = outline.block_rank == 1 and "p.block" or ("p.block[%d]"):format(i)
+  end
+  for i = 1, outline.rank do
+    local extent = outline.rank == 1 and "n" or "side"
+    grid[i] = sides[i] and ("math.ceil(%s / %s)"):format(extent, sides[i]) or extent
+  end
+  local keys = tables.compact {
+    macros and "block = " .. as_shape(sides) or false,
+    "grid = " .. as_shape(grid),
+    outline.dynamic_smem and "dynamic_smem = 8 * " .. table.concat(sides, " * "),
+  }
+  return as_function("launch", keys)
+end
+
+---@param kernel occlua.Kernel
+---@param outline occlua.Outline
+---@param defines table<string, string> the user's; those that become parameters are taken out
+---@return string lines with `over`, `defines` and `launch`
+---@return table reference
+local function write_space(kernel, outline, defines)
+  local over, reference, passed, macros = {}, {}, {}, block_macros(outline)
+  for _, macro in ipairs(outline.macros) do
+    local name = macro.name
+    reference[name], defines[name] = math.tointeger(defines[name]) or defines[name] or macro.value, nil
+    over[#over + 1] = ("    %s = { %s }, -- add values to try\n"):format(name, as_lua(reference[name]))
+    passed[#passed + 1], passed.by_function = ("%s = p.%s"):format(name, name), passed.by_function or name:find "^%U"
+  end
+  if not macros then
+    local blocks, usual = blocks_for(kernel, outline.block_rank)
+    over[#over + 1], reference.block = ("    block = %s,\n"):format(as_lua(blocks)), usual
+  end
+  local stated = next(defines) and ("  defines = %s,\n"):format(as_lua(defines)) or ""
+  if passed.by_function then -- only a name with a capital is passed by itself
+    passed[#passed + 1] = next(defines) and as_lua(defines):sub(3, -3)
+    stated = as_function("defines", passed)
+  end
+  return ("  over = {\n%s  },\n%s%s"):format(table.concat(over), stated, write_launch(outline, macros)), reference
+end
+
+---@param checked occlua.CompileOptions
+---@param kernel occlua.Kernel
+---@param folder string
+---@return string lines with the options of the compile, but for its defines
+local function write_compile(checked, kernel, folder)
+  local function from_plan(path) return files.relative(files.locate(path, { ".", files.script_folder() }), folder) end
+  local stated = tables.merge(checked, {
+    file = from_plan(checked.file),
+    kernel = checked.kernel or names.parts(kernel.name),
+    include = checked.include and tables.map(checked.include --[[@as table]], from_plan),
+    compile_commands = checked.compile_commands and from_plan(checked.compile_commands),
+  })
+  stated.device, stated.defines = nil, nil
+  return table.concat(tables.map(tables.keys(stated), function(key)
+    local remark = key == "kernel" and stated.kernel:find "<" and " -- {NAME} here takes a parameter's value" or ""
+    return ("  %s = %s,%s\n"):format(key, as_lua(stated[key]), remark)
+  end))
 end
 
 ---A starting plan, from a kernel's signature.
@@ -60,36 +231,17 @@ end
 ---@return string plan as Lua source
 function draft.write(given, folder)
   local checked = options.read("occ.draft", requests.checks, given, { "file" })
+  folder = options.value("occ.draft", values.word, folder or ".")
   local device = checked.device or require("occlua.gpu").like() or "9.0"
   local kernel = require("occlua.compile").compile(tables.merge(checked, { device = device }))
-  local system, files = require "occlua.native.system", require "occlua.files"
-  local home = (system.realpath(options.value("occ.draft", require("occlua.values").word, folder or ".")) or "")
-    .. "/"
-  local function from_plan(path)
-    local whole = system.realpath(files.locate(path, { ".", files.script_folder() })) or path
-    return whole:sub(1, #home) == home and whole:sub(#home + 1) or whole
-  end
-  local stated = tables.merge(checked, {
-    file = from_plan(checked.file),
-    kernel = checked.kernel or names.parts(kernel.name),
-    include = checked.include and tables.map(checked.include, from_plan),
-    compile_commands = checked.compile_commands and from_plan(checked.compile_commands),
-  })
-  stated.device = nil
-  local keys = tables.map(
-    tables.keys(stated),
-    function(key) return ("  %s = %s,\n"):format(key, as_lua(stated[key])) end
-  )
-  local args, bound = {}, kernel.max_threads or 1024
-  for i, size in ipairs(kernel.parameter_sizes) do
-    local declared = (kernel.parameter_types or {})[i] or "unknown"
-    args[i] = ("    %s, -- %s\n"):format(argument_for(declared, size), declared)
-  end
-  local blocks =
-    tables.join(tables.filter({ 64, 128, 256, 512 }, function(block) return block < bound end), { bound })
-  local check = table.concat(args):find "%*" and ("{ reference = { block = %d } }"):format(math.min(bound, 256))
-    or "nil"
-  return TEMPLATE:format(table.concat(keys), table.concat(blocks, ", "), table.concat(args), check)
+  local request = requests.new(checked, { ".", files.script_folder() }, kernel.arch)
+  local outline = outlines.read(kernel, request.kind == "source" and sources.read(request).texts or {})
+  local extents = math.max(outline.rank, #tables.filter(kernel.parameter_types or {}, is_size) > 1 and 2 or 1)
+  local space, reference = write_space(kernel, outline, tables.merge(checked.defines))
+  local args = write_args(kernel, outline, extents == 1 and "n" or "side")
+  local check = args:find "%*" and ("  check = { reference = %s },\n"):format(as_lua(reference)) or ""
+  local parts = { write_compile(checked, kernel, folder), space, args, write_symbols(kernel, outline), check }
+  return HEAD:format(SIZES[extents], table.concat(parts))
 end
 
 return draft

@@ -77,16 +77,13 @@ local CHECKS = tables.merge(requests.checks, {
 ---@return table
 local function read_file(path)
   local folder = files.folder_of(path)
-  if files.extension_of(path) ~= "lua" then
-    files.read(path)
+  if files.extension_of(path) ~= "lua" and not path:find "%.lua%.txt$" then -- as an editor on Windows may save it
+    files.head(path)
     return { file = files.name_of(path), folder = folder }
   end
-  local chunk, wrong = load(files.read_lua(path), "@" .. path, "t")
-  if not chunk then
-    problem.raise("%s", wrong)
-  end
+  local chunk = files.load_lua(path)
   files.add_neighbours(folder)
-  local plan = (chunk --[[@as function]])()
+  local plan = chunk()
   if type(plan) ~= "table" then
     problem.raise("%s: a plan's file has to return a table, but this returns %s", path, values.show(plan))
   end
@@ -117,6 +114,16 @@ local function absolute(path)
 end
 
 ---@param plan occlua.Plan
+---@param name string
+---@return boolean whether a kernel's name has that parameter in braces
+local function is_in_name(plan, name)
+  return #tables.filter(
+    tables.join({ plan }, type(plan.steps) == "table" and plan.steps --[[@as table]] or nil),
+    function(step) return type(step) == "table" and tostring(step.kernel):find("{" .. name .. "}", 1, true) end
+  ) > 0
+end
+
+---@param plan occlua.Plan
 ---@param changes occlua.Plan
 ---@return occlua.Plan
 local function changed(plan, changes)
@@ -125,13 +132,22 @@ local function changed(plan, changes)
   new.include = changes.include and tables.join(tables.map(changes.include, absolute), plan.include) or plan.include
   new.flags = changes.flags and tables.join(plan.flags, changes.flags) or plan.flags
   new.compile_commands = changes.compile_commands and absolute(changes.compile_commands) or plan.compile_commands
-  for name, value in pairs(type(more) == "table" and more or {}) do
+  if type(more) ~= "table" then
+    return new
+  end
+  more = tables.merge(more)
+  for name, value in pairs(more) do
     if new.over and new.over[name] then -- a define that is also a parameter fixes it
       new.over = tables.merge(new.over, { [name] = { value == true and 1 or tonumber(value) or value } })
+      if is_in_name(new, name) then
+        more[name] = nil
+      end
     end
   end
-  if type(more) == "table" and own then
-    new.defines = type(own) == "table" and tables.merge(own, more) or function(p) return tables.merge(own(p), more) end
+  if type(own) == "function" then
+    new.defines = function(p) return tables.merge(own(p), more) end
+  else
+    new.defines = tables.merge(own --[[@as table]], more)
   end
   return new
 end

@@ -166,22 +166,25 @@ end
 ---@param request occlua.Request
 ---@param found occlua.Sources
 function jobs.check_defines(p, origin, request, found)
-  for _, name in ipairs(tables.keys(p)) do
-    if found.tested[name] and not origin.passed[name] then
-      problem.raise(
-        "%s tests the macro %s, but the plan doesn't pass that parameter to the compiler; only a name that "
-          .. "starts with a capital is passed by itself, and none is where defines is a function",
-        found.tested[name],
-        name
-      )
-    elseif found.fixed[name] and request.defines[name] then
-      problem.raise(
-        "%s sets %s with #define, which overrides the parameter; put it between #ifndef %s and #endif",
-        found.fixed[name],
-        name,
-        name
-      )
-    end
+  local all = tables.keys(p)
+  local unpassed = tables.filter(all, function(name) return found.tested[name] and not origin.passed[name] end)
+  local overridden = tables.filter(all, function(name) return found.fixed[name] and request.defines[name] end)
+  if unpassed[1] then
+    problem.raise(
+      "%s tests the macro %s, but the plan doesn't pass that parameter to the compiler. Return it from defines, as in "
+        .. "defines = function(p) return { %s } end; without such a function, only a name with a capital is passed",
+      found.tested[unpassed[1]],
+      unpassed[1],
+      table.concat(tables.map(unpassed, function(name) return ("%s = p.%s"):format(name, name) end), ", ")
+    )
+  elseif overridden[1] then
+    problem.raise(
+      "%s sets %s with #define, which overrides the parameter; put it between #ifndef %s and #endif%s",
+      found.fixed[overridden[1]],
+      overridden[1],
+      overridden[1],
+      overridden[2] and ", and likewise " .. table.concat(overridden, ", ", 2) or ""
+    )
   end
 end
 

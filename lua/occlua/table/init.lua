@@ -212,8 +212,8 @@ end
 function Table:select(...)
   local names = type((...)) == "table" and tables.join((...) --[[@as table]]) or { ... }
   check_column(self, "t:select", names[1])
+  tables.map(names, function(name) check_column(self, "t:select", name) end)
   for i, name in ipairs(names) do
-    check_column(self, "t:select", name)
     if tables.positions(names)[name] ~= i then
       problem.raise("t:select: '%s' is named twice", name)
     end

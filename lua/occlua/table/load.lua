@@ -3,6 +3,7 @@ local Table = require "occlua.table"
 local csv = require "occlua.native.csv"
 local files = require "occlua.files"
 local json = require "occlua.json"
+local numbers = require "occlua.table.numbers"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local sheet = require "occlua.table.sheet"
@@ -15,28 +16,18 @@ local load = {}
 -- "9.0" in these is a name, not the number 9.
 local TEXT_COLUMNS = tables.positions { "device", "cc", "name", "symbol", "kernel", "message", "reason" }
 
----Numbers as a spreadsheet formats them, as in 1,234.5 or 1.234,5. A column's cells decide together which mark is
----which.
----@param cells table<integer, string>
----@param delimiter string
----@return table<integer, number>? numbers nil unless all are numbers, and some are grouped
-local function ungrouped(cells, delimiter)
-  local numbers, is_grouped, uses_comma = {}, false, nil
-  for _, cell in pairs(cells) do
-    uses_comma = uses_comma or cell:find ",%d%d?$" or cell:find "%.%d%d%d[,.]%d%d%d$" or cell:find ",%d%d%d%d"
+---@param opened occlua.Sheet
+---@param is_text boolean[] for each column
+---@return table<integer, number[]> numbers of the columns that have grouped digits
+local function grouped_columns(opened, is_text)
+  if not numbers.may_be_grouped(opened) then
+    return {}
   end
-  local point = uses_comma and "," or "."
-  for index, cell in pairs(cells) do
-    local whole, fraction =
-      cell:gsub("\u{a0}", " "):gsub("\u{202f}", " "):match("^(-?%d[^" .. point .. "]*)[" .. point .. "]?(%d*)$")
-    local first, groups = (whole or ""):match "^(-?%d+)(.*)$"
-    if not first or groups:gsub("[,. ']%d%d%d", "") ~= "" or groups ~= "" and not first:find "^-?[1-9]%d?%d?$" then
-      return nil
-    end
-    is_grouped = is_grouped or groups ~= "" and (delimiter == "," or uses_comma or not cell:find "^-?%d+,%d+$")
-    numbers[index] = tonumber(first .. groups:gsub("%D", "") .. (fraction ~= "" and "." .. fraction or ""))
+  local raw = csv.columns(opened.text, opened.delimiter, opened.row, tables.map(is_text, function() return true end))
+  for i = 1, #is_text do
+    raw[i] = not is_text[i] and raw[i] or nil
   end
-  return is_grouped and numbers or nil
+  return numbers.read(opened, raw)
 end
 
 ---@param opened occlua.Sheet
@@ -50,15 +41,9 @@ function load.sheet(opened)
   if not columns then
     sheet.refuse(opened, count, row)
   end
-  local text = opened.text
-  local may_be_grouped = text:find "%d[ ']%d%d%d"
-    or text:find "[\xa0\xaf]%d%d%d"
-    or text:find '"%-?%d+[,.]%d%d%d'
-    or opened.delimiter ~= "," and text:find "%d,%d" and text:find "%d[,.]%d%d%d"
-  local raw = may_be_grouped
-    and csv.columns(text, opened.delimiter, opened.row, tables.map(is_text, function() return true end))
+  local grouped = grouped_columns(opened, is_text)
   for i, name in ipairs(opened.names) do
-    lists[name] = raw and not is_text[i] and ungrouped(raw[i], opened.delimiter) or columns[i]
+    lists[name] = grouped[i] or columns[i]
     if name:lower() == "device" or name:lower() == "cc" then -- as a spreadsheet may have rewritten them
       for index, cell in pairs(columns[i]) do
         columns[i][index] = cell:gsub("^(%d%d?),(%d)$", "%1.%2"):gsub("^%d%d?$", "%0.0")
@@ -73,7 +58,9 @@ end
 ---@return occlua.Table
 function load.json(path, text)
   local rows, keys = json.decode(text, path)
-  if text:find "^%s*{" then
+  if #keys > sheet.MOST_COLUMNS then
+    problem.raise("%s: more than %d columns", path, sheet.MOST_COLUMNS)
+  elseif text:find "^%s*{" then
     rows = { rows }
   elseif not tables.is_list(rows) then
     problem.raise("%s: expected a list of objects, but it holds a null", path)

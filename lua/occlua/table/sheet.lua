@@ -12,7 +12,9 @@ local sheet = {}
 ---@field row integer the header's
 ---@field names string[] its headings, none empty and no two alike
 
-local SAMPLED_RECORDS = 200
+sheet.MOST_COLUMNS = 16384 -- as in a spreadsheet, and in src/table/csv.h
+
+local SAMPLED_RECORDS, LONGEST_HEADER = 200, 1 << 20
 
 ---@param record string[]
 ---@return integer
@@ -69,15 +71,15 @@ end
 ---@param headings string[]
 ---@return string[]
 function sheet.unique(headings)
-  local names, taken = {}, {}
+  local names, taken, copies = {}, {}, {}
   for i, heading in ipairs(headings) do
     local stem = heading ~= "" and heading or "column_" .. i
-    local name, copy = stem, 1
+    local name, copy = stem, copies[stem] or 1
     while taken[name] do
       copy = copy + 1
       name = stem .. "_" .. copy
     end
-    names[i], taken[name] = name, true
+    names[i], taken[name], copies[stem] = name, true, copy
   end
   return names
 end
@@ -90,10 +92,16 @@ function sheet.open(path, text, is_heading)
   if text:find "^PK\3\4" or text:find("\0", 1, true) then
     problem.raise("%s isn't a text file; if it is a workbook, save it as CSV", path)
   end
+  if #text > LONGEST_HEADER and not text:sub(1, LONGEST_HEADER):find "[\r\n]" then
+    problem.raise("%s: its first line is past the limit of 1 MiB", path)
+  end
   local stated, best, best_score = text:match '^"?sep=(.)"?[\r\n]', nil, -1
   -- Commas come last: where another delimiter does as well, they are decimal commas.
   for _, delimiter in ipairs(stated and { stated } or { "\t", ";", "," }) do
-    local records = csv.sample(text, delimiter, stated and 1 or 0, SAMPLED_RECORDS)
+    local records, too_wide = csv.sample(text, delimiter, stated and 1 or 0, SAMPLED_RECORDS)
+    if too_wide and #records == 0 then
+      problem.raise("%s: more than %d columns", path, sheet.MOST_COLUMNS)
+    end
     local index, known = find_header(records, is_heading)
     local header, score = records[index], 0
     for i = index or 1, header and #header > 1 and #records or 0 do

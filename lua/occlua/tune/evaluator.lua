@@ -101,6 +101,10 @@ local function predict(self, job, code)
   return main or {}
 end
 
+---@param kernel any as a plan or its reference gives it
+---@return boolean whether it is the same name for every configuration
+local function is_fixed(kernel) return type(kernel) ~= "function" and not tostring(kernel):find "{" end
+
 ---@param self occlua.Evaluator
 ---@param job occlua.Job
 ---@param is_first boolean a mistake is then taken to be the plan's, and raised
@@ -113,15 +117,10 @@ local function build(self, job, is_first)
     return cells
   end
   local code, wrong = self.compiles:code(job.request)
-  if
-    wrong
-    and code.misnamed
-    and is_first
-    and not (type(self.plan.kernel) == "function" or tostring(self.plan.kernel):find "{")
-  then
+  if wrong and code.misnamed and is_first and is_fixed(self.plan.kernel) then
     problem.raise("%s", wrong)
   elseif wrong then
-    return { status = "compile_error", message = wrong, transient = code.transient }
+    return { status = "compile_error", message = wrong, transient = code.transient }, nil, code
   end
   cells = predict(self, job, code)
   if cells.status or #self.gpus == 0 and not job.steps[1].args then
@@ -219,8 +218,11 @@ function Evaluator:evaluate(trial, cutoff)
   trial.runnable = runnable
   local comparison = trial.comparison
   if comparison and comparison.reference then
-    local theirs, reference = build(self, comparison.reference, false)
-    if theirs.status then
+    local theirs, reference, their_code = build(self, comparison.reference, false)
+    local own_name = self.plan.check.reference.kernel
+    if their_code and their_code.misnamed and own_name and is_fixed(own_name) then
+      problem.raise("check: reference: %s", theirs.message)
+    elseif theirs.status then
       return tables.merge(cells, measure.reference_failed(comparison, theirs))
     end
     trial.reference = reference

@@ -3,6 +3,7 @@ local files = require "occlua.files"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local requests = require "occlua.compile.request"
+local results = require "occlua.tune.results"
 local tables = require "occlua.tables"
 local text = require "occlua.report.text"
 local values = require "occlua.values"
@@ -41,8 +42,9 @@ end
 ---@param about occlua.Tuning
 ---@param path string
 function header.emit(about, path)
-  local winners = options.value("occ.emit", values.table, about).winners
-  if not tables.is_list(winners) or #winners == 0 then
+  about = results.check_about("occ.emit", about)
+  local winners = about.winners
+  if #winners == 0 then
     problem.fail("there is no winner to write to %s", tostring(path))
   end
   local is_size, cards =

@@ -141,8 +141,7 @@ local function load_strategy(name)
   if type(name) ~= "string" or strategies[name] then
     return nil
   end
-  local chunk, wrong = load(require("occlua.files").read_lua(name), "@" .. name, "t")
-  return options.value(name, values.callable, (chunk or problem.raise("%s", wrong))())
+  return options.value(name, values.callable, require("occlua.files").load_lua(name)())
 end
 
 ---@param plan occlua.Plan

@@ -10,6 +10,7 @@ local values = require "occlua.values"
 
 local replay = {}
 
+local HEADINGS = { status = "status", timeus = "time_us" }
 local STATUS = values.one_of { "ok", "wrong", "compile_error", "unlaunchable", "crashed", "timed_out", "compiled" }
 
 ---@class occlua.Replay: occlua.Backend
@@ -56,6 +57,23 @@ local function space_of(recorded, names, place)
   return whole
 end
 
+---@param recorded occlua.Table
+---@return occlua.Table rows with headings such as "Status" and "Time (us)" as a replay reads them
+local function with_usual_headings(recorded)
+  local has, lists = tables.positions(recorded.columns), {}
+  local names = tables.map(recorded.columns, function(name)
+    local usual = HEADINGS[name:lower():gsub("µ", "u"):gsub("%W", "")]
+    return usual and not has[usual] and usual or name
+  end)
+  if pack.encode(names) == pack.encode(recorded.columns) then
+    return recorded
+  end
+  for i, name in ipairs(names) do
+    lists[name] = recorded:column(recorded.columns[i])
+  end
+  return Table.new(require("occlua.table.stored").of_columns(lists, #recorded), names)
+end
+
 ---Reading a large file takes longer than a search of it.
 ---@type table<string, { recorded: occlua.Table, space: occlua.Space, sizes: string[]? }>
 local opened = setmetatable({}, { __mode = "v" })
@@ -79,6 +97,7 @@ function replay.new(plan)
     local recorded, about = plan.replay --[[@as occlua.Table]], nil
     if path then
       recorded, about = require("occlua.table.load").file(path)
+      recorded = about and recorded or with_usual_headings(recorded)
     end
     local place, columns = path or "replay", tables.positions(recorded.columns)
     if #recorded == 0 or not (columns.time_us or plan.objective) then

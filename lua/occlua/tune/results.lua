@@ -1,7 +1,9 @@
 -- The rows of a tuning run as a Table. Its parameters are the columns before `status`.
 local Table = require "occlua.table"
+local options = require "occlua.options"
 local pack = require "occlua.pack"
 local tables = require "occlua.tables"
+local values = require "occlua.values"
 
 local results = {}
 
@@ -101,5 +103,30 @@ function results.score(row) return results.is_sound(row) and (row.objective or r
 ---@param sizes string[]
 ---@return string size the same for rows that solve the same problem
 function results.size_of(row, sizes) return #sizes > 0 and pack.encode(tables.pick(row, sizes)) or "" end
+
+---@type occlua.Check
+local function winner(row)
+  local function is_unset_or(check, cell) return cell == nil or check(cell) end
+  if type(row) == "table" and is_unset_or(values.number, row.time_us) and is_unset_or(values.string, row.card) then
+    return row
+  end
+  return values.expected("a row", row)
+end
+
+local ABOUT = {
+  winners = values.list_of(winner),
+  parameters = values.list_of(values.string),
+  sizes = values.list_of(values.string),
+  seconds = values.amount,
+}
+
+---Checks the second result of occ.tune or occ.load, which a script hands back.
+---@param place string
+---@param about any
+---@return occlua.Tuning
+function results.check_about(place, about)
+  local read = tables.pick(options.value(place, values.table, about), tables.keys(ABOUT))
+  return tables.merge({ sizes = {} }, about, options.read(place, ABOUT, read, { "winners", "parameters" }))
+end
 
 return results

@@ -7,7 +7,7 @@ local completion = {}
 
 local DEVICES = tables.join(
   tables.map(occ.devices "capability", function(device) return device.cc end),
-  tables.map(occ.devices "product", function(device) return (device.name:lower():gsub("%W+", "-")) end)
+  tables.filter(tables.keys(require("occlua.devices.builtin").products()), function(key) return not math.type(key) end)
 )
 -- Both scripts have the variable $devices.
 local WORDS = {

@@ -103,6 +103,9 @@ function kernels.diff(changes, counts, given)
   if not Table.is_table(changes) or type(counts) ~= "table" or not counts.regressions then
     problem.raise "occ.report.diff: expected the two results of occ.diff"
   end
+  for _, key in ipairs { "regressions", "changed", "added", "removed", "unchanged" } do
+    options.value("occ.report.diff: " .. key, values.count, counts[key])
+  end
   local report = page.new { title = "What changed in the kernels", subtitle = checked.title }
   report:figures {
     { "Regressions", text.grouped(counts.regressions), tone = counts.regressions > 0 and "bad" or "good" },

@@ -1,6 +1,5 @@
 -- The report of a tuning run, from its rows alone.
 local Table = require "occlua.table"
-local options = require "occlua.options"
 local page = require "occlua.report.page"
 local problem = require "occlua.problem"
 local provenance = require "occlua.report.provenance"
@@ -165,7 +164,12 @@ function tune.new(t, about)
   if not Table.is_table(t) or type(about) ~= "table" or not about.winners then
     problem.raise "occ.report.tune: expected the two results of occ.tune, or of occ.load on a store"
   end
-  options.value("occ.report.tune: parameters", values.table, about.parameters)
+  about = results.check_about("occ.report.tune", about)
+  for _, winner in ipairs(about.winners) do
+    if not values.number(results.score(winner)) or #summary.rivals(t, about, winner) == 0 then
+      problem.raise "occ.report.tune: a winner is no row of the Table"
+    end
+  end
   local report = page.new {
     title = about.kernel and "Tuning " .. tostring(about.kernel) or "Tuning report",
     subtitle = #t > 0 and tuning.counts(t, about) or nil,

@@ -18,4 +18,8 @@ function cells.as_table(value) return type(value) == "table" and value or {} end
 ---@return any cell
 function cells.of(value) return type(value) == "table" and json.encode(value) or value end
 
+---@param value any
+---@return number? number also where it was saved as text
+function cells.number(value) return (type(value) == "number" or type(value) == "string") and tonumber(value) or nil end
+
 return cells

@@ -11,6 +11,7 @@ local kernel_tuner = {}
 local as_table = cells.as_table
 
 local FROM_CACHE = { CompilationFailedConfig = "compile_error", RuntimeFailedConfig = "unlaunchable" }
+local LONGEST_NAME = 256
 local NO_TIME = 1e19 -- old caches give a failure 1e20
 
 ---@param document table
@@ -20,15 +21,17 @@ local NO_TIME = 1e19 -- old caches give a failure 1e20
 ---@return string[] parameters
 function kernel_tuner.read(document, path, order)
   local names, rows = options.value(path .. ": tune_params_keys", values.words, document.tune_params_keys), {}
-  local entries = as_table(document.cache)
+  local entries, card = as_table(document.cache), values.word(document.device_name)
+  card = card and card:sub(1, LONGEST_NAME)
   for _, key in
     ipairs(tables.least(tables.keys(entries), math.maxinteger, function(key) return order[key] or 0, 0 end))
   do
     local entry, row = as_table(entries[key]), {}
-    entry.time = tonumber(entry.time or "") or entry.time
-    local failure = entry.__error__ or not (math.type(entry.time) and entry.time < NO_TIME) and tostring(entry.time)
+    entry.time = cells.number(entry.time) or entry.time
+    local is_timed = type(entry.time) == "number" and entry.time < NO_TIME
+    local failure = entry.__error__ or not is_timed and tostring(entry.time)
     for name, value in pairs(entry) do
-      row[name] = math.type(value) and not tostring(name):find "time$" and value or nil
+      row[name] = not tostring(name):find "time$" and cells.number(value) or nil
     end
     for _, name in ipairs(names) do
       row[name] = entry[name] == nil and problem.raise("%s: the entry '%s' lacks the parameter %s", path, key, name)
@@ -40,7 +43,7 @@ function kernel_tuner.read(document, path, order)
       or "crashed"
     row.time_us, row.registers, row.num_regs =
       not failure and 1e3 * entry.time or nil, row.registers or row.num_regs, nil
-    row.card = values.word(document.device_name)
+    row.card = card
     rows[#rows + 1] = failure ~= "InvalidConfig" and row or nil
   end
   return rows, tables.distinct(names)

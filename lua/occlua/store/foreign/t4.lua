@@ -46,11 +46,11 @@ function t4.read(document, path)
         and type(result.configuration) == "table"
         and (FROM_T4[result.invalidity] or result.invalidity == "constraints")
       or problem.raise("%s: result %d has no configuration, or no known invalidity", path, i)
-    local row = { status = status == "ok" and result.correctness == 0 and "wrong" or status }
+    local row = { status = status == "ok" and cells.number(result.correctness) == 0 and "wrong" or status }
     row.status = cells.MEASURED[result.occlua_status] and result.occlua_status or row.status
     for _, measurement in pairs(row.status == "ok" and as_table(result.measurements) or {}) do
-      local name, value = as_table(measurement).name, as_table(measurement).value
-      if type(name) == "string" and math.type(value) then
+      local name, value = as_table(measurement).name, cells.number(as_table(measurement).value)
+      if type(name) == "string" and value then
         local scale = name == "time"
           and (
             MICROSECONDS[measurement.unit]
@@ -60,7 +60,8 @@ function t4.read(document, path)
         row[scale and "time_us" or name] = value * (scale or 1)
       end
     end
-    local runtimes = values.list_of(values.amount)(as_table(result.times).runtimes)
+    local listed = tables.map(as_table(as_table(result.times).runtimes), cells.number)
+    local runtimes = values.list_of(values.amount)(listed)
     if row.status == "ok" and not row.time_us and runtimes and #runtimes > 0 then
       row.time_us = require("occlua.statistics").summarize(runtimes).median * (MICROSECONDS[metadata.timeunit] or 1e3)
     end

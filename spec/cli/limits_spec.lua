@@ -1,0 +1,58 @@
+-- The limits of docs/formats.md. An input past one is refused with little memory and little processor time.
+local h = require "support.helpers"
+
+local CAP = "ulimit -v 300000; ulimit -t 20; "
+-- ASan reserves terabytes of addresses.
+local CAN_CAP = h.shell(CAP .. "occlua --version").status == 0
+local capped = h.only_if(CAN_CAP, "needs a build without ASan", it, pending)
+
+local READERS = {
+  batch = "occlua calc --device 8.6 --batch in", profile = "occlua devices ./in", inspect = "occlua inspect in",
+  results = "occlua results in", script = "occlua in", plan = "ln -s in plan.lua; occlua tune plan.lua",
+  replay = [[echo 'return { replay = "in" }' >plan.lua; occlua tune plan.lua]],
+}
+
+local function refusal(reader, text, before)
+  local ran = h.shell((before or "") .. (CAN_CAP and CAP or "") .. READERS[reader], h.folder { ["in"] = text })
+  assert.is_true(ran.status == 1 or ran.status == 2, ran.err)
+  assert.is_true(#ran.err < 10000)
+  return ran.err
+end
+
+describe("an input past a limit", function()
+  for reader, most in pairs { batch = 2048, profile = 1, inspect = 1024, results = 2048, script = 2048, plan = 2048, replay = 2048 } do
+    it("is refused by its size, unread: " .. reader, function()
+      h.has(refusal(reader, "", "truncate -s 3G in; "), "can't read", ("it is past the limit of %d MiB"):format(most))
+    end)
+  end
+
+  for _, case in ipairs {
+    { "results", '{"a":' .. ("["):rep(100000), "in:1:2053: not valid JSON: maximum parsing depth" },
+    { "profile", ("["):rep(100000), "maximum parsing depth" },
+    { "profile", "return " .. ("{"):rep(100000), "in: it is nested more than 190 deep" },
+    { "plan", "return " .. ("{"):rep(100000), "plan.lua: it is nested more than 190 deep" },
+    { "profile", '{ "base": "1' .. (" "):rep(900000) .. '1" }', "in: base: expected a device" },
+    { "batch", ("x"):rep(2 << 20), "in: its first line is past the limit of 1 MiB" },
+    { "replay", ("x,"):rep(20000) .. "time_us\n", "in: more than 16384 columns" },
+    { "batch", "block\n1" .. (" "):rep(1000000) .. "1\n", "row 2, column 1 (block): it is past the limit of 4096 characters" },
+    { "replay", ("x,"):rep(16000) .. "x\n", "in: expected rows with a column time_us" },
+  } do
+    it(("is refused with its cause: %s, %s"):format(case[1], case[3]), function() h.has(refusal(case[1], case[2]), case[3]) end)
+  end
+end)
+
+describe("an input that the memory can't hold", function()
+  capped("is named: an endless stream", function()
+    local ran = h.shell(CAP .. "occlua inspect </dev/zero")
+    h.has(ran.err, "not enough memory; the largest input was standard input")
+  end)
+
+  capped("is named: a small gzip file of a gigabyte", function()
+    h.has(refusal("results", "", "head -c 20M /dev/zero | gzip >part; for i in $(seq 50); do cat part; done >in; "),
+      "not enough memory; the largest input was in, unpacked")
+  end)
+
+  capped("is named: JSON, and isn't called invalid", function()
+    h.has(refusal("results", "[" .. ('{"a":1},'):rep(3000000) .. "{}]"), "not enough memory; the largest input was in,")
+  end)
+end)
