@@ -6,8 +6,6 @@ local orders = require "occlua.cluster.order"
 local shares = require "occlua.tune.shares"
 local space = require "occlua.plan.space"
 
-local compiling = h.with_compiler(it, pending)
-
 local function plan(more)
   local folder = h.folder { ["measured.csv"] = fixtures.recording() }
   return h.write(folder .. "/plan.lua", ('return { replay = "measured.csv", %s }'):format(more or "")), folder

@@ -47,6 +47,11 @@ describe("occlua init", function()
     assert.equal("compiled", occ.run(plan, {}, { dry = true, device = "8.6" }).status)
   end)
 
+  compiling("doesn't vary the block of a kernel that is written for one", function()
+    local file = h.file("k.cu", "__global__ void k(int *x) { x[blockIdx.x * 256 + threadIdx.x] = 1; }")
+    h.has(occ.draft { file = file, device = "8.6" }, "block = { 256 }, -- it never reads blockDim")
+  end)
+
   on_gpu("writes plans that run as they are", function()
     for source, rows in pairs { [BLUR] = "1 ok", [PRODUCT] = "6 ok" } do
       h.has(h.output("occlua init k.cu && occlua tune k.lua", h.folder { ["k.cu"] = source }), ": " .. rows .. ".")

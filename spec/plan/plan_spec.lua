@@ -70,15 +70,23 @@ describe("a plan, run dry,", function()
   end)
 
   compiling("takes a define for a template's parameter as its value, and not as a macro", function()
-    local plan = { source = "template <int N> __global__ void k(char *x) { __shared__ volatile char s[N]; s[*x] = 1; }",
+    local sized = { source = "template <int N> __global__ void k(char *x) { __shared__ volatile char s[N]; s[*x] = 1; }",
       kernel = "k<{N}>", over = { N = { 4, 8 } } }
-    assert.same({ 12 }, occ.tune(occ.plan(plan, { defines = { N = "12" } }), { dry = true, device = "8.6" }):column "static_smem")
+    assert.same({ 12 }, occ.tune(occ.plan(sized, { defines = { N = "12" } }), { dry = true, device = "8.6" }):column "static_smem")
+  end)
+
+  it("launches a reference as it says, whatever the row's block", function()
+    local own = occ.plan { source = "", over = { block = { 64 } }, args = { occ.zeros("i32", 1) }, launch = { grid = 1 },
+      check = { reference = { kernel = "plain", launch = { block = { 8, 8 }, grid = 2 } } } }
+    local job, origin = require("occlua.plan.job").resolver(own, "sm_90") { block = 64 }
+    local comparison = require("occlua.plan.check").resolver(own, "sm_90")({ block = 64 }, job, origin)
+    assert.same({ { block = 64, grid = 1 }, { block = { 8, 8 }, grid = 2 } }, { job.steps[1].shape, comparison.reference.steps[1].shape })
   end)
 
   compiling("ends at once for a reference whose kernel is misnamed", function()
-    local plan = { source = "__global__ void sum(int *x) {}", over = { block = { 32, 64 } }, launch = { grid = 1 },
+    local misnamed = { source = "__global__ void sum(int *x) {}", over = { block = { 32, 64 } }, launch = { grid = 1 },
       args = { occ.zeros("i32", 1) }, check = { reference = { kernel = "sun" } } }
-    h.refuses("check: reference: the source has no kernel 'sun'", occ.tune, plan, { dry = true, device = "8.6" })
+    h.refuses("check: reference: the source has no kernel 'sun'", occ.tune, misnamed, { dry = true, device = "8.6" })
   end)
 
   it("never invents a time where there is no GPU", function()

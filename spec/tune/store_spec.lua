@@ -1,10 +1,10 @@
 local h = require "support.helpers"
 local occ = require "occlua"
 
+local compiling = h.with_compiler(it, pending)
+
 local PLAN = [[
 local occ = require "occlua"
-
-local compiling = h.with_compiler(it, pending)
 return { file = "k.cu", over = { SIZE = occ.range(1, %d), block = { 32, 64 } }, args = { occ.zeros("i8", %d) } }]]
 local TUNE = "occlua tune plan.lua --dry --device 8.6 --store runs.db --format json"
 

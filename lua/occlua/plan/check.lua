@@ -136,6 +136,9 @@ end
 function checks.plan_of(plan)
   local own = tables.pick(plan.check.reference, checks.OWN)
   local theirs = tables.merge(plan, own)
+  if type(own.launch) == "table" then -- as a function, it has the last word over a row's `block` or `grid`
+    theirs.launch = function() return own.launch end
+  end
   theirs.steps = own.steps or not own.kernel and plan.steps or nil
   theirs.file, theirs.source =
     own.file or not own.source and plan.file or nil, own.source or not own.file and plan.source or nil

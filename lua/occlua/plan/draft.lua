@@ -196,7 +196,9 @@ local function write_space(kernel, outline, defines)
   end
   if not macros then
     local blocks, usual = blocks_for(kernel, outline.block_rank)
-    over[#over + 1], reference.block = ("    block = %s,\n"):format(as_lua(blocks)), usual
+    local remark = outline.fixed_block and " -- it never reads blockDim: give the block that it is written for" or ""
+    over[#over + 1] = ("    block = %s,%s\n"):format(as_lua(outline.fixed_block and { usual } or blocks), remark)
+    reference.block = usual
   end
   local stated = next(defines) and ("  defines = %s,\n"):format(as_lua(defines)) or ""
   if passed.by_function then -- only a name with a capital is passed by itself

@@ -8,6 +8,7 @@ local outline = {}
 ---@field parameters string[] their names, where the definition was found
 ---@field rank integer the dimensions of the grid that it uses
 ---@field block_rank integer and those of a block
+---@field fixed_block boolean whether it is written for one size of block, as it never asks for the size
 ---@field dynamic_smem boolean whether it has `extern __shared__` memory
 ---@field macros { name: string, value: integer }[] the numbers that it depends on, and that #ifndef lets a plan set
 ---@field constants { name: string, type: string }[] the `__constant__` variables that it reads, and that start empty
@@ -95,6 +96,7 @@ function outline.read(kernel, files)
     parameters = parameters,
     rank = rank_of(code, "blockIdx"),
     block_rank = rank_of(code, "threadIdx"),
+    fixed_block = mentions(code, "threadIdx") and not mentions(code, "blockDim"),
     dynamic_smem = code:find "extern%s+__shared__" ~= nil,
     macros = tables.join(macros),
     constants = constants,
