@@ -65,6 +65,9 @@ bare() {
   cd "$work"
   rm -rf bare
   sweeps "$work/fetched/bin/occlua"
+  # A toolkit that the loader knows would hide a failure to load the wheel's own.
+  expect "$work/fetched/.*/libnvrtc-builtins" "$work/fetched/bin/occlua" -e 'require("occlua").compile {
+    source = "__global__ void k() {}", device = 9, compiler = "nvrtc" } print(io.open("/proc/self/maps"):read "a")'
   expect "nvcc .* at $work/fetched/lib/occlua/cuda" "$work/fetched/bin/occlua" doctor
 }
 

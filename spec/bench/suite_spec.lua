@@ -5,11 +5,14 @@ local occ = require "occlua"
 local suite = require "occlua.bench.suite"
 
 local compiling = h.with_compiler(it, pending)
+local NVRTC = require("occlua.compile.toolkit").nvrtc()
+local with_cub_iterators = h.only_if(h.tool "nvcc" or NVRTC and tonumber(NVRTC.version) >= 13, "needs nvcc, or CUDA 13", it, pending)
 
 describe("the bundled benchmarks", function()
   for _, about in ipairs(suite) do
     for a, arch in ipairs { "sm_75", "sm_90", "sm_120" } do
-      compiling(("compile %s for %s, with arguments that fit"):format(about.name, arch), function()
+      local spec = about.name == "block-load-store" and with_cub_iterators or compiling
+      spec(("compile %s for %s, with arguments that fit"):format(about.name, arch), function()
         local plan = bench.plan(about)
         local list = cases.variants({ about = about, plan = plan, given = { set = { together = { false } } } }, about.test)
         if about.blocks then -- a sample, and another for each architecture

@@ -1,8 +1,11 @@
 #include "gpu/rtc.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <nvrtc.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
   X(nvrtcVersion)                                                                                  \
@@ -22,6 +25,18 @@
 static struct { NVRTC_FUNCTIONS(DECLARE) } api;
 static bool is_open;
 
+/* NVRTC opens its built-ins by name alone, which fails outside the loader's path, as in a wheel,
+ * unless they are loaded already. */
+static void open_builtins(const char *beside) {
+  const char *name = strrchr(beside, '/');
+  char path[PATH_MAX];
+  int major = 0, minor = 0;
+  rtc_version(&major, &minor);
+  if (name && snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(name - beside),
+                       beside, major, minor) < (int)sizeof path)
+    (void)dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 const char *rtc_open(const char *path) {
   if (is_open)
     return NULL;
@@ -32,8 +47,10 @@ const char *rtc_open(const char *path) {
 #define LOOK_UP(name) complete &= (*(void **)&api.name = dlsym(library, #name)) != NULL;
   NVRTC_FUNCTIONS(LOOK_UP)
   is_open = complete;
-  if (complete)
+  if (complete) {
+    open_builtins(path);
     return NULL;
+  }
   dlclose(library);
   return "this NVRTC is older than 11.2";
 }

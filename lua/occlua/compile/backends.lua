@@ -62,6 +62,10 @@ function backends.nvrtc(attempt)
     options[#options + 1] = "-I" .. folder
   end
   local texts, main = unfiled(attempt)
+  local unmarked = version < 13 and attempt.sources.main:match "^\u{feff}(.*)" -- it refuses a byte-order mark
+  if unmarked then
+    texts[main], options[#options + 1] = unmarked, "-I" .. files.folder_of(main)
+  end
   local unit, headers =
     wrapper.unit(main, attempt.kernels, request.min_blocks, attempt.max_threads), tables.keys(texts)
   local output = rtc.compile(
