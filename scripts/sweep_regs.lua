@@ -46,8 +46,8 @@ end
 out:say ""
 usable:plot { x = "registers", y = timed and "time_us" or "occupancy", log = timed and "y" or nil, to = out.aside }
 
-local best = timed and usable:min "time_us" or usable:where { spill_stores = 0 }:max "occupancy"
-  or plain.status == "compiled" and plain or usable:min "spill_stores"
+local best = assert(timed and usable:min "time_us" or usable:where { spill_stores = 0 }:max "occupancy"
+  or plain.status == "compiled" and plain or usable:min "spill_stores")
 local paste = knob == "max_registers" and "-maxrregcount=" .. best[knob] -- the very form that was compiled
   or ("__launch_bounds__(%d, %d)"):format(best.max_threads, best[knob])
 local verdict = "Leave it alone: no cap is clearly faster than the kernel as written."

@@ -62,6 +62,20 @@ function suggest.nearest(word, known)
   return near
 end
 
+---For a word that may well be meant as it stands.
+---@param word any
+---@param known string[]
+---@return string? known the one that it differs from by its case or by one slip, other than a digit or an axis
+function suggest.slip(word, known)
+  local function stem(name) return (name:lower():gsub("%d+", "0"):gsub("[xyzmnk]$", "0")) end
+  for _, candidate in ipairs(type(word) == "string" and #word >= 3 and #word <= LONGEST and known or {}) do
+    local a, b = word:lower(), candidate:lower()
+    if a == b or #b >= 3 and #a + #b > 6 and stem(a) ~= stem(b) and distance(a, b:sub(1, LONGEST)) == 1 then
+      return candidate
+    end
+  end
+end
+
 ---The end of a message about an unknown word: the nearest known one, or else all of them.
 ---@param word any
 ---@param known string[]

@@ -4,6 +4,7 @@ local files = require "occlua.files"
 local occ = require "occlua"
 
 local SOURCE = "__global__ void k(int *x) { x[threadIdx.x] = CYCLE; }"
+local QUICK = { "-minimal", "--Ofast-compile=max" } -- these halve NVRTC's time, which is most of a cycle's
 local WARM_UP, MOST_GROWTH_MIB = 2000, 4 -- the code that is kept in memory reaches its bound at 1,000
 
 local scratch <close> = files.scratch()
@@ -13,7 +14,7 @@ local gpu, cycles, warm = occ.gpu(), math.tointeger(arg[1]) or 10000, nil
 assert(cycles > WARM_UP, "that is too few cycles to tell")
 print(gpu.name .. "\ncycle\thost MiB\tdevice MiB")
 for cycle = 1, cycles do
-  local k = occ.compile { source = SOURCE, kernel = "k", defines = { CYCLE = cycle } }
+  local k = occ.compile { source = SOURCE, kernel = "k", defines = { CYCLE = cycle }, flags = QUICK }
   local x <close> = gpu:buffer(occ.zeros("i32", 1 << 18))
   k:launch { grid = 1, block = 32, args = { x } }
   assert(x[1] == cycle)

@@ -36,7 +36,7 @@ describe("make install", function()
 
   local COMPLETIONS = { ["occlua ver"] = "verify", ["occlua sweep_r"] = "sweep_regs.lua", ["occlua tune --bu"] = "--budget",
     ["occlua calc --format j"] = "json", ["occlua calc --device rtx509"] = "rtx5090", ["occlua bench mand"] = "mandelbrot",
-    ["occlua sweep_regs.lua --ker"] = "--kernel", ["occlua my_"] = "my_script.lua" }
+    ["occlua sweep_regs.lua --ker"] = "--kernel", ["occlua my_"] = "my_script.lua", ["occlua --profile x.lua doc"] = "doctor" }
 
   in_checkout("completes commands, scripts, flags and their values in bash", function()
     for line, word in pairs(COMPLETIONS) do
@@ -73,6 +73,7 @@ describe("make install", function()
         examples[#examples + 1] = ("local function _()\n%send\n"):format(code)
       end
     end
+    examples[#examples + 1] = ("local function _()\n%send\n"):format(h.read(h.root .. "/scripts/sweep_regs.lua"))
     local sound = problems(table.concat(examples))
     assert.equal(0, sound.status, sound.out)
     h.has(problems([[local occ = require "occlua"

@@ -52,6 +52,13 @@ describe("occlua init", function()
     h.has(occ.draft { file = file, device = "8.6" }, "block = { 256 }, -- it never reads blockDim")
   end)
 
+  compiling("gives a block to each row, and takes the block from the defines given", function()
+    local file = h.file("k.cu", [[__global__ void k(const int *at, const unsigned char *in, float *x, int rows, int cols) {
+      x[blockIdx.x * cols + threadIdx.x % BLOCK_SIZE] = in[*at]; }]])
+    h.has(occ.draft { file = file, device = "8.6", defines = { BLOCK_SIZE = 96 } }, "BLOCK_SIZE = { 96 }",
+      "{ block = p.BLOCK_SIZE, grid = side }", "at: all zeros", 'occ.random("u8", n)')
+  end)
+
   on_gpu("writes plans that run as they are", function()
     for source, rows in pairs { [BLUR] = "1 ok", [PRODUCT] = "6 ok" } do
       h.has(h.output("occlua init k.cu && occlua tune k.lua", h.folder { ["k.cu"] = source }), ": " .. rows .. ".")

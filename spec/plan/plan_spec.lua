@@ -45,6 +45,30 @@ describe("a plan, run dry,", function()
     h.refuses("{N} in 'k<{N}>' is no parameter", occ.tune, plan { over = { M = { 1 } } }, DRY)
   end)
 
+  for _, compiler in ipairs { "nvrtc", h.tool "nvcc" and "nvcc" or nil } do
+    compiling("refuses a parameter that a header overrides, with " .. compiler, function()
+      local folder = h.folder { ["tuned.h"] = "\n#define SIZE 8\n", ["k.cu"] = '#include "tuned.h"\n' .. SOURCE,
+        ["k.lua"] = 'return { file = "k.cu", kernel = "k<1>", over = { SIZE = { 8, 16 }, block = { 64 } } }' }
+      local run = h.shell("occlua tune k.lua --dry --device 8.6 --compiler " .. compiler, folder)
+      assert.not_equal(0, run.status)
+      h.has(run.err, "tuned.h:2 sets SIZE with #define", "SIZE can't be tuned")
+    end)
+  end
+
+  compiling("says why a variant with too much shared memory doesn't compile", function()
+    h.has(occ.run(plan {}, { N = 1, SIZE = 65536 }, DRY).message, "too much shared data")
+  end)
+
+  compiling("warns of a mistyped name, and not of one that is merely absent", function()
+    local folder = h.folder { ["k.cu"] = SOURCE, ["k.lua"] = [[return { file = "k.cu", kernel = "k<1>",
+      over = { SIEZ = { 8 }, ROWS = { 2 }, TILE_X = { 1 } },
+      launch = function(p) return { block = { 32, p.ROW }, grid = p.TILE_Y or p.BLOCKS or 1 } end }]] }
+    local _, err = h.output("occlua tune k.lua --dry --device 8.6", folder)
+    h.has(err, "never mentions SIEZ; did you mean SIZE?", "p.ROW, which is no parameter; did you mean ROWS?")
+    assert.equal(2, select(2, err:gsub("warning", "")))
+    h.has(select(2, h.output("occlua k.lua", folder)), "try 'occlua tune k.lua'")
+  end)
+
   compiling("fills in left-out parameters from its reference", function()
     local given = plan { over = { N = { 1, 2 }, SIZE = { 8, 16 } }, args = { occ.zeros("i8", 1) }, check = { reference = { N = 2, SIZE = 8 } } }
     assert.equal(32, occ.run(given, { SIZE = 16 }, DRY).static_smem)

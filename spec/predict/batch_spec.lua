@@ -13,6 +13,12 @@ describe("a batch", function()
     h.has(out, "note,device,block,registers,Dynamic smem,blocks_per_sm,", "\nä,8.6,128,32,50176,2,8,", "\nb,9.0,256,64,0,4,32,")
   end)
 
+  it("names the columns that it didn't read, where one may be a missing input", function()
+    local folder = h.folder { ["fr.csv"] = CLEAN:gsub("Dynamic smem", "mémoire"), ["in.csv"] = CLEAN }
+    h.has(select(2, h.output("occlua calc --batch fr.csv", folder)), "not read: note, mémoire")
+    assert.equal("", (select(2, h.output("occlua calc --batch in.csv", folder))))
+  end)
+
   for form, text in pairs {
     ["semicolons and decimal commas"] = CLEAN:gsub(",", ";"):gsub("8%.6", "8,6"):gsub("9%.0", "9"),
     ["tabs in UTF-16"] = utf16((CLEAN:gsub(",", "\t"))),

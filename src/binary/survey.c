@@ -3,13 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-  MOST_THREADS = 16,
-  THREAD_STACK = 16 << 20,
-  MOST_CODES = 1 << 20,
-  MOST_TWINS = 256,
-  SM_NUMBERS = 256
-};
+enum { MOST_THREADS = 16, THREAD_STACK = 16 << 20, MOST_CODES = 1 << 20, MOST_TWINS = 256 };
 
 static const char *const NO_MEMORY = "out of memory";
 
@@ -72,7 +66,7 @@ static void *read_codes(void *context) {
     surveyed_code *code = &work->codes[i];
     unsigned sm = code->entry.sm;
     if (code->entry.kind != CODE_CUBIN ||
-        (sm && work->wanted && (sm >= SM_NUMBERS || !work->wanted[sm])))
+        (sm && work->wanted && (sm >= SURVEY_SM_NUMBERS || !work->wanted[sm])))
       continue;
     if ((code->problem = read_code(work, code, &room)))
       work->next = work->code_count;

@@ -7,6 +7,7 @@
 #include "binary/symbols.h"
 
 #define SURVEY_MOST_KERNELS 4000000
+#define SURVEY_SM_NUMBERS 256
 
 typedef struct {
   code_entry entry;
@@ -28,7 +29,7 @@ typedef struct {
 /* Starts zeroed but for the first four members, and is released by survey_free. */
 typedef struct {
   bytes file;
-  const bool *wanted;       /* by SM number, up to 255; NULL wants all */
+  const bool *wanted;       /* by SM number; NULL wants all */
   int threads;              /* 1 or more */
   void (*done_with)(bytes); /* NULL, or told of each part of the file that isn't needed soon */
   surveyed_code *codes;

@@ -14,8 +14,8 @@ static const char *const DAMAGED = "its compressed code is damaged";
 
 static bool reserve(unpacker *room, size_t size) {
   if (size > room->capacity) {
-    size +=
-        size / 2; /* pages that are never touched cost nothing, and fresh ones cost a fault each */
+    /* Pages that are never touched cost nothing, and fresh ones cost a fault each. */
+    size += size / 2;
     free(room->data);
     room->data = malloc(size);
     room->capacity = room->data ? size : 0;

@@ -76,7 +76,7 @@ static void release_cubin(void *code) {
   cubin_free(code);
 }
 
-/* cubin(image) -> { arch, linked, kernels, variables = symbol -> size } */
+/* cubin(image) -> { arch, kernels, variables = symbol -> size } */
 static int bind_cubin(lua_State *L) {
   bytes image;
   image.data = (const unsigned char *)luaL_checklstring(L, 1, &image.size);
@@ -86,8 +86,6 @@ static int bind_cubin(lua_State *L) {
     return push_problem(L, problem);
   lua_newtable(L);
   set_string(L, "arch", code->arch);
-  lua_pushboolean(L, code->linked);
-  lua_setfield(L, -2, "linked");
   lua_newtable(L);
   for (size_t i = 0; i < code->kernel_count; i++) {
     push_kernel(L, &code->kernels[i]);

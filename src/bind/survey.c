@@ -8,13 +8,13 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { SM_NUMBERS = 256, FAULT_AROUND = 1 << 16, MOST_MAPPED = 16 << 20 };
+enum { FAULT_AROUND = 1 << 16, MOST_MAPPED = 16 << 20 };
 
 typedef struct {
   survey work;
   unpacker room;
   void *mapping;
-  bool wanted[SM_NUMBERS];
+  bool wanted[SURVEY_SM_NUMBERS];
 } reading;
 
 static bytes mapped; /* of the one reading in progress */
@@ -129,14 +129,13 @@ static void push_codes(lua_State *L, const survey *work) {
   }
 }
 
-/* kernels(input, threads, sms) -> lists by column, and each piece of code as { kind, arch, linked,
- * linked
- * }; `sms` is nil, or the set of SM numbers to read */
+/* kernels(input, threads, sms) -> lists by column, and each piece of code as
+ * { kind, arch, linked }; `sms` is nil, or the set of SM numbers to read */
 static int bind_kernels(lua_State *L) {
   lua_settop(L, 3);
   reading *in = new_scoped(L, sizeof *in, release_reading);
   in->work.threads = (int)luaL_checkinteger(L, 2);
-  for (int sm = 0; lua_istable(L, 3) && sm < SM_NUMBERS; sm++, lua_pop(L, 1)) {
+  for (int sm = 0; lua_istable(L, 3) && sm < SURVEY_SM_NUMBERS; sm++, lua_pop(L, 1)) {
     in->wanted[sm] = lua_rawgeti(L, 3, sm) != LUA_TNIL;
     in->work.wanted = in->wanted;
   }

@@ -73,9 +73,15 @@ int rtc_architectures(int *architectures, int most) {
 
 static void keep_log(rtc_output *output) {
   size_t size = 0;
-  if (api.nvrtcGetProgramLogSize(output->program, &size) == NVRTC_SUCCESS &&
-      (output->log = calloc(size + 1, 1)))
-    (void)api.nvrtcGetProgramLog(output->program, output->log);
+  if (api.nvrtcGetProgramLogSize(output->program, &size) != NVRTC_SUCCESS ||
+      !(output->log = calloc(size + 1, 1)))
+    return;
+  (void)api.nvrtcGetProgramLog(output->program, output->log);
+  size_t kept = 0; /* a NUL stands between ptxas's figures and its errors */
+  for (size_t i = 0; i < size; i++)
+    if (output->log[i])
+      output->log[kept++] = output->log[i];
+  output->log[kept] = 0;
 }
 
 static nvrtcResult keep_image(rtc_output *output) {

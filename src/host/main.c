@@ -64,7 +64,8 @@ int main(int argc, char **argv) {
   if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {
     if (interrupt_pipe_closed())
       return STATUS_PIPE_CLOSED; /* in silence, as other programs do before `head` */
-    (void)fprintf(stderr, "occlua: can't write the output: %s\n", strerror(errno ? errno : EIO));
+    (void)fprintf(stderr, "occlua: can't write the output: %s\n",
+                  errno ? strerror(errno) : "part of it was refused; is the disk full?");
     return STATUS_FAILED;
   }
   return status;

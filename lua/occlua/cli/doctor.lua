@@ -19,7 +19,8 @@ function command.run(_, out)
   local remedies = {} -- several gaps often share one
   for row in t:where(function(row) return row.advice end):rows() do
     local gap, remedy = row.advice:match "^(.-); (.*)$"
-    out:say("\n%s: %s.", row.part, remedies[remedy or ""] and gap .. "; see " .. remedies[remedy] or row.advice)
+    local shared = remedies[remedy or ""]
+    out:say("\n%s: %s.", row.part, shared and ("%s; do as under '%s' above"):format(gap, shared) or row.advice)
     remedies[remedy or row.part] = remedies[remedy or row.part] or row.part
   end
 end

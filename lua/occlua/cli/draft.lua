@@ -1,5 +1,6 @@
 -- occlua init
 local files = require "occlua.files"
+local problem = require "occlua.problem"
 local tables = require "occlua.tables"
 
 local command = {}
@@ -19,8 +20,10 @@ command.spec = {
 ---@param out occlua.Output
 function command.run(given, out)
   local path = given.output or given.file:gsub("%.%w+$", "") .. ".lua"
-  if files.kind(path) then
-    require("occlua.problem").usage("%s exists already; choose another name with -o", path)
+  if files.extension_of(given.file) == "lua" then
+    problem.usage("%s is Lua; give the kernel's .cu file", given.file)
+  elseif files.kind(path) then
+    problem.usage("%s exists already; choose another name with -o", path)
   end
   local chosen = tables.pick(given, tables.keys(require("occlua.compile.request").checks))
   files.write(path, require("occlua").draft(chosen, files.folder_of(path)))

@@ -46,12 +46,13 @@ end
 ---@param code string
 ---@param name string the chunk's
 ---@param words string[]
+---@return any returned
 function script.run_text(code, name, words)
   local chunk, wrong = load(code, name, "t")
   if not chunk then
     problem.fail("%s", wrong)
   end
-  (chunk --[[@as function]])(table.unpack(words))
+  return ((chunk --[[@as function]])(table.unpack(words)))
 end
 
 ---@param path string "-" is standard input
@@ -61,7 +62,10 @@ function script.run(path, words)
   if path ~= "-" and not files.bundled(path) then
     files.add_neighbours(files.folder_of(system.realpath(path) or path))
   end
-  script.run_text(code, path == "-" and "=stdin" or "@" .. path, words)
+  local returned = script.run_text(code, path == "-" and "=stdin" or "@" .. path, words)
+  if type(returned) == "table" and rawget(returned, "over") then
+    problem.note("%s is a plan, and nothing was run; try 'occlua tune %s'", path, path)
+  end
 end
 
 ---A message handler. It traces only the user's own functions, and those only when they are several.

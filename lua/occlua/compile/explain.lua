@@ -47,6 +47,20 @@ function explain.is_final(log)
   return (first:find "^ptxas" or first:find "static assertion failed") ~= nil or explain.blames_name(log)
 end
 
+---@param request occlua.Request
+---@param log string? of a compile that succeeded
+---@return string? words about a define that the source replaced
+---@return string? name
+function explain.overridden(request, log)
+  for _, line in ipairs(log and log:find "redefin" and lines_of(log) or {}) do
+    local name = line:match 'redefinition of macro "([%w_]+)"' or line:match "warning: [\"']([%w_]+)[\"'] redefined"
+    if request.defines[name] then
+      local file, number = line:match "^(.-)[(:](%d+)[):]"
+      return ("%s:%s sets %s with #define, which overrides the value given"):format(file, number, name), name
+    end
+  end
+end
+
 local SHORTAGES = {
   "No space left on device", "Disk quota exceeded", "File too large", "File size limit", "[Oo]ut of memory",
   "OUT_OF_MEMORY", "Memory allocation failure", "Killed", "signal 9", "status %-9",

@@ -2,6 +2,7 @@
 local build = require "occlua.compile.build"
 local cache = require "occlua.compile.cache"
 local devices = require "occlua.devices"
+local explain = require "occlua.compile.explain"
 local files = require "occlua.files"
 local kernel = require "occlua.compile.kernel"
 local names = require "occlua.compile.names"
@@ -41,7 +42,10 @@ function compile.review(request, found, code)
   elseif request.kind == "ptx" and request.min_blocks then
     return "min_blocks needs CUDA source; in PTX, it is the directive .minnctapersm"
   end
-  local first = code.kernels[1]
+  local first, overridden = code.kernels[1], explain.overridden(request, code.log)
+  if overridden then
+    problem.warn("%s", overridden)
+  end
   if request.min_blocks and not first.max_threads then
     return ("min_blocks changes a kernel's __launch_bounds__, and %s has none; use max_registers"):format(
       names.parts(first.name)

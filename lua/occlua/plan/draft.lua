@@ -45,7 +45,7 @@ local function as_lua(value)
   return "{ " .. table.concat(items, ", ") .. " }"
 end
 
----Integers are zeros, as they may be indices.
+---Integers wider than a byte are zeros, as they may be indices.
 ---@param element string its type
 ---@param count fun(kind: occlua.Type?, lanes: integer): string|integer
 ---@return string expression
@@ -55,7 +55,7 @@ local function recipe_for(element, count)
   if pair then
     kind, lanes = types.of_c(pair), 2
   end
-  local make = kind and not kind.least and "random" or "zeros"
+  local make = kind and (not kind.least or kind.name == "u8") and "random" or "zeros"
   return ("occ.%s(%q, %s)"):format(make, kind and kind.name or "u8", count(kind, lanes))
 end
 
@@ -90,7 +90,9 @@ local function write_args(kernel, outline, size)
   for i, bytes in ipairs(kernel.parameter_sizes) do
     local declared = (kernel.parameter_types or {})[i] or "unknown"
     local remark = (declared .. " " .. (outline.parameters[i] or "")):gsub(" $", "")
-    lines[i] = ("    %s, -- %s\n"):format(argument_for(declared, bytes, size), remark)
+    local argument = argument_for(declared, bytes, size)
+    local is_blank = argument:find "^occ.struct" or argument:find "^occ.zeros" and declared:find " const%*"
+    lines[i] = ("    %s, -- %s%s\n"):format(argument, remark, is_blank and ": all zeros, so give it real values" or "")
   end
   return ("  args = {\n%s  },\n"):format(table.concat(lines))
 end
@@ -171,7 +173,7 @@ local function write_launch(outline, macros)
   end
   for i = 1, outline.rank do
     local extent = outline.rank == 1 and "n" or "side"
-    grid[i] = sides[i] and ("math.ceil(%s / %s)"):format(extent, sides[i]) or extent
+    grid[i] = outline.per_row and "side" or sides[i] and ("math.ceil(%s / %s)"):format(extent, sides[i]) or extent
   end
   local keys = tables.compact {
     macros and "block = " .. as_shape(sides) or false,
@@ -237,8 +239,9 @@ function draft.write(given, folder)
   local device = checked.device or require("occlua.gpu").like() or "9.0"
   local kernel = require("occlua.compile").compile(tables.merge(checked, { device = device }))
   local request = requests.new(checked, { ".", files.script_folder() }, kernel.arch)
-  local outline = outlines.read(kernel, request.kind == "source" and sources.read(request).texts or {})
+  local outline = outlines.read(kernel, request.kind == "source" and sources.read(request).texts or {}, request.defines)
   local extents = math.max(outline.rank, #tables.filter(kernel.parameter_types or {}, is_size) > 1 and 2 or 1)
+  outline.per_row = outline.per_row and outline.rank == 1 and extents == 2
   local space, reference = write_space(kernel, outline, tables.merge(checked.defines))
   local args = write_args(kernel, outline, extents == 1 and "n" or "side")
   local check = args:find "%*" and ("  check = { reference = %s },\n"):format(as_lua(reference)) or ""

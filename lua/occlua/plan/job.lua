@@ -3,6 +3,7 @@ local arguments = require "occlua.gpu.arguments"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local requests = require "occlua.compile.request"
+local suggest = require "occlua.suggest"
 local tables = require "occlua.tables"
 local values = require "occlua.values"
 local vocabulary = require "occlua.predict.vocabulary"
@@ -42,14 +43,27 @@ local STEP = tables.merge(GEOMETRY, {
   args = values.or_function(values.table),
 })
 
+-- A parameter that isn't there is nil, as `p.N or 4` needs; but so is a mistyped one.
+local WATCHED = {
+  __index = function(p, name)
+    local meant = suggest.slip(name, tables.keys(p))
+    if meant then
+      problem.warn("the plan reads p.%s, which is no parameter; did you mean %s?", name, meant)
+    end
+  end,
+}
+
 ---@param value any
 ---@param p occlua.Parameters
 ---@return any value its result, if it is a function
 function jobs.evaluate(value, p)
-  if type(value) == "function" then
-    return (value(tables.merge(p)))
+  if type(value) ~= "function" then
+    return value
   end
-  return value
+  local copy = setmetatable(tables.merge(p), WATCHED)
+  local result = value(copy)
+  setmetatable(copy, nil)
+  return result
 end
 
 ---@param name any as "gemm<float, {BM}>"
@@ -67,7 +81,7 @@ local function fill_name(name, p, used)
             "kernel: {%s} in '%s' is no parameter%s",
             key,
             name,
-            require("occlua.suggest").hint(key, tables.keys(p))
+            suggest.hint(key, tables.keys(p))
           )
       end)
     )
@@ -160,6 +174,24 @@ function jobs.resolver(plan, arch)
   end
 end
 
+---@type table<occlua.Sources, table<string, true>>
+local doubted = setmetatable({}, { __mode = "k" })
+
+---@param name string of a parameter or a define
+---@param request occlua.Request
+---@param found occlua.Sources
+local function doubt_spelling(name, request, found)
+  doubted[found] = doubted[found] or {}
+  if not doubted[found][name] and not found.tested[name] then
+    doubted[found][name] = true
+    local unset = tables.filter(tables.keys(found.tested), function(macro) return not request.defines[macro] end)
+    local meant = suggest.slip(name, unset)
+    if meant and not found.texts[found.tested[meant]]:find("%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]") then
+      problem.warn("%s never mentions %s; did you mean %s?", found.tested[meant], name, meant)
+    end
+  end
+end
+
 ---Refuses a parameter that looks as if it shaped the code, and doesn't.
 ---@param p occlua.Parameters
 ---@param origin occlua.Origin
@@ -167,6 +199,11 @@ end
 ---@param found occlua.Sources
 function jobs.check_defines(p, origin, request, found)
   local all = tables.keys(p)
+  for _, name in ipairs(tables.join(all, tables.keys(request.defines))) do
+    if not GEOMETRY[name] then
+      doubt_spelling(name, request, found)
+    end
+  end
   local unpassed = tables.filter(all, function(name) return found.tested[name] and not origin.passed[name] end)
   local overridden = tables.filter(all, function(name) return found.fixed[name] and request.defines[name] end)
   if unpassed[1] then

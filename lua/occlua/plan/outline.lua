@@ -9,8 +9,9 @@ local outline = {}
 ---@field rank integer the dimensions of the grid that it uses
 ---@field block_rank integer and those of a block
 ---@field fixed_block boolean whether it is written for one size of block, as it never asks for the size
+---@field per_row boolean whether a block takes a row, as its index is scaled by a parameter or by nothing
 ---@field dynamic_smem boolean whether it has `extern __shared__` memory
----@field macros { name: string, value: integer }[] the numbers that it depends on, and that #ifndef lets a plan set
+---@field macros { name: string, value: integer }[] the numbers that it depends on, and that a plan can set
 ---@field constants { name: string, type: string }[] the `__constant__` variables that it reads, and that start empty
 
 ---@param text string
@@ -73,18 +74,34 @@ local function rank_of(code, variable)
   return code:find(variable .. "%s*%.%s*z") and 3 or code:find(variable .. "%s*%.%s*y") and 2 or 1
 end
 
+---@param code string
+---@param parameters string[]
+---@return boolean
+local function takes_rows(code, parameters)
+  local tight, is_parameter = code:gsub("%s", ""), tables.positions(parameters)
+  local factor = tight:match "blockIdx%.x%*([%w_]+)" or tight:match "([%w_.]+)%*blockIdx%.x"
+  return factor and is_parameter[factor] ~= nil or not factor and tight:find "=blockIdx%.x[;,]" ~= nil
+end
+
 ---@param kernel occlua.Kernel
 ---@param files table<string, string> the texts that its compile read, by path
+---@param defines table<string, string> of that compile
 ---@return occlua.Outline
-function outline.read(kernel, files)
+function outline.read(kernel, files, defines)
   local texts = tables.map(tables.keys(files), function(path) return without_comments(files[path]) end)
   local text, stem = table.concat(texts, "\n"), names.parts(kernel.name):gsub("%b<>$", ""):match "[%w_]*$"
   local parameters, definition = find_definition(text, stem, #kernel.parameter_sizes)
   local code, macros, constants = with_helpers(definition or "", text), {}, {}
-  for name, value in text:gmatch "#%s*ifndef%s+([%w_]+)%s*#%s*define%s+%1[ \t]+%(?(%d+)%)?[ \t\r]*\n" do
-    if mentions(code, name) and not macros[name] and math.tointeger(value) then
+  local function add_macro(name, value)
+    if name:find "^[%w_]+$" and mentions(code, name) and not macros[name] and math.tointeger(value) then
       macros[#macros + 1], macros[name] = { name = name, value = math.tointeger(value) }, true
     end
+  end
+  for name, value in text:gmatch "#%s*ifndef%s+([%w_]+)%s*#%s*define%s+%1[ \t]+%(?(%d+)%)?[ \t\r]*\n" do
+    add_macro(name, value)
+  end
+  for _, name in ipairs(tables.keys(defines)) do
+    add_macro(name, defines[name])
   end
   for declaration, ending in text:gmatch "__constant__([^;=]*)([;=])" do
     local declared, name = declaration:gsub("%b[]", ""):gsub("__device__", ""):match "^%s*(.-)%s+([%w_]+)%s*$"
@@ -97,6 +114,7 @@ function outline.read(kernel, files)
     rank = rank_of(code, "blockIdx"),
     block_rank = rank_of(code, "threadIdx"),
     fixed_block = mentions(code, "threadIdx") and not mentions(code, "blockDim"),
+    per_row = takes_rows(code, parameters),
     dynamic_smem = code:find "extern%s+__shared__" ~= nil,
     macros = tables.join(macros),
     constants = constants,

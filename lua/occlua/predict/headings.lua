@@ -6,7 +6,7 @@ local tables = require "occlua.tables"
 
 local headings = {}
 
-local LONGEST, MOST_DOUBTED = 100, 200
+local LONGEST, MOST_DOUBTED, MOST_LISTED = 100, 200, 8
 
 -- Headings without their case, punctuation and unit.
 local SPELLINGS = {
@@ -72,7 +72,7 @@ end
 ---@param fields table<string, integer>
 local function warn_of_unread(opened, fields)
   local used = tables.positions(tables.map(tables.keys(fields), function(key) return fields[key] end))
-  local results, known = tables.positions(engine.columns), tables.keys(MEANINGS)
+  local results, known, unread = tables.positions(engine.columns), tables.keys(MEANINGS), {}
   for i = 1, math.min(#opened.names, MOST_DOUBTED) do
     local name = opened.names[i]
     local stem, meaning = parts_of(name), headings.meaning(name)
@@ -80,7 +80,14 @@ local function warn_of_unread(opened, fields)
     local near = meaning or like and 2 * #stem > #like and MEANINGS[like]
     if near and not used[i] and not results[name] and #stem > 3 and (meaning or not fields[near.key]) then
       problem.warn("%s: column %d (%s) is kept, but isn't read as %s", opened.path, i, name, near.key)
+    elseif not used[i] and not results[name] then
+      unread[#unread + 1] = name
     end
+  end
+  local lacking = not (fields.device and fields.registers and (fields.static_smem or fields.dynamic_smem))
+  if lacking and unread[1] then -- one of them may be the missing input, in other words
+    local listed = table.concat(unread, ", ", 1, math.min(#unread, MOST_LISTED))
+    problem.note("%s: kept, but not read: %s%s", opened.path, listed, #unread > MOST_LISTED and ", ..." or "")
   end
 end
 

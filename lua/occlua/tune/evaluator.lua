@@ -1,5 +1,6 @@
 -- Takes a plan's configurations to their cells: resolved, judged by the model, compiled, and measured.
 local checks = require "occlua.plan.check"
+local explain = require "occlua.compile.explain"
 local identity = require "occlua.plan.identity"
 local jobs = require "occlua.plan.job"
 local lanes = require "occlua.tune.lane"
@@ -108,10 +109,11 @@ local function is_fixed(kernel) return type(kernel) ~= "function" and not tostri
 ---@param self occlua.Evaluator
 ---@param job occlua.Job
 ---@param is_first boolean a mistake is then taken to be the plan's, and raised
+---@param p occlua.Parameters? those that the source mustn't override
 ---@return table cells with a `status` if it can't run
 ---@return occlua.Runnable?
 ---@return occlua.Code?
-local function build(self, job, is_first)
+local function build(self, job, is_first, p)
   local cells = predict(self, job)
   if cells.status then
     return cells
@@ -121,6 +123,11 @@ local function build(self, job, is_first)
     problem.raise("%s", wrong)
   elseif wrong then
     return { status = "compile_error", message = wrong, transient = code.transient }, nil, code
+  end
+  local _, overridden = explain.overridden(job.request, code.log)
+  if p and p[overridden] ~= nil then
+    local advice = "put that #define between #ifndef and #endif, or leave its header out"
+    problem.raise("%s can't be tuned while the source overrides it; %s", overridden, advice)
   end
   cells = predict(self, job, code)
   if cells.status or #self.gpus == 0 and not job.steps[1].args then
@@ -211,7 +218,7 @@ function Evaluator:evaluate(trial, cutoff)
     self.started = true
     start(self, trial)
   end
-  local cells, runnable, code = build(self, trial.job, is_first)
+  local cells, runnable, code = build(self, trial.job, is_first, trial.p)
   if cells.status or not (runnable and code) then
     return tables.merge({ status = "compiled" }, cells)
   end

@@ -34,10 +34,12 @@ end
 
 local BASH = [[
 _occlua() {
-  local flags= words= devices='%s'
-  case ${COMP_WORDS[1]} in
+  local flags= words= devices='%s' first=1 flag=$3
+  while [ "${COMP_WORDS[first]}" = --profile ]; do first=$((first + 2)); done
+  [ "$flag" = = ] && flag=${COMP_WORDS[COMP_CWORD - 2]}
+  case ${COMP_WORDS[first]} in
 %s  esac
-  if [ "$COMP_CWORD" -eq 1 ]; then
+  if [ "$COMP_CWORD" -eq $first ]; then
     compopt -o filenames 2>/dev/null
     mapfile -t COMPREPLY < <(compgen -W '%s --help --version' -- "$2"
       compgen -o plusdirs -f -X '!*.lua' -- "$2")
@@ -58,7 +60,7 @@ local function bash_case(command)
   local values = tables.map(spellings, function(spelling)
     return not spelling.flag.switch and ('    %s) words="%s" ;;\n'):format(spelling.name, spelling.words or "")
   end)
-  return ("  %s)\n    flags='%s'\n    case $3 in\n%s    *) words=\"%s\" ;;\n    esac ;;\n"):format(
+  return ("  %s)\n    flags='%s'\n    case $flag in\n%s    *) words=\"%s\" ;;\n    esac ;;\n"):format(
     command.name,
     table.concat(names, " "),
     table.concat(values),
@@ -76,6 +78,10 @@ end
 
 local ZSH = [[
 #compdef occlua
+while (( CURRENT > 3 )) && [ "$words[2]" = --profile ]; do
+  words[2,3]=()
+  (( CURRENT -= 2 ))
+done
 local name=$words[2]
 local -a devices=(%s)
 local -a names=(
