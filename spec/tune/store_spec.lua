@@ -82,7 +82,7 @@ describe("a store", function()
     end)
   end
 
-  h.only_if(h.tool "nvcc", "needs nvcc", it, pending)("loses one row to a compiler that dies, and compiles it again when the run is resumed", function()
+  h.only_if(h.tool "nvcc", "needs nvcc", it, pending)("loses one row to a compiler that dies, and compiles it again on resuming", function()
     local folder = project(3)
     h.write(folder .. "/bin/nvcc", ([[#!/bin/sh
       for word; do case $word in *.cu) grep -qs 'SIZE 2' $word && [ ! -e %s/mended ] && kill -9 $PPID;; esac; done
