@@ -67,8 +67,8 @@ describe("a full disk", function()
     assert.same({ 1, 50 }, { ran.status, #occ.load(folder .. "/left/all.db") })
   end)
 
-  local mounting = h.only_if(CAN_MOUNT and h.tool "nvcc", "needs unshare and nvcc", it, pending)
-  mounting("isn't held against a configuration that nvcc had no room for", function()
+  local with_nvcc = h.only_if(CAN_MOUNT and h.tool "nvcc", "needs unshare and nvcc", it, pending)
+  with_nvcc("isn't held against a configuration that nvcc had no room for", function()
     local folder, line = kernel_project(), "OCCLUA_CACHE_MB=0 " .. DRY .. " --compiler nvcc --store runs.db -D SIZE=3"
     local ran = on_small_disk("64k", "TMPDIR=$PWD/disk " .. line, folder)
     assert.equal(1, ran.status)
