@@ -1,8 +1,7 @@
 // A 7 x 7 correlation of a (w + 6) x (h + 6) image. STAGE = 1 copies each block's patch to shared
 // memory first.
-// Launch:  a block of BX x BY threads for each (BX * TX) x (BY * TY) tile of the output. There are
-// no
-//          edge checks: w is a multiple of 512, and h of 128.
+// Launch:  a block of BX x BY threads for each (BX * TX) x (BY * TY) tile of the output. There
+//          are no edge checks: w is a multiple of 512, and h of 128.
 // Limit:   loads, until a thread has enough outputs to reuse them.
 // Check:   against its plainest configuration, to 1e-4.
 #ifndef BX

@@ -1,7 +1,6 @@
 // C = A * B for row-major n x n float matrices.
-// Launch:  a block of BX x BY threads for each (BY * TM) x (BX * TN) tile of C; a thread owns TM x
-// TN
-//          of it. There are no edge checks: n is a multiple of 256.
+// Launch:  a block of BX x BY threads for each (BY * TM) x (BX * TN) tile of C; a thread owns
+//          TM x TN of it. There are no edge checks: n is a multiple of 256.
 // Limit:   arithmetic, once the tiles are large enough to hide shared memory.
 // Check:   against its plainest configuration, to 1e-4.
 #ifndef BX
