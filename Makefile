@@ -36,6 +36,7 @@ MODULES := $(sort $(shell find lua -name '*.lua')) lua/argparse.lua
 PLAIN := $(sort $(filter-out $(MODULES),$(shell find lua kernels -type f)) $(wildcard scripts/*.lua))
 SPEC_MODULES := $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(filter-out $(LEFT_OUT),$(wildcard spec/support/*.c)))
 C_FILES := $(shell find src spec scripts -name '*.[ch]')
+CUDA_FILES = $(shell find kernels spec scripts -name '*.cu' -o -name '*.cuh')
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE := $(MAKE) --no-print-directory $(JOBS) WHEELS=$(WHEELS)
 FETCH_TOOLKIT := scripts/dev/toolkit.sh fetch $(WHEELS)
@@ -140,7 +141,7 @@ docs: $(BUILD)/generated/devices.c
 	@cp $(BUILD)/generated/commands.md docs/
 
 lint:
-	@clang-format --dry-run -Werror $(C_FILES) $(shell find kernels spec scripts -name '*.cu' -o -name '*.cuh')
+	@clang-format --dry-run -Werror $(C_FILES) $(CUDA_FILES)
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(PREPROCESS)
 	luacheck --quiet lua kernels scripts spec
 
@@ -158,7 +159,7 @@ fuzz:
 	@scripts/dev/fuzz.sh $(BUILD) $(FUZZ_SECONDS)
 
 format:
-	@clang-format -i $(C_FILES) $(shell find kernels spec scripts -name '*.cu' -o -name '*.cuh')
+	@clang-format -i $(C_FILES) $(CUDA_FILES)
 
 clean:
 	rm -rf $(BUILD)

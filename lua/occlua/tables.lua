@@ -168,7 +168,7 @@ function tables.memo(f)
 end
 
 ---A value for a `<close>` variable, which calls `f` when it goes out of scope.
----@param f fun()
+---@param f fun(guard: table, raised: any)
 ---@return table
 function tables.on_close(f) return setmetatable({}, { __close = f }) end
 

@@ -69,14 +69,12 @@ end
 ---@param run occlua.ClusterRun
 ---@return table guard for a `<close>` variable
 local function cancel_on_interrupt(run)
-  return setmetatable({}, {
-    __close = function(_, raised)
-      if run.owns_jobs and tostring(raised):find "^interrupted" then
-        local wrong = slurm.cancel(run.array.name)
-        problem.note("%s", wrong or "cancelled the job array; the same command resumes the run")
-      end
-    end,
-  })
+  return tables.on_close(function(_, raised)
+    if run.owns_jobs and tostring(raised):find "^interrupted" then
+      local wrong = slurm.cancel(run.array.name)
+      problem.note("%s", wrong or "cancelled the job array; the same command resumes the run")
+    end
+  end)
 end
 
 ---@param run occlua.ClusterRun

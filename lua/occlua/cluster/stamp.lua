@@ -25,12 +25,11 @@ function stamp.resolver(plan) return jobs.resolver(plan, ARCH) end
 ---@return boolean is_complete false if only a compiler can tell which headers are read
 local function sample_jobs(plan, whole)
   local resolve, compare, parts = stamp.resolver(plan), checks.resolver(plan, ARCH), {}
-  local scanned, is_complete = {}, true
+  local read, is_complete = sources.reader(), true
   local function sources_of(request)
-    local name = pack.encode { request.file or request.source, request.include, request.flags }
-    scanned[name] = scanned[name] or sources.read(request)
-    is_complete = is_complete and scanned[name].complete
-    return scanned[name]
+    local found = read(request)
+    is_complete = is_complete and found.complete
+    return found
   end
   for point in whole:shuffled(random.new(1)) do
     local p = whole:at(point)

@@ -30,7 +30,7 @@ end
 ---@param log string
 ---@return string
 function explain.first_error(log)
-  return tables.filter(lines_of(log), function(line) return is_error(line) end)[1] or log:match "[^\n]*"
+  return tables.filter(lines_of(log), is_error)[1] or log:match "[^\n]*"
 end
 
 ---@param log string
@@ -90,7 +90,7 @@ local function blame_define(request, found, log)
   -- nvcc quotes the line after its macros were replaced.
   excerpt = table.concat(lines, "\n", math.min(math.max(1, line - 2), #lines + 1), math.min(line, #lines)) .. excerpt
   for _, name in ipairs(tables.keys(request.defines)) do
-    if excerpt:find("%f[%w_]" .. name:match "[%w_]+" .. "%f[^%w_]") then
+    if sources.mentions(excerpt, name:match "[%w_]+") then
       return (
         "\nThe define %s also replaces that word in the header %s. Rename it (to MY_%s, say), or pass it as "
         .. 'a template argument, as in kernel = "name<{%s}>".'

@@ -54,6 +54,10 @@ local function defines(given)
   return texts
 end
 
+---@param name string of a parameter
+---@return boolean whether it is passed as a define by itself
+function request.is_define(name) return name:find "^%u[%w_]*$" ~= nil end
+
 ---@param value any
 ---@return string? text as C++ reads it
 function request.spell(value)

@@ -125,6 +125,21 @@ function sources.read(request)
   return found
 end
 
+---@return fun(request: occlua.Request): occlua.Sources read which reads each set of files once
+function sources.reader()
+  local scanned = {}
+  return function(request)
+    local name = table.concat(tables.join({ request.file or request.source }, request.include, request.flags), "\0")
+    scanned[name] = scanned[name] or sources.read(request)
+    return scanned[name]
+  end
+end
+
+---@param text string
+---@param name string
+---@return boolean whether the name stands in it as a whole word
+function sources.mentions(text, name) return text:find("%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]") ~= nil end
+
 ---@param found occlua.Sources
 ---@return table<string, string> parameters of the kernel templates, which have no code until they are instantiated
 function sources.templates(found)

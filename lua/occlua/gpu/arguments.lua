@@ -116,7 +116,7 @@ local NULL = recipes.null.bytes
 ---@param memory { type: string }
 ---@return string? problem
 local function mismatch(declared, memory)
-  local wanted = types.of_pointee((declared:gsub(" restrict$", ""):gsub(" const$", ""):gsub("%*$", "")))
+  local wanted = types.of_pointee(types.target_of(declared) or declared)
   local held = types.by_name[memory.type]
   -- Bytes may stand for anything, and integers of one size for each other.
   if

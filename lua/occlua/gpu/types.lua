@@ -54,6 +54,10 @@ local C_NAMES = {
 ---@return occlua.Type?
 function types.of_c(name) return types.by_name[C_NAMES[name]] end
 
+---@param declared string a parameter's type
+---@return string? target what it points at, if it is a pointer
+function types.target_of(declared) return declared:gsub(" restrict$", ""):gsub(" const$", ""):match "^(.*)%*$" end
+
 ---@param name string what a pointer points at, as "float4 const"
 ---@return occlua.Type? element
 ---@return integer lanes of a vector type, or 1

@@ -71,7 +71,7 @@ end
 ---@param size string the variable to give a size
 ---@return string expression
 local function argument_for(declared, bytes, size)
-  local target, scalar = declared:gsub(" restrict$", ""):gsub(" const$", ""):match "^(.*)%*$", types.of_c(declared)
+  local target, scalar = types.target_of(declared), types.of_c(declared)
   if target then
     local function count(kind, lanes) return not kind and "16 * n" or lanes > 1 and lanes .. " * n" or "n" end
     return recipe_for(target, count)
@@ -194,7 +194,8 @@ local function write_space(kernel, outline, defines)
     local name = macro.name
     reference[name], defines[name] = math.tointeger(defines[name]) or defines[name] or macro.value, nil
     over[#over + 1] = ("    %s = { %s }, -- add values to try\n"):format(name, as_lua(reference[name]))
-    passed[#passed + 1], passed.by_function = ("%s = p.%s"):format(name, name), passed.by_function or name:find "^%U"
+    passed[#passed + 1] = ("%s = p.%s"):format(name, name)
+    passed.by_function = passed.by_function or not requests.is_define(name)
   end
   if not macros then
     local blocks, usual = blocks_for(kernel, outline.block_rank)

@@ -3,6 +3,7 @@ local arguments = require "occlua.gpu.arguments"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local requests = require "occlua.compile.request"
+local sources = require "occlua.compile.sources"
 local suggest = require "occlua.suggest"
 local tables = require "occlua.tables"
 local values = require "occlua.values"
@@ -118,7 +119,7 @@ end
 local function defines_of(plan, p, passed)
   local defines = options.value("defines", requests.checks.defines, jobs.evaluate(plan.defines, p) or {})
   for name, value in pairs(type(plan.defines) ~= "function" and p or {}) do
-    if name:find "^%u[%w_]*$" and not passed[name] then
+    if requests.is_define(name) and not passed[name] then
       defines[name] = requests.spell(value)
         or problem.raise("%s becomes a define, which can't be %s", name, values.show(value))
     end
@@ -186,7 +187,7 @@ local function doubt_spelling(name, request, found)
     doubted[found][name] = true
     local unset = tables.filter(tables.keys(found.tested), function(macro) return not request.defines[macro] end)
     local meant = suggest.slip(name, unset)
-    if meant and not found.texts[found.tested[meant]]:find("%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]") then
+    if meant and not sources.mentions(found.texts[found.tested[meant]], name) then
       problem.warn("%s never mentions %s; did you mean %s?", found.tested[meant], name, meant)
     end
   end

@@ -1,4 +1,5 @@
 -- What a kernel's source suggests about its launch. This is a reading of the text, for guesses only.
+local mentions = require("occlua.compile.sources").mentions
 local names = require "occlua.compile.names"
 local tables = require "occlua.tables"
 
@@ -17,11 +18,6 @@ local outline = {}
 ---@param text string
 ---@return string
 local function without_comments(text) return (text:gsub("\\\r?\n", " "):gsub("/%*.-%*/", " "):gsub("//[^\n]*", "")) end
-
----@param text string
----@param name string
----@return boolean
-local function mentions(text, name) return text:find("%f[%w_]" .. name .. "%f[^%w_]") ~= nil end
 
 ---@param text string
 ---@param stem string the kernel's name, without its namespace and template arguments

@@ -4,6 +4,7 @@ local devices = require "occlua.devices"
 local engine = require "occlua.native.engine"
 local files = require "occlua.files"
 local headings = require "occlua.predict.headings"
+local numbers = require "occlua.table.numbers"
 local options = require "occlua.options"
 local problem = require "occlua.problem"
 local sheet = require "occlua.table.sheet"
@@ -22,7 +23,7 @@ local LONGEST_CELL = 4096 -- of a column that is read; a device may be a path
 ---@param delimiter string
 ---@return string|number
 local function plain(cell, unit, delimiter)
-  cell = cell:gsub("\u{a0}", " "):gsub("\u{202f}", " "):gsub("%s*%%$", "")
+  cell = numbers.with_blanks(cell):gsub("%s*%%$", "")
   cell = cell:gsub("^%((%d+), *(%d+), *(%d+)%)$", "%1x%2x%3") -- a shape, as Nsight Compute writes it
   local groups = cell:match "^[1-9]%d?%d?([,. '].*)$"
   local is_decimal = unit or delimiter ~= ";" and cell:find "^%d+%.%d+$"

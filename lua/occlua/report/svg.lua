@@ -70,7 +70,7 @@ end
 
 ---@param made occlua.Chart
 ---@return string
-function svg.subject(made)
+local function subject(made)
   return made.title
     or made.value and ("%s by %s and %s"):format(made.value.title, made.x.title, made.y.title)
     or ("%s against %s"):format(made.y.title, made.x.title)
@@ -81,7 +81,7 @@ end
 local function draw_head(canvas)
   local made, room = canvas.chart, math.max(8, math.floor((canvas.width - 16) / LETTER))
   local y = 2
-  for line in text.wrap(text.clip(svg.subject(made), 3 * room), room):gmatch "[^\n]+" do
+  for line in text.wrap(text.clip(subject(made), 3 * room), room):gmatch "[^\n]+" do
     y = y + LINE
     canvas:text(8, y, "start", text.clip(line, room), ' font-weight="600"')
   end
@@ -314,7 +314,7 @@ function svg.draw(made, size, inline)
     canvas.height,
     canvas.width,
     canvas.height,
-    html.escape(svg.subject(made)),
+    html.escape(subject(made)),
     'font-family="system-ui, sans-serif" font-size="13" fill="currentColor"'
   )
   return head .. (inline and "" or STANDALONE) .. table.concat(canvas.pieces) .. "</svg>\n"

@@ -8,8 +8,8 @@ local OTHER = { ["."] = ",", [","] = "." }
 local LONGEST = 40
 
 ---@param cell string
----@return string
-local function plain(cell) return (cell:gsub("\u{a0}", " "):gsub("\u{202f}", " ")) end
+---@return string cell with plain blanks for its no-break ones
+function numbers.with_blanks(cell) return (cell:gsub("\u{a0}", " "):gsub("\u{202f}", " ")) end
 
 ---@param cell string
 ---@param mark string the decimal one
@@ -18,7 +18,7 @@ local function parse(cell, mark)
   if #cell > LONGEST then
     return nil
   end
-  local whole, fraction = plain(cell):match("^(-?%d[^" .. mark .. "]*)[" .. mark .. "]?(%d*)$")
+  local whole, fraction = numbers.with_blanks(cell):match("^(-?%d[^" .. mark .. "]*)[" .. mark .. "]?(%d*)$")
   local first, groups = (whole or ""):match "^(-?%d+)(.*)$"
   if not first or groups:gsub("[,. ']%d%d%d", "") ~= "" or groups ~= "" and not first:find "^-?[1-9]%d?%d?$" then
     return nil

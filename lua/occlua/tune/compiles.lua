@@ -15,7 +15,7 @@ local LONGEST_COMPILE = 1800
 ---@field count integer of real compiles so far
 ---@field package pool occlua.Pool
 ---@field package pending table<string, { line: occlua.Line, code: occlua.Code? }>
----@field package scanned table<string, occlua.Sources>
+---@field package read fun(request: occlua.Request): occlua.Sources
 ---@field package scratch { path: string }?
 local Compiles = {}
 Compiles.__index = Compiles
@@ -23,7 +23,7 @@ Compiles.__index = Compiles
 ---@param jobs integer the most processes
 ---@return occlua.Compiles for a `<close>` variable
 function compiles.new(jobs)
-  local self = setmetatable({ count = 0, pending = {}, scanned = {} }, Compiles)
+  local self = setmetatable({ count = 0, pending = {}, read = sources.reader() }, Compiles)
   self.pool = loop.pool(jobs, function()
     self.scratch = self.scratch or files.scratch()
     return worker.new("compile", self.scratch.path)
@@ -38,11 +38,7 @@ end
 
 ---@param request occlua.Request
 ---@return occlua.Sources
-function Compiles:sources(request)
-  local name = table.concat(tables.join({ request.file or request.source }, request.include, request.flags), "\0")
-  self.scanned[name] = self.scanned[name] or sources.read(request)
-  return self.scanned[name]
-end
+function Compiles:sources(request) return self.read(request) end
 
 ---@param self occlua.Compiles
 ---@param request occlua.Request

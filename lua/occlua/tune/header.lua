@@ -14,7 +14,7 @@ local header = {}
 ---@param name string
 ---@return string
 local function macro_of(name)
-  return (name:find "^%u[%w_]*$" and name or "TUNED_" .. name:upper():gsub("[^%w]", "_"))
+  return (requests.is_define(name) and name or "TUNED_" .. name:upper():gsub("[^%w]", "_"))
 end
 
 ---@param words string

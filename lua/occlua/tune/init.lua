@@ -115,10 +115,10 @@ end
 
 ---@param plan occlua.Plan
 ---@param given occlua.TuneOptions
----@param replay occlua.Replay?
 ---@return occlua.Space whole
----@return occlua.Space within the part to search
-local function spaces_of(plan, given, replay)
+---@return occlua.Replay?
+function tune.space(plan, given)
+  local replay = plan.replay and require("occlua.tune.replay").new(plan)
   local whole = replay and replay.space or space.new(plan.over, plan.where)
   for _, name in ipairs(replay and {} or whole.names) do
     if results.is_column(name) then
@@ -132,7 +132,7 @@ local function spaces_of(plan, given, replay)
   if given.configurations and (given.budget or given.seconds or given.shard) then
     problem.raise "configurations are all evaluated, so they take no budget, seconds or shard"
   elseif given.configurations then
-    return whole, whole
+    return whole, replay
   elseif
     given.strategy == "exhaustive"
     and not (given.budget or given.seconds or whole.members)
@@ -148,16 +148,7 @@ local function spaces_of(plan, given, replay)
   if whole.members and #whole.members == 0 then
     problem.raise "the plan's where allows no configuration"
   end
-  return whole, given.shard and shares.shard(whole, given.shard[1], given.shard[2]) or whole
-end
-
----@param plan occlua.Plan
----@param given occlua.TuneOptions
----@return occlua.Space whole
----@return occlua.Replay?
-function tune.space(plan, given)
-  local replay = plan.replay and require("occlua.tune.replay").new(plan)
-  return (spaces_of(plan, given, replay)), replay
+  return whole, replay
 end
 
 ---@param all occlua.Run[]
@@ -188,8 +179,8 @@ end
 ---@return occlua.Tuning
 function tune.execute(plan, given)
   local started = system.now()
-  local replay = plan.replay and require("occlua.tune.replay").new(plan)
-  local whole, within = spaces_of(plan, given, replay)
+  local whole, replay = tune.space(plan, given)
+  local within = given.shard and shares.shard(whole, given.shard[1], given.shard[2]) or whole
   local builder <close> = compiles.new(given.jobs)
   local backends = replay and { replay }
     or tables.map(targets.choose(plan, given), function(target)
