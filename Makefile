@@ -35,8 +35,8 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 MODULES := $(sort $(shell find lua -name '*.lua')) lua/argparse.lua
 PLAIN := $(sort $(filter-out $(MODULES),$(shell find lua kernels -type f)) $(wildcard scripts/*.lua))
 SPEC_MODULES := $(patsubst spec/support/%.c,$(BUILD)/spec/%.so,$(filter-out $(LEFT_OUT),$(wildcard spec/support/*.c)))
-C_FILES := $(shell find src spec scripts -name '*.[ch]')
-CUDA_FILES = $(shell find kernels spec scripts -name '*.cu' -o -name '*.cuh')
+C_FILES := $(shell find src spec scripts -path spec/data -prune -o -name '*.[ch]' -print)
+CUDA_FILES = $(shell find kernels spec scripts -path spec/data -prune -o -name '*.cu' -print -o -name '*.cuh' -print)
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE := $(MAKE) --no-print-directory $(JOBS) WHEELS=$(WHEELS)
 FETCH_TOOLKIT := scripts/dev/toolkit.sh fetch $(WHEELS)
