@@ -78,7 +78,7 @@ $(BUILD)/precompile: scripts/dev/precompile.c | needs
 	@mkdir -p $(@D)
 	@$(COMPILE) -o $@ $< -Wl,-Bstatic -llua5.4 -Wl,-Bdynamic -lm -ldl
 
-# occlua.problem tells occlua's own code from the user's by the name's prefix.
+# base/problem.lua tells occlua's own code from the user's by the name's prefix.
 PRECOMPILE = mkdir -p $(@D) && $(BUILD)/precompile @occlua:$(@:$(BUILD)/%c=%) $< $@
 
 $(BUILD)/lua/%.luac: lua/%.lua $(BUILD)/precompile

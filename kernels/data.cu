@@ -5,7 +5,7 @@
 // It includes no header, so that NVRTC needs none.
 typedef unsigned long long u64;
 
-// In the order of lua/occlua/gpu/types.lua.
+// In the order of lua/occlua/data/types.lua.
 enum Type { I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64 };
 
 #define FOR_EACH(i, count)                                                                         \

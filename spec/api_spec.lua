@@ -1,7 +1,7 @@
 local calls = require "support.calls"
 local h = require "support.helpers"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local tables = require "occlua.tables"
 
 local compiling, on_gpu = h.with_compiler(it, pending), h.on_gpu(it, pending)
 
@@ -19,7 +19,7 @@ describe("the public API", function()
   end)
 
   -- Each runs in a process of its own, which the sanitizers check for leaks as it ends.
-  for _, name in ipairs(tables.keys(calls)) do
+  for _, name in ipairs(maps.keys(calls)) do
     local needs_gpu = name:find "^gpu:" or name:find "^[xk]:"
     local spec = needs_gpu and on_gpu or getmetatable(calls).compiling[name:match "^occ%.(.*)"] and compiling or it
     spec(("gives a result or an error of its own for nonsense to %s"):format(name), function()

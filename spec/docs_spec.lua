@@ -95,7 +95,7 @@ for _, page in ipairs(pages) do
 end
 
 describe("the example of --help runs for", function()
-  for _, name in ipairs(require("occlua.tables").join({ "" }, require("occlua.cli").commands, require("occlua.cli.script").bundled())) do
+  for _, name in ipairs(require("occlua.base.lists").concat({ "" }, require("occlua.cli").commands, require("occlua.cli.script").bundled())) do
     with_nvcc("occlua " .. name, function()
       local folder = copy_of_project()
       local example = h.output(("occlua %s --help"):format(name)):match "\nExample:\n +(occlua [^\n]*)"

@@ -7,7 +7,7 @@ local program = system.realpath "/proc/self/exe":match "^(.*)/"
 package.path = ("%s/lib/?.lua;%s/lib/?/init.lua;%s"):format(spec, spec, package.path)
 package.cpath = ("%s/lib/?.so;%s/spec/?.so;%s"):format(spec, program, package.cpath)
 
-local scratch <close> = require("occlua.files").scratch()
+local scratch <close> = require("occlua.base.files").scratch()
 system.setenv("XDG_CACHE_HOME", scratch.path .. "/cache")
 system.setenv("OCCLUA_PROFILES", "")
 system.setenv("COLUMNS", "80")

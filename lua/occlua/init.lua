@@ -1,51 +1,81 @@
--- The public API. Each function is loaded on first use, so that a script pays only for what it calls.
+-- The public API. Each entry says where a name's code is, and is called on the name's first use, so that a script
+-- loads only what it calls.
 
----@type table<string, [string, string?]> the module behind each name, and its field unless it is the whole module
-local HOMES = { report = { "occlua.report.pages" } }
-for module, names in pairs {
-  ["predict.occupancy"] = "occupancy best_block budget",
-  ["predict.configure"] = "configure index position",
-  ["predict.advice"] = "advise",
-  ["predict.sweep"] = "sweep range",
-  ["predict.batch"] = "batch=table",
-  ["devices"] = "device=resolve devices=list define profile=load",
-  ["table"] = "table=of_rows",
-  ["table.load"] = "load=file",
-  ["compile"] = "compile can_compile",
-  ["inspect"] = "inspect",
-  ["inspect.diff"] = "diff",
-  ["gpu"] = "gpu=open gpus=list gpu_like=like",
-  ["gpu.recipes"] = "zeros fill iota random data scalar struct null",
-  ["gpu.verify"] = "verify",
-  ["plan"] = "plan=open",
-  ["plan.registers"] = "vary_registers=vary",
-  ["tune"] = "run tune",
-  ["tune.header"] = "emit",
-  ["store.merge"] = "merge",
-  ["store.foreign"] = "export",
-  ["bench"] = "bench=run",
-  ["plan.draft"] = "draft=write",
-  ["doctor"] = "doctor=examine",
-  ["command"] = "command=read",
-} do
-  for name, field in names:gmatch "([%w_]+)=?([%w_]*)" do
-    HOMES[name] = { "occlua." .. module, field ~= "" and field or name }
-  end
-end
+---@type table<string, fun(): any>
+local API = {
+  -- Predicting
+  occupancy = function() return require("occlua.predict.occupancy").occupancy end,
+  best_block = function() return require("occlua.predict.occupancy").best_block end,
+  budget = function() return require("occlua.predict.occupancy").budget end,
+  configure = function() return require("occlua.predict.configure").configure end,
+  index = function() return require("occlua.predict.configure").index end,
+  position = function() return require("occlua.predict.configure").position end,
+  advise = function() return require("occlua.predict.advice").advise end,
+  sweep = function() return require("occlua.predict.sweep").sweep end,
+  range = function() return require("occlua.predict.sweep").range end,
+  batch = function() return require("occlua.predict.batch").table end,
 
-return setmetatable({ version = "0.1.0" }, {
-  homes = HOMES,
-  __index = function(occ, name)
-    local home = HOMES[name]
-    if home then
-      local module = require(home[1])
-      occ[name] = home[2] == nil and module or module[home[2]]
+  -- Devices
+  device = function() return require("occlua.devices").resolve end,
+  devices = function() return require("occlua.devices").list end,
+  define = function() return require("occlua.devices").define end,
+  profile = function() return require("occlua.devices").load end,
+
+  -- Tables and files
+  table = function() return require("occlua.table").of_rows end,
+  load = function() return require("occlua.formats.load").file end,
+  export = function() return require("occlua.formats.tuners").export end,
+  emit = function() return require("occlua.formats.header").emit end,
+
+  -- Compiled code
+  compile = function() return require("occlua.compile").compile end,
+  can_compile = function() return require("occlua.compile").can_compile end,
+  inspect = function() return require("occlua.inspect").inspect end,
+  diff = function() return require("occlua.inspect.diff").diff end,
+
+  -- GPUs
+  gpu = function() return require("occlua.gpu").open end,
+  gpus = function() return require("occlua.gpu").list end,
+  gpu_like = function() return require("occlua.gpu").like end,
+  verify = function() return require("occlua.gpu.verify").verify end,
+
+  -- Data and arguments
+  zeros = function() return require("occlua.data.recipes").zeros end,
+  fill = function() return require("occlua.data.recipes").fill end,
+  iota = function() return require("occlua.data.recipes").iota end,
+  random = function() return require("occlua.data.recipes").random end,
+  data = function() return require("occlua.data.recipes").data end,
+  scalar = function() return require("occlua.data.recipes").scalar end,
+  struct = function() return require("occlua.data.recipes").struct end,
+  null = function() return require("occlua.data.recipes").null end,
+
+  -- Plans and tuning
+  plan = function() return require("occlua.plan").open end,
+  draft = function() return require("occlua.plan.draft").write end,
+  run = function() return require("occlua.tune").run end,
+  tune = function() return require("occlua.tune").tune end,
+  vary_registers = function() return require("occlua.tune.registers").vary end,
+  merge = function() return require("occlua.store.merge").merge end,
+  bench = function() return require("occlua.bench").run end,
+
+  -- Reports and scripts
+  report = function() return require "occlua.report.pages" end,
+  doctor = function() return require("occlua.report.doctor").examine end,
+  command = function() return require("occlua.command").read end,
+}
+
+local occ = { version = require "occlua.base.version" }
+
+return setmetatable(occ, {
+  __index = function(_, name)
+    if API[name] then
+      occ[name] = API[name]()
       return occ[name]
     end
   end,
-  __pairs = function(occ)
-    for name in pairs(HOMES) do
-      occ[name] = occ[name]
+  __pairs = function()
+    for name in pairs(API) do
+      occ[name] = occ[name] -- reading it loads it
     end
     return next, occ
   end,

@@ -1,13 +1,15 @@
 -- Measures occlua's own speed, beside its baselines, in one run: make bench
-local files = require "occlua.files"
+local files = require "occlua.base.files"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local shell = require "occlua.shell"
-local statistics = require "occlua.statistics"
+local paths = require "occlua.base.paths"
+local shell = require "occlua.base.shell"
+local statistics = require "occlua.base.statistics"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local program = assert(system.realpath "/proc/self/exe")
-package.cpath = ("%s/spec/?.so;%s/../spec/lib/?.so;"):format(files.folder_of(program), files.folder_of(program))
+package.cpath = ("%s/spec/?.so;%s/../spec/lib/?.so;"):format(paths.folder_of(program), paths.folder_of(program))
   .. package.cpath
 local header = require "header"
 local scratch <close> = files.scratch()
@@ -56,7 +58,7 @@ local SWEEP = [[local occ = require "occlua"
     dynamic_smem = occ.range(0, (%d - 1) * %d, %d) } }:counts "blocks_per_sm"]]
 
 local function sweeps()
-  local device = tables.merge(occ.device "9.0", { major = 9, minor = 0, sm_count = 1 })
+  local device = maps.merge(occ.device "9.0", { major = 9, minor = 0, sm_count = 1 })
   local sweep, ours, theirs = assert(load(SWEEP:format(40, 5800, 5800))), {}, {}
   local own, loop = race(
     5,
@@ -128,10 +130,10 @@ end
 ---@param name string
 local function inspection(name)
   local nvcc = require("occlua.compile.toolkit").nvcc()
-  local library = nvcc and ("%s/../lib64/lib%s.so"):format(files.folder_of(nvcc.path), name)
+  local library = nvcc and ("%s/../lib64/lib%s.so"):format(paths.folder_of(nvcc.path), name)
   local cuobjdump = nvcc
-      and files.kind(files.folder_of(nvcc.path) .. "/cuobjdump")
-      and files.folder_of(nvcc.path) .. "/cuobjdump"
+      and files.kind(paths.folder_of(nvcc.path) .. "/cuobjdump")
+      and paths.folder_of(nvcc.path) .. "/cuobjdump"
     or shell.find "cuobjdump"
   if not (library and cuobjdump and files.kind(library)) then
     return report("inspect " .. name, "3 times", "skipped: it needs cuobjdump and the library")

@@ -1,6 +1,6 @@
 -- Checks that memory stays flat over many cycles of compile, load, launch and free. It needs a GPU to itself.
 -- Usage: occlua scripts/dev/cycles.lua [CYCLES]
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local occ = require "occlua"
 
 local SOURCE = "__global__ void k(int *x) { x[threadIdx.x] = CYCLE; }"

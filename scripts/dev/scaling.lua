@@ -1,11 +1,11 @@
 -- Measures the tuner's and the merge's own time for each row, as the rows grow. The rows are replayed, so no compile
 -- and no kernel is in the figures.
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local occ = require "occlua"
-local random = require "occlua.random"
-local shell = require "occlua.shell"
+local random = require "occlua.base.random"
+local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local o, out = occ.command {
   name = "occlua scripts/dev/scaling.lua",

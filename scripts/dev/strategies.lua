@@ -1,8 +1,8 @@
 -- Judges the search strategies on fully measured spaces: the best time found over the optimum, as the
 -- median of several seeds for each space, and the geometric mean of those.
 local occ = require "occlua"
-local statistics = require "occlua.statistics"
-local values = require "occlua.values"
+local statistics = require "occlua.base.statistics"
+local values = require "occlua.base.values"
 
 local o, out = occ.command {
   name = "occlua scripts/dev/strategies.lua",

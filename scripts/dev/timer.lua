@@ -1,7 +1,7 @@
 -- Sets k:time against the mean of a long batch of launches. It needs a GPU: occlua scripts/dev/timer.lua
 local native = require "occlua.native.module"
 local occ = require "occlua"
-local arguments = require "occlua.gpu.arguments"
+local arguments = require "occlua.data.arguments"
 local launch = require "occlua.gpu.launch"
 local system = require "occlua.native.system"
 

@@ -1,6 +1,7 @@
 local h = require "support.helpers"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local tables = require "occlua.tables"
 
 local BIG = 'return { name = "big", base = "8.6", registers_per_sm = 2 * 65536 }'
 local CALC = "occlua calc --block 256 --registers 128 --format json "
@@ -21,10 +22,10 @@ describe("a profile", function()
   end)
 
   it("is exported whole, for every device", function()
-    for _, device in ipairs(tables.join(occ.devices "capability", { occ.device "h100" })) do
+    for _, device in ipairs(lists.concat(occ.devices "capability", { occ.device "h100" })) do
       for _, format in ipairs { "lua", "json" } do
         local text = require("occlua.devices.profile").write(device, format):gsub('(name"?[ =:]+")[^"]*', "%1copy")
-        assert.same(tables.merge(device, { name = "copy" }), tables.merge(occ.device(h.file("p." .. format, text))))
+        assert.same(maps.merge(device, { name = "copy" }), maps.merge(occ.device(h.file("p." .. format, text))))
       end
     end
   end)

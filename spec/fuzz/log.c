@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!L) {
     L = luaL_newstate();
     luaL_openlibs(L);
-    require_ok(L, luaL_dofile(L, "lua/occlua/inspect/log.lua"));
+    require_ok(L, luaL_dofile(L, "lua/occlua/code/log.lua"));
     lua_sethook(L, count_line, LUA_MASKLINE, 0);
   }
   lua_getfield(L, -1, "read");

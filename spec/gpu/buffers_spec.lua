@@ -1,6 +1,6 @@
 local h = require "support.helpers"
 local occ = require "occlua"
-local types = require "occlua.gpu.types"
+local types = require "occlua.data.types"
 local on_gpu = h.on_gpu(it, pending)
 
 describe("a GPU's buffers", function()

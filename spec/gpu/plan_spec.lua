@@ -1,6 +1,6 @@
 local h = require "support.helpers"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local tables = require "occlua.tables"
 local on_gpu = h.on_gpu(it, pending)
 
 local N = 1 << 20
@@ -22,7 +22,7 @@ __global__ void simple(int n, const float *x, float *y) { for (int i = threadIdx
 local y, x = occ.zeros("f32", N), occ.random("f32", N, { min = 1, max = 2 })
 
 local function plan(changes)
-  return tables.merge({ source = SOURCE, kernel = "twice", launch = { block = 256, grid = N // 256 }, args = { y, x, N },
+  return maps.merge({ source = SOURCE, kernel = "twice", launch = { block = 256, grid = N // 256 }, args = { y, x, N },
     check = { reference = { MODE = 0 } }, bytes = 12 * N }, changes)
 end
 
@@ -55,7 +55,7 @@ describe("a plan on the GPU", function()
       { expected = { occ.iota("f32", 100, 0, 2) } },
       function(out) return out[1][78] == 154 and #out[2]:read() == 100, "not 154" end,
     } do
-      assert.same({ "ok", "wrong" }, occ.tune(plan(tables.merge(small, { check = check }))):column "status")
+      assert.same({ "ok", "wrong" }, occ.tune(plan(maps.merge(small, { check = check }))):column "status")
     end
   end)
 

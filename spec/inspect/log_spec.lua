@@ -73,6 +73,6 @@ describe("occ.inspect of a log", function()
 
   it("shortens a name of any length, keeping its last arguments", function()
     local name = "void a::b::kernel<" .. ("c::tile<d::shape<128, 64> >, "):rep(300) .. "17>(a::params)"
-    assert.equal("kernel<tile<>, tile<>, ti..., tile<>, 17>", require("occlua.compile.names").shorten(name, 41))
+    assert.equal("kernel<tile<>, tile<>, ti..., tile<>, 17>", require("occlua.code.names").shorten(name, 41))
   end)
 end)

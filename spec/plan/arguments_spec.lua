@@ -1,6 +1,6 @@
 local h = require "support.helpers"
 local occ = require "occlua"
-local types = require "occlua.gpu.types"
+local types = require "occlua.data.types"
 
 local compiling = h.with_compiler(it, pending)
 

@@ -1,6 +1,6 @@
 local h = require "support.helpers"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local tables = require "occlua.tables"
 
 local compiling = h.with_compiler(it, pending)
 
@@ -14,7 +14,7 @@ template <int N> __global__ void k(char *x) { __shared__ volatile char s[N * SIZ
 ]]
 
 local function plan(changes)
-  return tables.merge({ source = SOURCE, kernel = "k<{N}>", launch = { grid = 1, block = 64 } }, changes)
+  return maps.merge({ source = SOURCE, kernel = "k<{N}>", launch = { grid = 1, block = 64 } }, changes)
 end
 
 describe("a plan, run dry,", function()

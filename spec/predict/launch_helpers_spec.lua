@@ -1,8 +1,8 @@
 local h = require "support.helpers"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
 local reference = require "support.reference"
 local header = reference.header
-local tables = require "occlua.tables"
 
 local with_header = reference.only_if_built(it, pending)
 
@@ -20,7 +20,7 @@ describe("the launch helpers", function()
       local row, launch = draw_case()
       local per_thread = case % 2 * math.random(1, 300)
       launch.max_threads = case % 5 == 0 and math.random(1, 1024) or nil
-      local best = occ.best_block(tables.merge(launch, { device = { base = row.cc, sm_count = row.sm_count },
+      local best = occ.best_block(maps.merge(launch, { device = { base = row.cc, sm_count = row.sm_count },
         dynamic_smem = per_thread > 0 and function(block) return block * per_thread end or nil }))
       assert.same({ header.best_block(row, launch, per_thread) }, { best.block, best.min_grid })
     end
@@ -36,14 +36,14 @@ describe("the launch helpers", function()
       local row, launch = draw_case()
       launch = { block = math.random(1, 512), static_smem = launch.static_smem }
       local blocks = math.random(1, 8)
-      local ok, budget = pcall(occ.budget, tables.merge(launch, { device = row.cc, blocks_per_sm = blocks }))
-      assert.equal(header.blocks(row, tables.merge(launch, { registers = 1 })) >= blocks, ok)
+      local ok, budget = pcall(occ.budget, maps.merge(launch, { device = row.cc, blocks_per_sm = blocks }))
+      assert.equal(header.blocks(row, maps.merge(launch, { registers = 1 })) >= blocks, ok)
       if ok then
         tried = tried + 1
-        assert(header.blocks(row, tables.merge(launch, budget)) >= blocks)
-        assert(header.blocks(row, tables.merge(launch, { dynamic_smem = budget.dynamic_smem + 1 })) < blocks)
+        assert(header.blocks(row, maps.merge(launch, budget)) >= blocks)
+        assert(header.blocks(row, maps.merge(launch, { dynamic_smem = budget.dynamic_smem + 1 })) < blocks)
         assert(budget.registers == row.max_registers_per_thread
-          or header.blocks(row, tables.merge(launch, { registers = budget.registers + 1 })) < blocks)
+          or header.blocks(row, maps.merge(launch, { registers = budget.registers + 1 })) < blocks)
       end
     end
     assert.is_true(tried > 1000)
@@ -55,8 +55,8 @@ describe("the launch helpers", function()
       local row, launch = draw_case()
       launch.block = 32 * math.random(1, 32)
       local before = header.blocks(row, launch)
-      for _, piece in ipairs(occ.advise(tables.merge(launch, { device = row.cc }))) do
-        local changed = tables.merge(launch, piece.change)
+      for _, piece in ipairs(occ.advise(maps.merge(launch, { device = row.cc }))) do
+        local changed = maps.merge(launch, piece.change)
         local after = header.blocks(row, changed)
         assert.equal(after, piece.blocks_per_sm)
         assert(piece.kind == "free" and after >= before or after * changed.block > before * launch.block)

@@ -2,9 +2,11 @@
 local browser = require "support.browser"
 local devices = require "occlua.devices"
 local h = require "support.helpers"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local random = require "occlua.random"
-local tables = require "occlua.tables"
+local random = require "occlua.base.random"
+local tables = require "occlua.base.tables"
 
 local COLUMNS = require("occlua.native.engine").columns
 local KEYS = { "block", "grid", "cluster", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "max_threads" }
@@ -59,7 +61,7 @@ local function random_changes(r)
     reserved_smem_per_block = r:integer(0, 4096), carveouts = { 0, 1024 * r:integer(1, 120), 102400 }, sm_count = r:integer(1, 200),
     sm_groups = { r:integer(1, 9), r:integer(1, 9), r:integer(1, 9) },
   }
-  return tables.pick(choices, table.move(r:shuffle(tables.keys(choices)), 1, r:integer(1, 5), 1, {}))
+  return maps.pick(choices, table.move(r:shuffle(maps.keys(choices)), 1, r:integer(1, 5), 1, {}))
 end
 
 local function expected_line(device, launch, advises)
@@ -68,7 +70,7 @@ local function expected_line(device, launch, advises)
     local value = row[key]
     cells[i] = value == nil and "" or (key == "occupancy" or key == "tail") and math.floor(value * 2 ^ 52) or tostring(value)
   end
-  local given = tables.merge(launch, { device = device, kernel = { registers = 0, max_threads = launch.max_threads } })
+  local given = maps.merge(launch, { device = device, kernel = { registers = 0, max_threads = launch.max_threads } })
   given.max_threads = nil
   for _, piece in ipairs(advises and occ.advise(given) or {}) do
     cells[#cells + 1] = piece.kind .. ": " .. piece.text
@@ -86,7 +88,7 @@ end
 
 describe("the calculator page's script", function()
   local in_browser, chromium = browser.only(it, pending), nil
-  local builtin = tables.join(occ.devices "capability", occ.devices "product")
+  local builtin = lists.concat(occ.devices "capability", occ.devices "product")
 
   lazy_setup(function()
     if browser.available then
@@ -108,11 +110,11 @@ describe("the calculator page's script", function()
       end
     end
     for i, answer in ipairs(chromium:run(DERIVE, asked)) do
-      local ok, device = pcall(occ.device, tables.merge(asked[i].given, { base = asked[i].base }))
+      local ok, device = pcall(occ.device, maps.merge(asked[i].given, { base = asked[i].base }))
       if ok then
         assert.is_table(answer)
         answer.kind, answer.spellings = nil, nil
-        assert.same(tables.merge(device), answer)
+        assert.same(maps.merge(device), answer)
         whole[#whole + 1] = device
       else
         h.has(device, answer)
@@ -130,7 +132,7 @@ describe("the calculator page's script", function()
   in_browser("agrees with the engine on 100,000 seeded launches, and with occ.advise on 20,000 of them", function()
     chromium:run("window.tested = arguments[0].map(devices.find)", tables.map(builtin, tostring))
     local r, compared, launchable, reasons = random.new(2024), 0, 0, {}
-    local all = tables.join(builtin, invent(r, 150))
+    local all = lists.concat(builtin, invent(r, 150))
     for _ = 1, 10 do
       local typed, expected = {}, {}
       for i = 1, 10000 do
@@ -151,13 +153,13 @@ describe("the calculator page's script", function()
     end
     assert.equal(100000, compared)
     assert.is_true(launchable > 40000, launchable)
-    assert.is_true(#tables.keys(reasons) >= 14, table.concat(tables.keys(reasons), "\n"))
+    assert.is_true(#maps.keys(reasons) >= 14, table.concat(maps.keys(reasons), "\n"))
   end)
 
   in_browser("finds a device by every name that the command line takes", function()
     local names = { "8.6", "9", "sm_90a", "SM120", "compute_75", "10.0", "h100", "rtx4090", "NVIDIA GeForce RTX 3090", "Tesla T4" }
     for _, product in ipairs(require("occlua.devices.builtin").products()) do
-      names = tables.join(names, product.spellings)
+      names = lists.concat(names, product.spellings)
     end
     assert.same(tables.map(names, function(name) return occ.device(name).name end),
       chromium:run("return arguments[0].map((name) => devices.find(name)?.name ?? name + ' is unknown')", names))
@@ -166,8 +168,8 @@ describe("the calculator page's script", function()
   in_browser("reads from each recorded log what inspect reads", function()
     local paths, keys = {}, { "symbol", "arch", "registers", "static_smem", "barriers" }
     for path in h.output(("ls %s/data/logs/*.log"):format(h.quote(h.spec))):gmatch "[^\n]+" do
-      local logged = require("occlua.inspect.log").read(h.read(path))
-      assert.same(tables.map(logged, function(kernel) return kernel.registers and tables.pick(kernel, keys) end),
+      local logged = require("occlua.code.log").read(h.read(path))
+      assert.same(tables.map(logged, function(kernel) return kernel.registers and maps.pick(kernel, keys) end),
         chromium:run("return ptxas.read(arguments[0])", h.read(path)), path)
       paths[#paths + 1] = path
     end

@@ -2,7 +2,7 @@ local browser = require "support.browser"
 local h = require "support.helpers"
 local html = require "occlua.report.html"
 local occ = require "occlua"
-local random = require "occlua.random"
+local random = require "occlua.base.random"
 
 local NAMES = { "gemm<float, 8>", "</script>", "=1+1", "<!--<script>", '<img src="x" id="leak">', "{{title}} %1 &amp;" }
 local PNG = require("occlua.native.png").encode(("\255\0\0\255"):rep(6), 3)
@@ -107,7 +107,7 @@ describe("a tuning report", function()
         { P = 1, status = "ok", time_us = 9, evaluation = 1, elapsed_s = 0.5, card = "A" },
         { P = 2, status = "ok", time_us = 4, evaluation = second_evaluation, elapsed_s = 2.5, card = "A" },
       }
-      return occ.report.tune(require("occlua.tune.results").table(rows, { "P" }), { parameters = { "P" }, sizes = {}, winners = { rows[2] } })
+      return occ.report.tune(require("occlua.results").table(rows, { "P" }), { parameters = { "P" }, sizes = {}, winners = { rows[2] } })
         :format()
     end
     h.has(progress(2), "seconds of search")

@@ -1,22 +1,22 @@
 local browser = require "support.browser"
 local h = require "support.helpers"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local random = require "occlua.random"
+local random = require "occlua.base.random"
 local scale = require "occlua.report.scale"
-local tables = require "occlua.tables"
 
 local KINDS = { "line", "steps", "bars", "scatter", "heat" }
 
 local function in_terminal(t, options)
   local file <close> = io.tmpfile()
-  t:plot(tables.merge(options, { to = file }))
+  t:plot(maps.merge(options, { to = file }))
   file:seek "set"
   return file:read "a"
 end
 
 local function as_file(t, options, name)
   local path = h.folder() .. "/" .. (name or "plot.svg")
-  t:plot(tables.merge(options, { file = path }))
+  t:plot(maps.merge(options, { file = path }))
   return h.read(path), path
 end
 

@@ -1,8 +1,8 @@
 -- Calls one public function again and again, with one part of a sound call replaced by nonsense each time. Each call
 -- has to give a result, or an error of occlua's own at the caller's line.
 -- Usage, in an empty folder: occlua nonsense.lua NAME. It prints how many calls were refused, or else the failures.
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local tables = require "occlua.tables"
 
 local CASES = 300
 local KEYS = { "device", "block", "grid", "cluster", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "kernel", "over",
@@ -23,7 +23,7 @@ local function mutate(value, depth)
   if type(value) ~= "table" or getmetatable(value) or depth > 0 and math.random(3) == 1 then
     return nonsense[math.random(#nonsense + 1)]
   end
-  local copy, keys = tables.merge(value), tables.keys(value)
+  local copy, keys = maps.merge(value), maps.keys(value)
   local key = (#keys == 0 or depth > 0 and math.random(3) == 1) and KEYS[math.random(#KEYS)] or keys[math.random(#keys)]
   copy[key] = mutate(value[key], depth + 1)
   return copy

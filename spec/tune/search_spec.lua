@@ -111,11 +111,11 @@ describe("a search", function()
 
   it("orders any count of points at random, each once", function()
     for _, size in ipairs { 1, 2, 5, 64, 1000 } do
-      local order, seen = require("occlua.random").new(size):permutation(size), {}
+      local order, seen = require("occlua.base.random").new(size):permutation(size), {}
       for i = 0, size - 1 do
         seen[order(i) + 1] = true
       end
-      assert.same({ true, size }, { require("occlua.tables").is_list(seen), #seen })
+      assert.same({ true, size }, { require("occlua.base.lists").is_list(seen), #seen })
     end
   end)
 end)

@@ -1,7 +1,8 @@
 -- A benchmark's cases: its variants, each with the launches to try, and their rows.
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
 local space = require "occlua.plan.space"
-local tables = require "occlua.tables"
 
 local cases = {}
 
@@ -19,10 +20,10 @@ local DEFAULT_BLOCK = 256
 ---@param bench occlua.Bench
 ---@param lists occlua.Variants?
 ---@return occlua.Parameters[] variants whole but for their launch; what the user set replaces the lists
-function cases.variants(bench, lists)
+function cases.variants(bench, vectors)
   local over = {}
   for name, list in pairs(bench.plan.over) do
-    over[name] = (bench.given.set or {})[name] or (lists or {})[name] or { list[1] }
+    over[name] = (bench.given.set or {})[name] or (vectors or {})[name] or { list[1] }
   end
   over.grid, over.block = { 1 }, { bench.about.blocks and bench.plan.over.block[1] or DEFAULT_BLOCK }
   local all, variants = space.new(over, bench.plan.where), {}
@@ -40,7 +41,7 @@ function cases.with_blocks(bench, variants, blocks)
   local list = {}
   for _, variant in ipairs(variants) do
     for _, block in ipairs(blocks or { variant.block }) do
-      local p = tables.merge(variant, { block = block })
+      local p = maps.merge(variant, { block = block })
       list[#list + 1] = (not bench.plan.where or bench.plan.where(p)) and p or nil
     end
   end
@@ -61,15 +62,15 @@ function cases.fill(bench, list, waves)
   return list, predicted
 end
 
-local UNNAMED = tables.positions { "block", "grid", "together" }
-local NAMED_IF_CHANGED = tables.positions { "op", "by", "dims", "access", "tile" }
+local UNNAMED = lists.positions { "block", "grid", "together" }
+local NAMED_IF_CHANGED = lists.positions { "op", "by", "dims", "access", "tile" }
 
 ---@param bench occlua.Bench
 ---@param p occlua.Parameters
 ---@return string variant the parameters that have a choice, and those that aren't as the plan has them
 local function name_variant(bench, p)
   local words = {}
-  for _, name in ipairs(tables.keys(p)) do
+  for _, name in ipairs(maps.keys(p)) do
     local list = bench.plan.over[name]
     if not UNNAMED[name] and (p[name] ~= list[1] or #list > 1 and not NAMED_IF_CHANGED[name]) then
       local word = type(p[name]) == "string" and p[name] or ("%s=%s"):format(name, p[name])

@@ -1,12 +1,15 @@
 -- occ.bench: runs one of the bundled benchmarks.
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local gpus = require "occlua.gpu"
-local options = require "occlua.options"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local paths = require "occlua.base.paths"
 local plans = require "occlua.plan"
-local problem = require "occlua.problem"
+local problem = require "occlua.base.problem"
 local suite = require "occlua.bench.suite"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local bench = {}
 
@@ -49,8 +52,8 @@ local CHECKS = {
 ---@return occlua.Benchmark
 function bench.find(name)
   local names = tables.map(suite, function(about) return about.name end)
-  return suite[tables.positions(names)[name]]
-    or problem.raise("there is no benchmark %s%s", values.show(name), require("occlua.suggest").hint(name, names))
+  return suite[lists.positions(names)[name]]
+    or problem.raise("there is no benchmark %s%s", values.show(name), require("occlua.base.suggest").hint(name, names))
 end
 
 ---@param about occlua.Benchmark
@@ -61,7 +64,7 @@ function bench.plan(about, folder)
   if folder and files.kind(folder) ~= "folder" then
     problem.raise("%s is no folder", folder)
   end
-  plan.folder = folder and files.kind(files.join(folder, plan.file)) and folder or plan.folder
+  plan.folder = folder and files.kind(paths.join(folder, plan.file)) and folder or plan.folder
   return plan
 end
 
@@ -69,22 +72,22 @@ end
 ---@param set table<string, any>?
 ---@return occlua.Variants
 local function read_set(plan, set)
-  local lists = {}
+  local vectors = {}
   for name, value in pairs(set or {}) do
     local own = name ~= "block" and name ~= "grid" and plan.over[name]
       or problem.raise(
         "set: there is no parameter '%s'%s",
         name,
-        require("occlua.suggest").hint(name, tables.keys(plan.over))
+        require("occlua.base.suggest").hint(name, maps.keys(plan.over))
       )
     local check = type(own[1]) == "number" and values.count or name ~= "view" and values.one_of(own) or values.word
-    lists[name] = options.value(
+    vectors[name] = options.value(
       "set: " .. name,
       values.list_of(type(own[1]) == "boolean" and values.boolean or check),
       type(value) == "table" and value or { value }
     )
   end
-  return lists
+  return vectors
 end
 
 ---Runs a bundled benchmark. It writes no file: those are in the outcome.

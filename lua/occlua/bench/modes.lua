@@ -1,9 +1,11 @@
 -- The four ways to run a benchmark. Each gives rows, and adds notes, images and files to its outcome.
 local Table = require "occlua.table"
 local cases = require "occlua.bench.cases"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local peaks = require "occlua.bench.peaks"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
+local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 
 local modes = {}
 
@@ -19,7 +21,7 @@ local function launches(bench, variants)
   local blocks, list = cases.with_blocks(bench, variants, bench.block), {}
   for _, p in ipairs(bench.grid and blocks or {}) do
     for _, grid in ipairs(bench.grid) do
-      list[#list + 1] = tables.merge(p, { grid = grid })
+      list[#list + 1] = maps.merge(p, { grid = grid })
     end
   end
   return bench.grid and list or cases.fill(bench, blocks)
@@ -28,13 +30,13 @@ end
 ---@type occlua.Mode
 function modes.use(bench, outcome)
   local list, frames, about = launches(bench, cases.variants(bench, bench.about.use)), {}, bench.about
-  local function key_of(p) return require("occlua.pack").encode(p) end
+  local function key_of(p) return require("occlua.base.pack").encode(p) end
   local plan = about.is_image
-      and tables.merge(bench.plan, { finish = function(out, p) frames[key_of(p)] = out[1]:bytes() end })
+      and maps.merge(bench.plan, { finish = function(out, p) frames[key_of(p)] = out[1]:bytes() end })
     or nil
   local rows, films = cases.run(bench, list, false, plan), {}
   for _, p in ipairs(list) do
-    local film = key_of(tables.merge(p, { [about.frames or "width"] = p.width }))
+    local film = key_of(maps.merge(p, { [about.frames or "width"] = p.width }))
     if frames[key_of(p)] and not films[film] then
       films[film] = { width = p.width }
       table.insert(films, films[film])
@@ -58,14 +60,14 @@ function modes.test(bench)
   local small = cases.with_blocks(bench, variants, bench.block or bench.about.blocks or TEST_BLOCKS)
   for _, p in ipairs((cases.fill(bench, small, 1))) do
     list[#list + 1] = p
-    list[#list + 1] = (not bench.about.blocks or p.tile == "guarded") and tables.merge(p, { grid = 1 }) or nil
+    list[#list + 1] = (not bench.about.blocks or p.tile == "guarded") and maps.merge(p, { grid = 1 }) or nil
   end
   local one_thread = not (bench.about.blocks or bench.block) and cases.with_blocks(bench, variants, { 1 }) or {}
   local full_size = {}
-  for _, lists in ipairs(bench.about.benchmark) do
-    full_size = tables.join(full_size, cases.variants(bench, lists))
+  for _, vectors in ipairs(bench.about.benchmark) do
+    full_size = lists.concat(full_size, cases.variants(bench, vectors))
   end
-  return cases.run(bench, tables.join(list, one_thread, launches(bench, full_size)), false)
+  return cases.run(bench, lists.concat(list, one_thread, launches(bench, full_size)), false)
 end
 
 ---@param bench occlua.Bench
@@ -80,7 +82,7 @@ local function add_shares(bench, rows, outcome)
       row.share_of_peak = (row.gbps or row.gflops) / used[kind]
     end
   end
-  for _, kind in ipairs(tables.keys(used)) do
+  for _, kind in ipairs(maps.keys(used)) do
     table.insert(
       outcome.notes,
       (
@@ -94,9 +96,9 @@ end
 ---@type occlua.Mode
 function modes.benchmark(bench, outcome)
   local variants, seen = {}, {}
-  for _, lists in ipairs(bench.about.benchmark) do
-    for _, p in ipairs(cases.variants(bench, lists)) do
-      local key = require("occlua.pack").encode(p)
+  for _, vectors in ipairs(bench.about.benchmark) do
+    for _, p in ipairs(cases.variants(bench, vectors)) do
+      local key = require("occlua.base.pack").encode(p)
       variants[#variants + 1], seen[key] = not seen[key] and p or nil, true
     end
   end
@@ -112,8 +114,8 @@ end
 local function by_occupancy(bench, variant)
   local blocks = bench.about.blocks or require("occlua").range(32, bench.gpu.max_threads_per_block, 32)
   local list, predicted = cases.fill(bench, cases.with_blocks(bench, { variant }, blocks), 1)
-  return list[tables.least(
-    tables.keys(list),
+  return list[lists.least(
+    maps.keys(list),
     1,
     function(i) return -(predicted[i].occupancy or 0), -list[i].block end
   )[1]]
@@ -145,18 +147,18 @@ end
 function modes.bruteforce(bench, outcome)
   local variants, name, list = cases.variants(bench), bench.about.name, {}
   if #variants > 1 then
-    require("occlua.problem").raise "bruteforce takes one variant at a time; set one value for each parameter"
+    require("occlua.base.problem").raise "bruteforce takes one variant at a time; set one value for each parameter"
   end
   local blocks = cases.with_blocks(bench, variants, bench.block or bench.about.blocks or SWEPT_BLOCKS)
   local sms = bench.gpu.sm_count
   for _, grid in ipairs(bench.grid or require("occlua").range(sms, 10 * sms, sms)) do
     for _, p in ipairs(blocks) do
-      list[#list + 1] = tables.merge(p, { grid = grid })
+      list[#list + 1] = maps.merge(p, { grid = grid })
     end
   end
-  local rows = cases.run(bench, tables.join(list, { variants[1] and by_occupancy(bench, variants[1]) }), true)
+  local rows = cases.run(bench, lists.concat(list, { variants[1] and by_occupancy(bench, variants[1]) }), true)
   local expected = table.remove(rows)
-  local best = tables.least(rows, 1, function(row) return -(row.runs_per_s or 0), row.grid end)[1]
+  local best = lists.least(rows, 1, function(row) return -(row.runs_per_s or 0), row.grid end)[1]
   if best and best.time_us then
     outcome.best = best
     table.insert(
@@ -201,7 +203,7 @@ local COLUMNS = {
 ---@param rows table[]
 ---@return occlua.Table
 function modes.table(rows)
-  return Table.of_rows(tables.map(rows, function(row) return tables.pick(row, COLUMNS) end), COLUMNS)
+  return Table.of_rows(tables.map(rows, function(row) return maps.pick(row, COLUMNS) end), COLUMNS)
 end
 
 return modes

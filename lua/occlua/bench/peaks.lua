@@ -2,7 +2,7 @@
 local cuda = require "occlua.gpu.cuda"
 local native = require "occlua.native.module"
 local occ = require "occlua"
-local statistics = require "occlua.statistics"
+local statistics = require "occlua.base.statistics"
 
 local peaks = {}
 

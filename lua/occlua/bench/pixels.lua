@@ -1,8 +1,9 @@
 -- RGBA images of plans: their buffers, and their check against a painter on the host.
-local pack = require "occlua.pack"
-local problem = require "occlua.problem"
-local recipes = require "occlua.gpu.recipes"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local pack = require "occlua.base.pack"
+local problem = require "occlua.base.problem"
+local recipes = require "occlua.data.recipes"
 
 local pixels = {}
 
@@ -47,7 +48,7 @@ end
 ---@return boolean
 ---@return string?
 function pixels.compare(image, p, painter_for, keys, levels, strays)
-  local scene = pack.encode(tables.pick(p, tables.join(keys, { "width", "height" })))
+  local scene = pack.encode(maps.pick(p, lists.concat(keys, { "width", "height" })))
   painted[painter_for] = painted[painter_for] or {}
   local samples = painted[painter_for][scene] or paint(p, painter_for(p))
   painted[painter_for][scene] = samples

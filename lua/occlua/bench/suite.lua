@@ -1,5 +1,5 @@
 -- The benchmarks: for each, its plan and what each mode runs of it.
-local tables = require "occlua.tables"
+local maps = require "occlua.base.maps"
 
 ---Lists of values by parameter stand for all their combinations that the plan allows.
 ---@alias occlua.Variants table<string, any[]>
@@ -33,15 +33,15 @@ return {
     plan = "pi_slices.lua",
     use = { type = { "f64" } },
     benchmark = { PI },
-    test = tables.merge(PI, { size = { 4099 } }),
+    test = maps.merge(PI, { size = { 4099 } }),
     on_host = function(p) return p.variant == "host" end,
   },
   {
     name = "reduce",
     summary = "tree reductions finished by an atomic or a lock, and the sum of an array",
     plan = "reduce.lua",
-    benchmark = { { variant = { "textbook", "tuned" } }, tables.merge(PROTOCOLS, { variant = { "index" } }) },
-    test = tables.merge(
+    benchmark = { { variant = { "textbook", "tuned" } }, maps.merge(PROTOCOLS, { variant = { "index" } }) },
+    test = maps.merge(
       PROTOCOLS,
       {
         variant = { "ones", "index", "textbook", "tuned" },
@@ -55,9 +55,9 @@ return {
     name = "mandelbrot",
     summary = "the Mandelbrot set in fp16, fp32 and fp64",
     plan = "mandelbrot.lua",
-    use = tables.merge(PICTURE, { limit = { 20, 30, 40, 50, 60, 70, 80, 90, 100, 110, 120 } }),
+    use = maps.merge(PICTURE, { limit = { 20, 30, 40, 50, 60, 70, 80, 90, 100, 110, 120 } }),
     benchmark = { MANDELBROT },
-    test = tables.merge(MANDELBROT, SMALL, { limit = { 20, 120 } }),
+    test = maps.merge(MANDELBROT, SMALL, { limit = { 20, 120 } }),
     frames = "limit",
     is_image = true,
     waves = 8,
@@ -85,7 +85,7 @@ return {
     plan = "rippling.lua",
     use = { width = { 640 }, height = { 480 }, frame = { 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12 } },
     benchmark = { {} },
-    test = tables.merge(SMALL, { frame = { 1, 8 } }),
+    test = maps.merge(SMALL, { frame = { 1, 8 } }),
     frames = "frame",
     is_image = true,
   },
@@ -101,7 +101,7 @@ return {
     summary = "spheres held in global, constant or shared memory",
     plan = "raytrace.lua",
     benchmark = { MEMORIES },
-    test = tables.merge(MEMORIES, SMALL, { spheres = { 37 } }),
+    test = maps.merge(MEMORIES, SMALL, { spheres = { 37 } }),
     is_image = true,
     waves = 4,
   },

@@ -1,10 +1,13 @@
 -- occlua bench
 local bench = require "occlua.bench"
-local files = require "occlua.files"
-local problem = require "occlua.problem"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 local suite = require "occlua.bench.suite"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local command = {}
 
@@ -88,21 +91,21 @@ local function show(outcome, out)
     }
   elseif outcome.mode ~= "test" and out.format == "table" then
     local rows = tables.map(
-      tables.join(t),
+      lists.concat(t),
       function(row)
-        return tables.merge(
+        return maps.merge(
           row,
           { share_of_peak = row.share_of_peak and math.floor(1e3 * row.share_of_peak + 0.5) / 1e3 }
         )
       end
     )
-    local shown = tables.filter(SHOWN, function(name) return #t:distinct(name) > 0 end)
+    local shown = lists.filter(SHOWN, function(name) return #t:distinct(name) > 0 end)
     out.aside:write(require("occlua").table(rows, shown):format())
   end
   for row in t:where(function(row) return outcome.mode == "use" and row.result end):rows() do
     out:say("result: %.15g", row.result)
   end
-  local kinds = require("occlua.tune.summary").failures(troubled, { "variant", "grid", "block" })
+  local kinds = require("occlua.results.summary").failures(troubled, { "variant", "grid", "block" })
   for _, kind in ipairs(table.move(kinds, 1, MOST_FAILURES, 1, {})) do
     out:say(
       "  %d %s, such as %s: %s",
@@ -125,16 +128,16 @@ function command.run(given, out)
     given.names and tables.map(given.names, bench.find) or suite, read_set(given.set), {}, {}
   for i, about in ipairs(chosen) do
     local settings =
-      tables.merge(tables.pick(given, { "mode", "block", "grid", "gpu", "kernels" }), { set = set, progress = true })
+      maps.merge(maps.pick(given, { "mode", "block", "grid", "gpu", "kernels" }), { set = set, progress = true })
     outcomes[i] = select(2, bench.run(about.name, settings))
     out.aside:write(i > 1 and "\n" or "")
     show(outcomes[i], out)
-    for _, name in ipairs(tables.keys(outcomes[i].files)) do
+    for _, name in ipairs(maps.keys(outcomes[i].files)) do
       files.make_folder(given.output)
-      files.write(files.join(given.output, name), outcomes[i].files[name])
-      out:say("Wrote %s", files.join(given.output, name))
+      files.write(paths.join(given.output, name), outcomes[i].files[name])
+      out:say("Wrote %s", paths.join(given.output, name))
     end
-    rows = tables.join(rows, outcomes[i].rows)
+    rows = lists.concat(rows, outcomes[i].rows)
   end
   local all = require("occlua.bench.modes").table(rows)
   if out.format ~= "table" then

@@ -1,7 +1,8 @@
 -- occlua calc
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local vocabulary = require "occlua.predict.vocabulary"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
+local vocabulary = require "occlua.vocabulary"
 
 local calc = {}
 
@@ -49,13 +50,13 @@ end
 ---@param given table
 ---@param out occlua.Output
 function calc.run(given, out)
-  local launch = tables.pick(given, vocabulary.names)
+  local launch = maps.pick(given, vocabulary.names)
   if given.kernel then
-    local reading = tables.join({ "device", "block", "dynamic_smem" }, require("occlua.compile.request").BUILD_KEYS)
-    local row = require("occlua.inspect.named").kernel(given.kernel, tables.pick(given, reading))
+    local reading = lists.concat({ "device", "block", "dynamic_smem" }, require("occlua.compile.request").BUILD_KEYS)
+    local row = require("occlua.inspect.named").kernel(given.kernel, maps.pick(given, reading))
     launch.kernel, launch.device, launch.block = row, launch.device or row.arch, launch.block or row.block
-    launch = tables.merge(tables.pick(row, { "registers", "static_smem", "barriers" }), launch)
-    launch.cluster = launch.cluster or require("occlua.values").shape(row.required_cluster)
+    launch = maps.merge(maps.pick(row, { "registers", "static_smem", "barriers" }), launch)
+    launch.cluster = launch.cluster or require("occlua.base.values").shape(row.required_cluster)
   end
   if given.html and (given.batch or given.format) then
     problem.usage "--html writes the calculator's page in place of a result, so it doesn't go with --batch or --format"
@@ -72,23 +73,23 @@ function calc.run(given, out)
     io.stdout:write(calculator.describe(launch))
     for _, graph in ipairs(calculator.graphs(launch)) do
       io.stdout:write "\n"
-      graph.rows:plot(tables.merge(graph.plot, { height = 9 }))
+      graph.rows:plot(maps.merge(graph.plot, { height = 9 }))
     end
     io.stdout:write "\n"
   else
-    local inputs = tables.merge({ registers = 0, static_smem = 0, dynamic_smem = 0, barriers = 1 }, launch)
+    local inputs = maps.merge({ registers = 0, static_smem = 0, dynamic_smem = 0, barriers = 1 }, launch)
     inputs.device, inputs.kernel = launch.device.name, launch.kernel and launch.kernel.name
     for key, value in pairs(inputs) do
-      inputs[key] = require("occlua.values").label(value)
+      inputs[key] = require("occlua.base.values").label(value)
     end
-    local names = tables.filter(vocabulary.names, function(name) return inputs[name] end)
+    local names = lists.filter(vocabulary.names, function(name) return inputs[name] end)
     local columns = require("occlua.native.engine").columns
     local result = require("occlua.predict.occupancy").occupancy(launch)
     -- JSON has the result as Lua gives it, and the columns of a row as well.
     local row = require("occlua.table").of_rows { result }[1]
     out:result(
-      tables.merge(inputs, row, out.format == "json" and result or nil),
-      tables.join(names, columns, out.format == "json" and { "limits", "allocated" } or nil)
+      maps.merge(inputs, row, out.format == "json" and result or nil),
+      lists.concat(names, columns, out.format == "json" and { "limits", "allocated" } or nil)
     )
   end
   out.aside:write(calculator.advice(launch))

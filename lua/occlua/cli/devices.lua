@@ -2,8 +2,12 @@
 local Table = require "occlua.table"
 local devices = require "occlua.devices"
 local fields = require "occlua.devices.fields"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
 
 local command = {}
 
@@ -30,7 +34,7 @@ local TITLES = { capability = "Compute capabilities", product = "Products", prof
 ---@param keys string[]
 ---@return table row with lists as text
 local function row_of(device, keys)
-  local row = tables.pick(device, keys)
+  local row = maps.pick(device, keys)
   for key, value in pairs(row) do
     row[key] = type(value) == "table" and table.concat(value, key:find "^max_" and "x" or " ") or value
   end
@@ -43,9 +47,9 @@ local function list(out)
   for _, kind in ipairs { "capability", "product", "profile", "gpu" } do
     local rows = tables.map(kind == "gpu" and gpus.list() or devices.list(kind), function(device)
       local row = row_of(device, out.format == "table" and SHOWN[kind] or fields.names)
-      return tables.merge(row, { kind = kind, device = kind == "gpu" and "gpu:" .. device.index or device.name })
+      return maps.merge(row, { kind = kind, device = kind == "gpu" and "gpu:" .. device.index or device.name })
     end)
-    all = tables.join(all, rows)
+    all = lists.concat(all, rows)
     if out.format == "table" and #rows > 0 then
       print(("%s\n%s"):format(TITLES[kind], Table.of_rows(rows, SHOWN[kind]):format()))
     elseif out.format == "table" and kind == "gpu" then
@@ -53,7 +57,7 @@ local function list(out)
     end
   end
   if out.format ~= "table" then
-    out:result(Table.of_rows(all, tables.join({ "kind", "device" }, fields.names)))
+    out:result(Table.of_rows(all, lists.concat({ "kind", "device" }, fields.names)))
   end
 end
 
@@ -63,9 +67,9 @@ function command.run(given, out)
   if not (given.name or given.export or given.output) then
     return list(out)
   end
-  local device, files = devices.resolve(given.name), require "occlua.files"
+  local device = devices.resolve(given.name)
   if given.export or given.output then
-    local extension = given.output and files.extension_of(given.output)
+    local extension = given.output and paths.extension_of(given.output)
     if out.format == "csv" or out.format == "md" or extension and extension ~= "lua" and extension ~= "json" then
       problem.usage "a profile is Lua or JSON: use --format json, or a file that ends in .lua or .json"
     end
@@ -81,7 +85,7 @@ function command.run(given, out)
       io.stdout:write(row[key] ~= nil and ("%-28s %s\n"):format(key, row[key]) or "")
     end
   else
-    out:result(out.format == "json" and tables.merge(device) or row_of(device, fields.names), fields.names)
+    out:result(out.format == "json" and maps.merge(device) or row_of(device, fields.names), fields.names)
   end
 end
 

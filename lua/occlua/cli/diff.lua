@@ -1,14 +1,15 @@
 -- occlua diff
 local inspect = require "occlua.cli.inspect"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local values = require "occlua.base.values"
 
 local command = {}
 
 local MOST_COMMENTED = 200 -- keeps a pull request's comment within its limit
 
-command.spec = tables.merge(
-  tables.join({
+command.spec = maps.merge(
+  lists.concat({
     { "old", "anything that inspect reads, or its saved JSON" },
     { "new", "the same" },
     {
@@ -38,7 +39,7 @@ command.spec = tables.merge(
 local function for_comment(changes)
   local rows = {}
   for row in changes:head(MOST_COMMENTED):rows() do
-    rows[#rows + 1] = tables.merge(row, { name = require("occlua.compile.names").brief(row.name) })
+    rows[#rows + 1] = maps.merge(row, { name = require("occlua.code.names").brief(row.name) })
   end
   return require("occlua.table").of_rows(rows, changes.look.columns)
 end
@@ -47,7 +48,7 @@ end
 ---@param out occlua.Output
 ---@return integer status
 function command.run(given, out)
-  local chosen = tables.merge(inspect.options(given), tables.pick(given, { "max_occupancy_loss", "max_spill_gain" }))
+  local chosen = maps.merge(inspect.options(given), maps.pick(given, { "max_occupancy_loss", "max_spill_gain" }))
   local changes, counts = require("occlua").diff(given.old, given.new, chosen)
   local verdict = counts.changed + counts.unchanged == 0 and "Nothing to compare"
     or counts.regressions == 0 and "No regression"

@@ -1,7 +1,8 @@
 -- occlua init
-local files = require "occlua.files"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local files = require "occlua.base.files"
+local maps = require "occlua.base.maps"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 
 local command = {}
 
@@ -20,14 +21,14 @@ command.spec = {
 ---@param out occlua.Output
 function command.run(given, out)
   local path = given.output or given.file:gsub("%.%w+$", "") .. ".lua"
-  if files.extension_of(given.file) == "lua" then
+  if paths.extension_of(given.file) == "lua" then
     problem.usage("%s is Lua; give the kernel's .cu file", given.file)
   elseif files.kind(path) then
     problem.usage("%s exists already; choose another name with -o", path)
   end
-  local chosen = tables.pick(given, tables.keys(require("occlua.compile.request").checks))
-  files.write(path, require("occlua").draft(chosen, files.folder_of(path)))
-  out:say("Wrote %s. Make its guesses yours, and then run: occlua tune %s", path, require("occlua.shell").quote(path))
+  local chosen = maps.pick(given, maps.keys(require("occlua.compile.request").checks))
+  files.write(path, require("occlua").draft(chosen, paths.folder_of(path)))
+  out:say("Wrote %s. Make its guesses yours, and then run: occlua tune %s", path, require("occlua.base.shell").quote(path))
 end
 
 return command

@@ -1,8 +1,9 @@
 -- The command line: a subcommand, a script, or the prompt.
-local files = require "occlua.files"
-local problem = require "occlua.problem"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local problem = require "occlua.base.problem"
 local script = require "occlua.cli.script"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local cli = {}
 
@@ -89,7 +90,7 @@ local function read_options(argv)
     elseif word == "-h" or word == "--help" then
       call.answer = print_help
     elseif word == "-v" or word == "--version" then
-      call.answer = function() print("occlua " .. require("occlua").version) end
+      call.answer = function() print("occlua " .. require "occlua.base.version") end
     else
       problem.usage("unknown option '%s'\nTry 'occlua --help'.", word)
     end
@@ -102,7 +103,7 @@ end
 ---@param words string[]
 ---@return integer? status
 local function run_named(name, words)
-  if tables.positions(cli.commands)[name] then
+  if lists.positions(cli.commands)[name] then
     local module = cli.module(name)
     return module.run(require("occlua.command").read(module.spec, words))
   elseif name == "help" then
@@ -118,7 +119,7 @@ local function dispatch(argv)
     collectgarbage "restart"
   end
   if argv[1] == "--worker" then
-    return require("occlua.worker.serve")(argv[2])
+    return require("occlua.process.serve")(argv[2])
   end
   local call = read_options(argv)
   if call.answer then

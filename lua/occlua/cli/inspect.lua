@@ -1,5 +1,6 @@
 -- occlua inspect
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 
 local command = {}
 
@@ -11,7 +12,7 @@ command.flags = {
     "--block",
     "threads of a block; by default a kernel's launch bound, or else its best block",
     value = "SHAPE",
-    check = require("occlua.values").shape,
+    check = require("occlua.base.values").shape,
   },
   "dynamic_smem",
   { "--device", "only the code that this device runs, with the occupancy there" },
@@ -21,8 +22,8 @@ command.flags = {
   "html",
 }
 
-command.spec = tables.merge(
-  tables.join({
+command.spec = maps.merge(
+  lists.concat({
     {
       "files",
       "programs, libraries, objects, cubins, fatbins, sources or build logs; - or none is standard input",
@@ -41,7 +42,7 @@ command.spec = tables.merge(
 ---@param given table from the command line
 ---@return table options for occ.inspect
 function command.options(given)
-  local chosen = tables.pick(given, tables.keys(require("occlua.inspect").checks))
+  local chosen = maps.pick(given, maps.keys(require("occlua.inspect").checks))
   chosen.arch = given.arch and {}
   for arch in table.concat(given.arch or {}, ","):gmatch "[^,;]+" do
     table.insert(chosen.arch, arch)
@@ -53,18 +54,18 @@ end
 ---@param out occlua.Output
 function command.run(given, out)
   if not given.files and require("occlua.native.terminal").width(0) then
-    require("occlua.problem").usage "inspect needs a file, or a build log on standard input"
+    require("occlua.base.problem").usage "inspect needs a file, or a build log on standard input"
   end
   collectgarbage("incremental", 500) -- nearly all that is read stays in use
   local t = require("occlua").inspect(given.files or "-", command.options(given))
   if given.sort then
     local column, direction = given.sort:match "^([^:]*):?(.*)$"
     column = column:gsub("%-", "_")
-    if not tables.positions(t.columns)[column] then
-      require("occlua.problem").usage(
+    if not lists.positions(t.columns)[column] then
+      require("occlua.base.problem").usage(
         "--sort: no column '%s'%s",
         column,
-        require("occlua.suggest").hint(column, t.columns)
+        require("occlua.base.suggest").hint(column, t.columns)
       )
     end
     t = t:sort(column, direction ~= "" and direction or nil)

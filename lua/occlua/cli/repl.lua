@@ -1,5 +1,7 @@
 -- The prompt.
 local host = require "occlua.native.host"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local script = require "occlua.cli.script"
 local terminal = require "occlua.native.terminal"
 
@@ -45,9 +47,9 @@ local function show(value, depth)
   if type(value) ~= "table" or getmetatable(value) or depth > 2 then
     return depth > 0 and type(value) == "string" and ("%q"):format(value) or tostring(value)
   end
-  local tables, fields = require "occlua.tables", {}
-  local is_list = tables.is_list(value)
-  for i, key in ipairs(tables.keys(value)) do
+  local fields = {}
+  local is_list = lists.is_list(value)
+  for i, key in ipairs(maps.keys(value)) do
     fields[i] = i > 50 and "..." or (is_list and "" or tostring(key) .. " = ") .. show(value[key], depth + 1)
     if i > 50 then
       break

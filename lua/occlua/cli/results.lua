@@ -1,5 +1,5 @@
 -- occlua results
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local command = {}
 
@@ -23,7 +23,7 @@ function command.run(given, out)
   local occ = require "occlua"
   local t, about = occ.load(given.file, { all = given.all })
   if not about then
-    require("occlua.problem").raise("%s is no store, T4 file or Kernel Tuner cache", given.file)
+    require("occlua.base.problem").raise("%s is no store, T4 file or Kernel Tuner cache", given.file)
   end
   if out.format ~= "table" then
     out:result(t)

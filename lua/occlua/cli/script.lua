@@ -1,9 +1,12 @@
 -- Finds and runs the user's Lua, and words its errors.
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local host = require "occlua.native.host"
-local problem = require "occlua.problem"
+local lists = require "occlua.base.lists"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local scripts = require "occlua.base.scripts"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local script = {}
 
@@ -40,7 +43,7 @@ function script.find(name, commands)
     end
   end
   return problem.usage("%s is no command, file or bundled script%s", name,
-    require("occlua.suggest").hint(name, tables.join(commands, script.bundled()))) --[[@as string]]
+    require("occlua.base.suggest").hint(name, lists.concat(commands, script.bundled()))) --[[@as string]]
 end
 
 ---@param code string
@@ -58,9 +61,9 @@ end
 ---@param path string "-" is standard input
 ---@param words string[]
 function script.run(path, words)
-  local code = files.read_lua(path)
-  if path ~= "-" and not files.bundled(path) then
-    files.add_neighbours(files.folder_of(system.realpath(path) or path))
+  local code = scripts.read(path)
+  if path ~= "-" and not paths.bundled(path) then
+    scripts.add_module_folder(paths.folder_of(system.realpath(path) or path))
   end
   local returned = script.run_text(code, path == "-" and "=stdin" or "@" .. path, words)
   if type(returned) == "table" and rawget(returned, "over") then

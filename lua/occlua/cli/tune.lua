@@ -1,7 +1,8 @@
 -- occlua tune
 local checks = require("occlua.tune.options").checks
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local values = require "occlua.base.values"
 
 local command = {}
 
@@ -47,19 +48,19 @@ command.spec = {
 ---@return integer status
 function command.run(given, out)
   local occ = require "occlua"
-  local changes = tables.pick(given, tables.join({ "kernel" }, require("occlua.compile.request").BUILD_KEYS))
+  local changes = maps.pick(given, lists.concat({ "kernel" }, require("occlua.compile.request").BUILD_KEYS))
   if given.plan:find "%.csv$" or given.plan:find "%.json$" then
-    require("occlua.problem").usage(
+    require("occlua.base.problem").usage(
       '%s is no plan; to search its rows, write one: return { replay = "%s" }',
       given.plan,
       given.plan
     )
   end
   if given.plan:find "%.cuh?$" then
-    require("occlua.problem").note("a source has nothing to tune; 'occlua init %s' writes a plan for it", given.plan)
+    require("occlua.base.problem").note("a source has nothing to tune; 'occlua init %s' writes a plan for it", given.plan)
   end
   local plan = occ.plan(given.plan, changes)
-  local chosen = tables.merge(tables.pick(given, tables.keys(checks)), { progress = true })
+  local chosen = maps.merge(maps.pick(given, maps.keys(checks)), { progress = true })
   chosen.changes = chosen.slurm and changes -- its tasks read the file for themselves
   local t, about = occ.tune(chosen.slurm and given.plan or plan, chosen)
   if about.pending then
@@ -79,7 +80,7 @@ function command.run(given, out)
   end))
   if given.html then
     occ.report
-      .tune(t, tables.merge({ kernel = type(plan.kernel) == "string" and plan.kernel or plan.file }, about))
+      .tune(t, maps.merge({ kernel = type(plan.kernel) == "string" and plan.kernel or plan.file }, about))
       :save(given.html)
   end
   if given.emit then

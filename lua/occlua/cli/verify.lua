@@ -1,6 +1,6 @@
 -- occlua verify
-local text = require "occlua.report.text"
-local values = require "occlua.values"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
 
 local verify = {}
 

@@ -1,9 +1,11 @@
 -- The flags of a command line. The standard ones are the words of the vocabulary, checked as they are in Lua.
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local flags = {}
 
@@ -77,7 +79,7 @@ function flags.of(spec)
           or problem.raise(
             "occ.command: no standard flag '%s'%s",
             flag,
-            require("occlua.suggest").hint(flag, tables.keys(tables.merge(STANDARD, GROUPS)))
+            require("occlua.base.suggest").hint(flag, maps.keys(maps.merge(STANDARD, GROUPS)))
           )
       end
       flag = options.read("occ.command", FLAG_CHECKS, flag, { 1 })
@@ -107,7 +109,7 @@ function flags.usage(spec)
     local form = ({ ["?"] = "[%s]", ["*"] = "[%s...]", ["+"] = "%s..." })[flag.count] or "%s"
     return not flag[1]:find "^%-" and form:format(flags.value_name(flag))
   end)
-  return table.concat(tables.join({ spec.name, "[options]" }, words), " ")
+  return table.concat(lists.concat({ spec.name, "[options]" }, words), " ")
 end
 
 return flags

@@ -1,11 +1,13 @@
 -- occ.command: reads the command line of a script or a subcommand.
 local argparse = require "argparse"
 local known = require "occlua.command.flags"
-local options = require "occlua.options"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local output = require "occlua.command.output"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local command = {}
 
@@ -80,9 +82,9 @@ end
 ---@return occlua.Output
 function command.read(spec, words)
   options.value("occ.command: name", values.word, options.value("occ.command", values.table, spec).name)
-  local listed = tables.join(options.value("occ.command: words", values.table, words or arg))
+  local listed = lists.concat(options.value("occ.command: words", values.table, words or arg))
   words = options.value("occ.command: words", values.list_of(values.string), listed)
-  options.read("occ.command", TEXTS, tables.pick(spec, tables.keys(TEXTS)))
+  options.read("occ.command", TEXTS, maps.pick(spec, maps.keys(TEXTS)))
   local flags = known.of(spec)
   local ok, parsed = parser_for(spec, flags):pparse(attach_values(words --[[@as table]], flags))
   if not ok then

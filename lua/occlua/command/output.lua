@@ -1,8 +1,10 @@
 -- Where a command's result, remarks and files go.
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local files = require "occlua.base.files"
+local maps = require "occlua.base.maps"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 local terminal = require "occlua.native.terminal"
-local text = require "occlua.report.text"
+local text = require "occlua.base.text"
 
 local output = {}
 
@@ -18,7 +20,7 @@ Output.__index = Output
 function Output:result(result, keys)
   local Table = require "occlua.table"
   if not Table.is_table(result) and self.format == "json" then
-    io.stdout:write(require("occlua.json").encode(result, keys), "\n")
+    io.stdout:write(require("occlua.base.json").encode(result, keys), "\n")
   else
     local t = Table.is_table(result) and result or Table.of_rows({ result }, keys)
     t:check_size "the output"
@@ -42,16 +44,15 @@ local OUTPUTS = { html = { "^%s*<", "^html?$" }, emit = { "^/%* Written by occlu
 ---@param key string
 ---@param path string
 local function check_output(key, path)
-  local files = require "occlua.files"
   local start = files.kind(path) == "file" and files.head(path) or ""
-  if files.kind(files.folder_of(path)) ~= "folder" or files.kind(path) == "folder" then
+  if files.kind(paths.folder_of(path)) ~= "folder" or files.kind(path) == "folder" then
     problem.usage(
       "--%s: can't write %s: %s",
       key,
       path,
       files.kind(path) and "it is a folder" or "its folder doesn't exist"
     )
-  elseif start ~= "" and not start:find(OUTPUTS[key][1]) and not files.extension_of(path):find(OUTPUTS[key][2]) then
+  elseif start ~= "" and not start:find(OUTPUTS[key][1]) and not paths.extension_of(path):find(OUTPUTS[key][2]) then
     problem.usage("--%s: %s is a file of another kind, and isn't overwritten; choose another name", key, path)
   end
 end
@@ -67,7 +68,7 @@ function output.new(given)
       check_output(key, given[key])
     end
   end
-  if next(tables.pick(given, WRITING)) then
+  if next(maps.pick(given, WRITING)) then
     require("occlua.native.host").outlast_pipes()
   end
   local format = given.format or "table"

@@ -1,9 +1,12 @@
 -- One run of NVRTC or nvcc. Each gives a cubin, or none, and the compiler's log.
-local files = require "occlua.files"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local paths = require "occlua.base.paths"
 local rtc = require "occlua.native.rtc"
-local shell = require "occlua.shell"
+local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 local toolkit = require "occlua.compile.toolkit"
 local wrapper = require "occlua.compile.wrapper"
 
@@ -23,7 +26,7 @@ local SOURCE_NAME = "source.cu"
 ---@param request occlua.Request
 ---@return string[]
 local function own_folders(request)
-  return tables.filter(request.include, function(folder) return not files.bundled(folder) end)
+  return lists.filter(request.include, function(folder) return not paths.bundled(folder) end)
 end
 
 ---The bundled headers that the source includes, and the source itself if it is in no file.
@@ -33,13 +36,13 @@ end
 local function unfiled(attempt)
   local request, texts = attempt.request, {}
   for path, text in pairs(attempt.sources.texts) do
-    texts[files.name_of(path)] = files.bundled(path) and text or nil
+    texts[paths.name_of(path)] = paths.bundled(path) and text or nil
   end
   if request.source then
     texts[SOURCE_NAME] = request.source
   end
   local file = request.file or SOURCE_NAME
-  return texts, (request.source or files.bundled(file)) and files.name_of(file) or system.realpath(file) or file
+  return texts, (request.source or paths.bundled(file)) and paths.name_of(file) or system.realpath(file) or file
 end
 
 ---@param log string
@@ -55,23 +58,23 @@ function backends.nvrtc(attempt)
   -- A hit in NVRTC's own cache prints no log, and so no spills.
   options[#options + 1] = version >= 12.9 and "--no-cache" or nil
   options[#options + 1] = request.max_registers and "--maxrregcount=" .. request.max_registers
-  for _, name in ipairs(tables.keys(request.defines)) do
+  for _, name in ipairs(maps.keys(request.defines)) do
     options[#options + 1] = ("-D%s=%s"):format(name, request.defines[name])
   end
-  for _, folder in ipairs(tables.join(own_folders(request), toolkit.includes())) do
+  for _, folder in ipairs(lists.concat(own_folders(request), toolkit.includes())) do
     options[#options + 1] = "-I" .. folder
   end
   local texts, main = unfiled(attempt)
   local unmarked = version < 13 and attempt.sources.main:match "^\u{feff}(.*)" -- it refuses a byte-order mark
   if unmarked then
-    texts[main], options[#options + 1] = unmarked, "-I" .. files.folder_of(main)
+    texts[main], options[#options + 1] = unmarked, "-I" .. paths.folder_of(main)
   end
   local unit, headers =
-    wrapper.unit(main, attempt.kernels, request.min_blocks, attempt.max_threads), tables.keys(texts)
+    wrapper.unit(main, attempt.kernels, request.min_blocks, attempt.max_threads), maps.keys(texts)
   local output = rtc.compile(
     unit.text,
     wrapper.NAME,
-    tables.join(options, request.flags),
+    lists.concat(options, request.flags),
     headers,
     tables.map(headers, function(name) return texts[name] end),
     unit.expressions
@@ -90,7 +93,7 @@ local function write_unit(attempt, folder)
   local request, lines = attempt.request, {}
   local texts, main = unfiled(attempt)
   local arguments = { folder .. "/occlua_unit.cu" }
-  for _, name in ipairs(tables.keys(request.defines)) do
+  for _, name in ipairs(maps.keys(request.defines)) do
     local flag = ("-D%s=%s"):format(name, request.defines[name])
     if (name == "NDEBUG" or name:find "^_") and flag:find "^[%w_=.-]+$" then
       arguments[#arguments + 1] = flag -- these steer the headers that nvcc includes before any of ours
@@ -136,10 +139,10 @@ function backends.nvcc(attempt)
   end
   local flags = {}
   for _, flag in ipairs(request.flags) do -- "-Xptxas -O1" is two arguments
-    flags = tables.join(flags, flag:find "^%-%-?[%w-]+ " and shell.split(flag) or { flag })
+    flags = lists.concat(flags, flag:find "^%-%-?[%w-]+ " and shell.split(flag) or { flag })
   end
   local status, log = shell.run(
-    tables.join(
+    lists.concat(
       { attempt.compiler.path, "-cubin", "-arch=" .. arch, "-Xptxas=-v", "-o", output },
       { request.max_registers and "-maxrregcount=" .. request.max_registers },
       flags,

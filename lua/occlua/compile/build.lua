@@ -2,12 +2,13 @@
 local backends = require "occlua.compile.backends"
 local binary = require "occlua.native.binary"
 local explain = require "occlua.compile.explain"
-local log_reader = require "occlua.inspect.log"
-local names = require "occlua.compile.names"
-local pack = require "occlua.pack"
+local log_reader = require "occlua.code.log"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local pack = require "occlua.base.pack"
 local prebuilt = require "occlua.compile.prebuilt"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
 local toolkit = require "occlua.compile.toolkit"
 local wrapper = require "occlua.compile.wrapper"
 
@@ -121,7 +122,7 @@ local function compile(attempt)
   local image, log = backend(attempt)
   local refusal = not image and #attempt.kernels > 0 and explain.blames_name(log) and log or nil
   if refusal then -- it may be a symbol, or leave out a namespace or the arguments of the only instance
-    image, log = backend(tables.merge(attempt, { kernels = {} }))
+    image, log = backend(maps.merge(attempt, { kernels = {} }))
   end
   if not image then
     return nil, log
@@ -134,7 +135,7 @@ local function compile(attempt)
   end
   local only = not code.problem and not request.every and request.kind == "source" and code.kernels[1]
   if only and #attempt.kernels == 0 and not only.parameter_types then
-    return compile(tables.merge(attempt, { kernels = { only.name } })) or code, log
+    return compile(maps.merge(attempt, { kernels = { only.name } })) or code, log
   end
   return code, log
 end
@@ -146,12 +147,12 @@ end
 local function compile_bounded(attempt)
   local code, log = compile(attempt)
   if not code and attempt.request.min_blocks and log:find "launch_bounds" then
-    local request = tables.merge(attempt.request)
+    local request = maps.merge(attempt.request)
     request.min_blocks = nil
-    local plain = compile(tables.merge(attempt, { request = request }))
+    local plain = compile(maps.merge(attempt, { request = request }))
     local bound = plain and not plain.problem and plain.kernels[1].max_threads
     if bound then
-      return compile(tables.merge(attempt, { max_threads = bound }))
+      return compile(maps.merge(attempt, { max_threads = bound }))
     end
   end
   return code, log

@@ -1,12 +1,14 @@
 -- Compiled code, kept in memory and on disk. The disk is only a help: whatever goes wrong there costs a compile.
 local digest = require "occlua.native.digest"
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local host = require "occlua.native.host"
-local pack = require "occlua.pack"
-local problem = require "occlua.problem"
+local maps = require "occlua.base.maps"
+local pack = require "occlua.base.pack"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 local sources = require "occlua.compile.sources"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 local toolkit = require "occlua.compile.toolkit"
 
 local cache = {}
@@ -34,7 +36,7 @@ function cache.key(request, found)
   own_code = own_code or pack.key(tables.map(host.list(), function(path)
     return (path:find "^lua/occlua/compile/" or path == "lua/occlua/init.lua") and host.read(path)
   end))
-  local system_headers = tables.map(tables.keys(found.stamps), function(path)
+  local system_headers = tables.map(maps.keys(found.stamps), function(path)
     return not found.texts[path] and found.stamps[path]
   end)
   return pack.key { own_code, request.kind ~= "cubin" and toolkit.identity(), request, found.key, system_headers }
@@ -100,7 +102,7 @@ end
 ---@param bytes string
 ---@return string? problem
 function cache.write(path, bytes)
-  local _, wrong = files.make_folder(files.folder_of(path))
+  local _, wrong = files.make_folder(paths.folder_of(path))
   -- A digest finds a file that a crash cut short, so nothing waits for the disk.
   wrong = wrong or select(2, problem.try(files.write, path, bytes, true))
   return wrong and (wrong:gsub(".*: ", ""))
@@ -120,7 +122,7 @@ function cache.put(key, found, code)
   remember(key, code)
   local path, share = path_of(key)
   if path then
-    local bytes, folder = pack.encode(code), files.folder_of(path)
+    local bytes, folder = pack.encode(code), paths.folder_of(path)
     local wrong = cache.write(path, digest.sha256(bytes) .. bytes)
     room[folder] = (room[folder] or 0) - #bytes - DIGEST_SIZE
     if wrong then

@@ -1,10 +1,12 @@
 -- A file's flags from compile_commands.json. Only what shapes device code is taken.
-local files = require "occlua.files"
-local json = require "occlua.json"
-local problem = require "occlua.problem"
-local shell = require "occlua.shell"
+local files = require "occlua.base.files"
+local json = require "occlua.base.json"
+local lists = require "occlua.base.lists"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local database = {}
 
@@ -27,7 +29,7 @@ for meaning, flags in pairs {
   end
 end
 
-local SWITCHES = tables.positions(shell.split [[
+local SWITCHES = lists.positions(shell.split [[
   -use_fast_math --use_fast_math -G --device-debug -lineinfo --generate-line-info -restrict --restrict
   -expt-relaxed-constexpr --expt-relaxed-constexpr -expt-extended-lambda --expt-extended-lambda -extended-lambda
   --extended-lambda -extra-device-vectorization --extra-device-vectorization -rdc=true --relocatable-device-code=true
@@ -60,11 +62,11 @@ local function read_words(words, folder, found, depth)
     end
     local meaning = MEANINGS[flag]
     if meaning == "folder" then
-      table.insert(found.include, files.join(folder, value))
+      table.insert(found.include, paths.join(folder, value))
     elseif meaning == "define" then
       found.defines[value:match "^[^=]*"] = value:match "=(.*)" or "1"
     elseif meaning == "options" and depth < 8 then
-      read_words(shell.split(files.read_text(files.join(folder, value))), folder, found, depth + 1)
+      read_words(shell.split(files.read_text(paths.join(folder, value))), folder, found, depth + 1)
     elseif meaning == "cap" then
       found.max_registers = math.tointeger(tonumber(value) or 0)
     elseif meaning == "target" then
@@ -90,17 +92,17 @@ end
 ---@param file string?
 ---@return occlua.BuiltOptions
 function database.options(path, file)
-  path = files.kind(path) == "folder" and files.join(path, "compile_commands.json") or path
+  path = files.kind(path) == "folder" and paths.join(path, "compile_commands.json") or path
   if not files.kind(path) then
     problem.raise("there is no %s; CMake writes it when given -DCMAKE_EXPORT_COMPILE_COMMANDS=ON", path)
   end
   local wanted = system.realpath(file or problem.raise "compile_commands needs a file, not a source")
   for _, entry in ipairs((json.decode(files.read_text(path), path))) do
     local folder = type(entry) == "table" and type(entry.file) == "string" and tostring(entry.directory or ".")
-    folder = folder and files.join(files.folder_of(path), folder)
-    if folder and wanted and system.realpath(files.join(folder, entry.file)) == wanted then
+    folder = folder and paths.join(paths.folder_of(path), folder)
+    if folder and wanted and system.realpath(paths.join(folder, entry.file)) == wanted then
       local found = { defines = {}, include = {}, flags = {}, architectures = {}, compiler = "nvcc" }
-      local listed = tables.is_list(entry.arguments) and tables.map(entry.arguments, tostring)
+      local listed = lists.is_list(entry.arguments) and tables.map(entry.arguments, tostring)
       read_words(listed or shell.split(tostring(entry.command)), folder, found, 0)
       return found
     end

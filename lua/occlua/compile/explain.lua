@@ -1,10 +1,12 @@
 -- A failed compile in words.
-local files = require "occlua.files"
-local names = require "occlua.compile.names"
-local problem = require "occlua.problem"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local problem = require "occlua.base.problem"
 local sources = require "occlua.compile.sources"
-local suggest = require "occlua.suggest"
-local tables = require "occlua.tables"
+local suggest = require "occlua.base.suggest"
+local tables = require "occlua.base.tables"
 local wrapper = require "occlua.compile.wrapper"
 
 local explain = {}
@@ -30,7 +32,7 @@ end
 ---@param log string
 ---@return string
 function explain.first_error(log)
-  return tables.filter(lines_of(log), is_error)[1] or log:match "[^\n]*"
+  return lists.filter(lines_of(log), is_error)[1] or log:match "[^\n]*"
 end
 
 ---@param log string
@@ -69,7 +71,7 @@ local SHORTAGES = {
 ---@param words string a failure
 ---@return boolean whether the compiler ran out of disk or memory
 function explain.blames_machine(words)
-  return #tables.filter(SHORTAGES, function(pattern) return words:find(pattern) end) > 0
+  return #lists.filter(SHORTAGES, function(pattern) return words:find(pattern) end) > 0
 end
 
 ---@param request occlua.Request
@@ -89,7 +91,7 @@ local function blame_define(request, found, log)
   end
   -- nvcc quotes the line after its macros were replaced.
   excerpt = table.concat(lines, "\n", math.min(math.max(1, line - 2), #lines + 1), math.min(line, #lines)) .. excerpt
-  for _, name in ipairs(tables.keys(request.defines)) do
+  for _, name in ipairs(maps.keys(request.defines)) do
     if sources.mentions(excerpt, name:match "[%w_]+") then
       return (
         "\nThe define %s also replaces that word in the header %s. Rename it (to MY_%s, say), or pass it as "
@@ -104,7 +106,7 @@ end
 ---@param log string
 ---@return string hint about a file's encoding, or a macro that the build would define
 local function advise(found, log)
-  for _, path in ipairs(tables.keys(found.texts)) do
+  for _, path in ipairs(maps.keys(found.texts)) do
     if found.texts[path]:find "^\xff\xfe" or found.texts[path]:find "^\xfe\xff" then
       return ("\n%s is UTF-16, which the compiler can't read; save it as UTF-8."):format(path)
     end
@@ -166,7 +168,7 @@ local function listing(kernels, templates)
   end
   table.sort(lines)
   lines = #lines > MOST_KERNELS and one_for_each_template(lines) or lines
-  for _, name in ipairs(tables.keys(templates)) do
+  for _, name in ipairs(maps.keys(templates)) do
     lines[#lines + 1] = ("\n   %s<...> (a template: give its arguments, for %s)"):format(name, templates[name])
   end
   local rest = #lines > MOST_KERNELS and ("\n   ... and %d more"):format(#lines - MOST_KERNELS) or ""

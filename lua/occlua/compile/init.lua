@@ -3,12 +3,12 @@ local build = require "occlua.compile.build"
 local cache = require "occlua.compile.cache"
 local devices = require "occlua.devices"
 local explain = require "occlua.compile.explain"
-local files = require "occlua.files"
 local kernel = require "occlua.compile.kernel"
-local names = require "occlua.compile.names"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local names = require "occlua.code.names"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
+local scripts = require "occlua.base.scripts"
 local sources = require "occlua.compile.sources"
 local toolkit = require "occlua.compile.toolkit"
 
@@ -32,7 +32,7 @@ function compile.review(request, found, code)
     problem.note(
       "compiling %s with nvcc, as NVRTC refused it (%s)",
       request.file or "the source",
-      require("occlua.report.text").clip(code.fallback:gsub("^.-error: ", ""):gsub("%. .*", ""), 80)
+      require("occlua.base.text").clip(code.fallback:gsub("^.-error: ", ""):gsub("%. .*", ""), 80)
     )
   end
   if code.problem then
@@ -77,7 +77,7 @@ end
 ---@return occlua.Kernel
 function compile.compile(given)
   local checked = options.read("occ.compile", requests.checks, given)
-  local request = problem.within("occ.compile", requests.new, checked, { ".", files.script_folder() }, "")
+  local request = problem.within("occ.compile", requests.new, checked, { ".", scripts.folder() }, "")
   if request.kind ~= "cubin" or checked.device or require("occlua.gpu").count() > 0 then
     request.arch = requests.arch_of(devices.resolve(checked.device))
   end

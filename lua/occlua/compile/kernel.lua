@@ -1,7 +1,7 @@
 -- A compiled kernel: its facts as fields, and methods that run it.
-local names = require "occlua.compile.names"
-local options = require "occlua.options"
-local tables = require "occlua.tables"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local options = require "occlua.base.options"
 
 local kernel = {}
 
@@ -62,11 +62,11 @@ end
 function kernel.new(code, index)
   -- Its own copy of the code is loaded apart from any other, with variables of its own.
   return setmetatable(
-    tables.merge(
+    maps.merge(
       code.kernels[index],
       {
         short_name = names.brief(code.kernels[index].name),
-        code = tables.merge(code),
+        code = maps.merge(code),
         compiler = code.compiler,
         log = code.log,
       }

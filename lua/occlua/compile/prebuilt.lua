@@ -1,10 +1,12 @@
 -- Code that was compiled elsewhere: the cubin to take from a binary, and what PTX says of its parameters.
-local archs = require "occlua.inspect.archs"
-local binary = require "occlua.inspect.binary"
-local names = require "occlua.compile.names"
+local archs = require "occlua.code.archs"
+local binary = require "occlua.code.binary"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
 local native = require "occlua.native.survey"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
 
 local prebuilt = {}
 
@@ -15,34 +17,34 @@ local prebuilt = {}
 function prebuilt.cubin(request, bytes)
   local path = request.file or "the source"
   local found = binary.read(path, bytes, request.arch ~= "" and archs.runnable(request.arch) or nil)
-  local lists = found.lists
+  local vectors = found.lists
   ---@type table[]
   local candidates = {}
   if found.count == 0 then
     problem.raise("%s %s", path, found.why)
   end
   for row = 1, found.count do
-    local fit = request.arch == "" and 0 or archs.fit(lists.arch[row], request.arch)
+    local fit = request.arch == "" and 0 or archs.fit(vectors.arch[row], request.arch)
     candidates[#candidates + 1] = fit
         and {
-          name = lists.name[row],
-          symbol = lists.symbol[row],
-          code = lists.code[row],
-          arch = lists.arch[row],
+          name = vectors.name[row],
+          symbol = vectors.symbol[row],
+          code = vectors.code[row],
+          arch = vectors.arch[row],
           fit = fit,
         }
       or nil
   end
   if #candidates == 0 then
-    problem.raise("%s was compiled for %s, which %s can't run", path, lists.arch[1], request.arch)
+    problem.raise("%s was compiled for %s, which %s can't run", path, vectors.arch[1], request.arch)
   end
   local wanted, symbols = request.kernels[1], {}
-  local exact = tables.filter(candidates, function(kernel) return kernel.symbol == wanted end)
+  local exact = lists.filter(candidates, function(kernel) return kernel.symbol == wanted end)
   local matches = #exact > 0 and exact or wanted and names.match(wanted, candidates) or candidates
   for _, kernel in ipairs(matches) do
     symbols[kernel.symbol] = true
   end
-  if #tables.keys(symbols) ~= 1 then
+  if #maps.keys(symbols) ~= 1 then
     symbols = {}
     problem.raise(
       "%s",

@@ -1,8 +1,11 @@
 -- From the options of occ.compile to a request: plain data that says all that a compile depends on.
-local files = require "occlua.files"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local request = {}
 
@@ -133,10 +136,10 @@ function request.new(given, folders, arch)
     or {}
   local include = tables.map(given.include --[[@as table]] or {}, function(folder)
     local path = locate(folder)
-    return (files.bundled(path) or files.kind(path) == "folder") and path
+    return (paths.bundled(path) or files.kind(path) == "folder") and path
       or problem.warn("the include folder %s doesn't exist", folder)
   end)
-  local flags, cap = without_cap(tables.join(built.flags, given.flags --[[@as table]]))
+  local flags, cap = without_cap(lists.concat(built.flags, given.flags --[[@as table]]))
   local start = given.source or files.head(file --[[@as string]])
   local kind = request.kind_of(start)
   if kind == "source" and start:find("\0\0\0\0", 1, true) then
@@ -148,11 +151,11 @@ function request.new(given, folders, arch)
     source = given.source,
     kernels = { given.kernel },
     arch = arch,
-    defines = tables.merge(built.defines, given.defines --[[@as table]]),
-    include = tables.join(
+    defines = maps.merge(built.defines, given.defines --[[@as table]]),
+    include = lists.concat(
       include,
       built.include,
-      not file and tables.filter(folders, function(folder) return not files.bundled(folder) end) or nil
+      not file and lists.filter(folders, function(folder) return not paths.bundled(folder) end) or nil
     ),
     flags = flags,
     max_registers = given.max_registers ~= 0 and (given.max_registers or cap or built.max_registers) or nil,

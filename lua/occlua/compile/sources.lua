@@ -1,10 +1,11 @@
 -- The text that a compile reads: the file, and the headers that it may include from the user's
 -- folders. Conditions are ignored, so this can hold too much but not too little.
-local files = require "occlua.files"
-local pack = require "occlua.pack"
-local problem = require "occlua.problem"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local pack = require "occlua.base.pack"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
 local toolkit = require "occlua.compile.toolkit"
 
 local sources = {}
@@ -94,17 +95,17 @@ function sources.read(request)
   local main = request.source or files.read(path)
   local found = { texts = { [path] = main }, stamps = stamps, main = main, complete = true, tested = {}, fixed = {} }
   local standing = (os.getenv "NVCC_PREPEND_FLAGS" or "") .. " " .. (os.getenv "NVCC_APPEND_FLAGS" or "")
-  local flags = tables.join(request.flags, require("occlua.shell").split(standing))
-  local folders = tables.join(request.include, flag_values(flags, FOLDER_FLAGS))
+  local flags = lists.concat(request.flags, require("occlua.base.shell").split(standing))
+  local folders = lists.concat(request.include, flag_values(flags, FOLDER_FLAGS))
   for folder in ((os.getenv "CPATH" or "") .. ":" .. (os.getenv "CPLUS_INCLUDE_PATH" or "")):gmatch "[^:]+" do
     folders[#folders + 1] = folder
   end
   local queue, order, seen = { path }, { { "", main } }, {}
   local function include(name, beside)
-    local header = files.locate(name, tables.join({ beside }, folders, { "occlua:kernels" }))
+    local header = files.locate(name, lists.concat({ beside }, folders, { "occlua:kernels" }))
     local identity = system.realpath(header) or header
     if files.kind(header) ~= "file" then
-      header = files.locate(name, tables.join(toolkit.includes(), { "/usr/local/include", "/usr/include" }))
+      header = files.locate(name, lists.concat(toolkit.includes(), { "/usr/local/include", "/usr/include" }))
       stamps[header] = stamp_of(header)
     elseif not seen[identity] then
       seen[identity], stamps[header] = true, stamp_of(header)
@@ -116,7 +117,7 @@ function sources.read(request)
     include(name, ".")
   end
   for _, next_path in ipairs(request.kind == "source" and queue or {}) do
-    scan(found, next_path, function(name, quoted) include(name, quoted and files.folder_of(next_path) or nil) end)
+    scan(found, next_path, function(name, quoted) include(name, quoted and paths.folder_of(next_path) or nil) end)
   end
   for name in pairs(found.tested) do
     found.fixed[name] = nil
@@ -129,7 +130,7 @@ end
 function sources.reader()
   local scanned = {}
   return function(request)
-    local name = table.concat(tables.join({ request.file or request.source }, request.include, request.flags), "\0")
+    local name = table.concat(lists.concat({ request.file or request.source }, request.include, request.flags), "\0")
     scanned[name] = scanned[name] or sources.read(request)
     return scanned[name]
   end

@@ -1,9 +1,11 @@
 -- Finds the CUDA toolkit's compilers and headers, on first use.
-local files = require "occlua.files"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local paths = require "occlua.base.paths"
 local rtc = require "occlua.native.rtc"
-local shell = require "occlua.shell"
+local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local toolkit = {}
 
@@ -34,8 +36,8 @@ local function chosen_root() return (os.getenv "CUDA_HOME" or ""):match ".+" end
 
 ---@return string? folder the toolkit that `make` fetched, in the build or under the prefix
 local function own_root()
-  local home = files.folder_of(system.realpath "/proc/self/exe" or "/")
-  local root = files.locate("cuda", { home, files.folder_of(home) .. "/lib/occlua" })
+  local home = paths.folder_of(system.realpath "/proc/self/exe" or "/")
+  local root = files.locate("cuda", { home, paths.folder_of(home) .. "/lib/occlua" })
   return files.kind(root) == "folder" and root or nil
 end
 
@@ -48,12 +50,12 @@ local roots = once(function()
   local candidates = {
     own_root() or "",
     os.getenv "CUDA_PATH" or "",
-    nvcc and files.folder_of(files.folder_of(system.realpath(nvcc) or nvcc)) or "",
+    nvcc and paths.folder_of(paths.folder_of(system.realpath(nvcc) or nvcc)) or "",
     "/usr/local/cuda",
     "/opt/cuda",
     os.getenv "CONDA_PREFIX" or "",
   }
-  return tables.filter(candidates, function(root) return root ~= "" end)
+  return lists.filter(candidates, function(root) return root ~= "" end)
 end)
 
 ---@param root string
@@ -76,15 +78,15 @@ local LIBRARIES = { "libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12" }
 
 ---@type fun(): occlua.Compiler?
 toolkit.nvrtc = once(function()
-  local paths = {}
+  local candidates = {}
   for _, root in ipairs(roots()) do
     for _, folder in ipairs(folders_in(root, { "lib64", "lib" })) do
       for _, name in ipairs(LIBRARIES) do
-        paths[#paths + 1] = files.kind(folder .. "/" .. name) and folder .. "/" .. name or nil
+        candidates[#candidates + 1] = files.kind(folder .. "/" .. name) and folder .. "/" .. name or nil
       end
     end
   end
-  for _, path in ipairs(tables.join(paths, not chosen_root() and LIBRARIES or nil)) do
+  for _, path in ipairs(lists.concat(candidates, not chosen_root() and LIBRARIES or nil)) do
     local found = rtc.open(path)
     if found then
       return {
@@ -151,7 +153,7 @@ function toolkit.find(name, arch)
   local title = name == "nvrtc" and "NVRTC" or name
   if not compiler then
     return nil, ("%s wasn't found: %s"):format(title, toolkit.ADVICE)
-  elseif not tables.positions(compiler.architectures)[tonumber(arch:match "%d+")] then
+  elseif not lists.positions(compiler.architectures)[tonumber(arch:match "%d+")] then
     return nil,
       ("%s %s doesn't compile for %s (it takes sm_%d to sm_%d)"):format(
         title,

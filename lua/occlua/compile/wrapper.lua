@@ -2,7 +2,7 @@
 -- names the wanted kernels: that instantiates templates, and puts the types of their parameters, and
 -- their own names, into symbols that can be demangled.
 local binary = require "occlua.native.binary"
-local names = require "occlua.compile.names"
+local names = require "occlua.code.names"
 
 local wrapper = {}
 

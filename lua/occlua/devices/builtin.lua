@@ -1,10 +1,10 @@
 -- The built-in capabilities and products. docs/devices.md says how sure each is.
 local host = require "occlua.native.host"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
 
 local builtin = {}
 
-local TEXT = tables.positions { "name", "aliases", "cc", "architecture", "carveouts_kib", "sm_groups" }
+local TEXT = lists.positions { "name", "aliases", "cc", "architecture", "carveouts_kib", "sm_groups" }
 
 ---These files have no quotes, and splitting them costs less than setting up the CSV reader.
 ---@param name string

@@ -1,8 +1,9 @@
 -- The fields of a device: their checks, how they follow each other, and what makes a whole device.
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local values = require "occlua.base.values"
 
 local fields = {}
 
@@ -75,7 +76,7 @@ end
 
 ---@type occlua.Check
 local function three_sides(value)
-  if tables.is_list(value) and #value == 3 then
+  if lists.is_list(value) and #value == 3 then
     return values.list_of(positive)(value)
   end
   return values.expected("{x, y, z}", value)
@@ -161,8 +162,8 @@ end
 local function carry_smem(device, base, follow)
   follow("smem_per_sm", device.carveouts[#device.carveouts] or base.smem_per_sm)
   if #base.carveouts > 0 then
-    local below = tables.filter(base.carveouts, function(size) return size < device.smem_per_sm end)
-    follow("carveouts", tables.join(below, { device.smem_per_sm }))
+    local below = lists.filter(base.carveouts, function(size) return size < device.smem_per_sm end)
+    follow("carveouts", lists.concat(below, { device.smem_per_sm }))
   end
   local room = math.max(1, device.smem_per_sm - device.reserved_smem_per_block)
   if base.max_smem_per_block_optin > base.max_smem_per_block then
@@ -178,7 +179,7 @@ end
 ---@param given table
 ---@return table
 local function derive(base, given)
-  local device = tables.merge(base, given)
+  local device = maps.merge(base, given)
   local function follow(key, value)
     if given[key] == nil then
       device[key] = value
@@ -203,7 +204,7 @@ local function from_scratch(given)
     end
   end
   local threads = given.max_threads_per_block
-  return tables.merge({
+  return maps.merge({
     arch = given.cc and "sm_" .. given.cc:gsub("%.", ""),
     max_registers_per_block = given.registers_per_sm,
     max_smem_per_block_optin = given.max_smem_per_block,

@@ -1,11 +1,14 @@
 -- Finds a device by whatever people call it, and keeps those that they define.
 local builtin = require "occlua.devices.builtin"
 local fields = require "occlua.devices.fields"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local object = require "occlua.devices.object"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local scope = require "occlua.base.scope"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local devices = {}
 
@@ -48,14 +51,14 @@ end
 ---@return occlua.Device
 local function capability(cc, suffix)
   local record = builtin.capabilities[cc]
-  made[cc .. suffix] = made[cc .. suffix] or object.new(tables.merge(record, { arch = record.arch .. suffix }))
+  made[cc .. suffix] = made[cc .. suffix] or object.new(maps.merge(record, { arch = record.arch .. suffix }))
   return made[cc .. suffix]
 end
 
 ---@param entry occlua.Product
 ---@return occlua.Device
 local function product(entry)
-  made[entry] = made[entry] or object.new(tables.merge(builtin.capabilities[entry.own.cc], entry.own))
+  made[entry] = made[entry] or object.new(maps.merge(builtin.capabilities[entry.own.cc], entry.own))
   return made[entry]
 end
 
@@ -64,9 +67,9 @@ end
 ---@param given table its fields, and perhaps a base
 ---@return occlua.Device
 function devices.build(place, given)
-  local own, base = tables.merge(given), nil
+  local own, base = maps.merge(given), nil
   if given.base ~= nil then
-    own.base, base = nil, tables.merge(problem.within(place .. ": base", devices.resolve, given.base))
+    own.base, base = nil, maps.merge(problem.within(place .. ": base", devices.resolve, given.base))
   end
   own.name = own.name or (base and base.name .. " (changed)" or "custom")
   return object.new(fields.complete(place, own, base))
@@ -77,7 +80,7 @@ end
 local function built(entry)
   if not entry.device then
     entry.building = true
-    local _ <close> = tables.on_close(function() entry.building = false end)
+    local _ <close> = scope.on_close(function() entry.building = false end)
     entry.device = devices.build(entry.place, entry.given)
   end
   return entry.device
@@ -116,8 +119,8 @@ function devices.load(path)
     problem.raise("%s is its own base", path)
   end
   loading[whole] = true
-  local _ <close> = tables.on_close(function() loading[whole] = nil end)
-  local before = tables.merge(defined)
+  local _ <close> = scope.on_close(function() loading[whole] = nil end)
+  local before = maps.merge(defined)
   local loaded, wrong = problem.try(function()
     tables.map(definitions, register)
     return tables.map(definitions, built)
@@ -146,7 +149,7 @@ local function refuse(name)
   local function offer(spelling, shown)
     keys[#keys + 1], spelled[builtin.key(spelling)] = builtin.key(spelling), shown
   end
-  for _, key in ipairs(tables.keys(defined)) do
+  for _, key in ipairs(maps.keys(defined)) do
     offer(key, defined[key].given.name)
   end
   for _, entry in ipairs(builtin.products()) do
@@ -154,7 +157,7 @@ local function refuse(name)
       offer(spelling, entry.own.name)
     end
   end
-  local near = tables.map(require("occlua.suggest").nearest(builtin.key(name), keys), function(key)
+  local near = tables.map(require("occlua.base.suggest").nearest(builtin.key(name), keys), function(key)
     return spelled[key]
   end)
   if name:find "^[%d.]+$" and builtin.capabilities[as_capability("sm_" .. name)] then
@@ -163,7 +166,7 @@ local function refuse(name)
     local known = tables.map(builtin.capabilities, function(record) return record.cc end)
     problem.raise("unknown device '%s'; the known compute capabilities are %s", name, table.concat(known, " "))
   end
-  local first, shown = tables.positions(near), {}
+  local first, shown = lists.positions(near), {}
   for i, spelling in ipairs(near) do
     shown[#shown + 1] = first[spelling] == i and #shown < 3 and "'" .. spelling .. "'" or nil
   end
@@ -253,14 +256,14 @@ local KINDS = { "capability", "product", "profile" }
 ---@return occlua.Device[]
 function devices.list(kind)
   if kind == nil then
-    return tables.join(table.unpack(tables.map(KINDS, devices.list)))
+    return lists.concat(table.unpack(tables.map(KINDS, devices.list)))
   elseif options.value("occ.devices", values.one_of(KINDS), kind) == "capability" then
     return tables.map(builtin.capabilities, function(record) return capability(record.cc, "") end)
   elseif kind == "product" then
     return tables.map(builtin.products(), product)
   end
   read_installed()
-  return tables.map(tables.keys(defined), function(key) return built(defined[key]) end)
+  return tables.map(maps.keys(defined), function(key) return built(defined[key]) end)
 end
 
 return devices

@@ -1,8 +1,8 @@
 -- A local GPU as a device: what it reports, and the table's values for what no GPU reports.
 local builtin = require "occlua.devices.builtin"
 local fields = require "occlua.devices.fields"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
 
 local live = {}
 
@@ -25,7 +25,7 @@ end
 ---@param properties table as the CUDA runtime describes the GPU
 ---@return occlua.Device
 function live.device(properties)
-  local own = tables.pick(properties, REPORTED)
+  local own = maps.pick(properties, REPORTED)
   own.cc = ("%d.%d"):format(properties.major, properties.minor)
   own.arch = ("sm_%d%d"):format(properties.major, properties.minor)
   own.max_block = { properties.max_block_x, properties.max_block_y, properties.max_block_z }
@@ -39,7 +39,7 @@ function live.device(properties)
 
   local base = builtin.capabilities[own.cc]
   if not base then
-    base = tables.merge(newest_before(own.cc))
+    base = maps.merge(newest_before(own.cc))
     problem.warn("%s has compute capability %s, which occlua's table lacks; its limits are its own, but its "
       .. "allocation units, carveouts and barriers are assumed from %s ('occlua verify' checks them)",
       own.name, own.cc, base.cc)

@@ -1,7 +1,7 @@
 -- Device objects. They are shared, and the engine holds a copy of their limits, so they are read-only.
 local engine = require "occlua.native.engine"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local problem = require "occlua.base.problem"
 
 local object = {}
 
@@ -30,7 +30,7 @@ function Device:__index(key)
     find_groups(self)
   end
   local value = records[self][key]
-  return type(value) == "table" and tables.join(value) or value
+  return type(value) == "table" and lists.concat(value) or value
 end
 
 function Device:__newindex(key)

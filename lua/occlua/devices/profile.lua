@@ -1,12 +1,14 @@
 -- Profiles: devices in Lua or JSON files, which are read as data.
 local fields = require "occlua.devices.fields"
-local files = require "occlua.files"
-local json = require "occlua.json"
-local problem = require "occlua.problem"
+local json = require "occlua.base.json"
+local lists = require "occlua.base.lists"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 local sandbox = require "occlua.native.sandbox"
+local scripts = require "occlua.base.scripts"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local profile = {}
 
@@ -19,8 +21,8 @@ local LARGEST_FILE = 1 << 20
 ---@param path string
 ---@return any
 local function evaluate(path)
-  local text = files.read_lua(path, LARGEST_FILE)
-  if files.extension_of(path) == "json" or text:find "^%s*[{[]" then
+  local text = scripts.read(path, LARGEST_FILE)
+  if paths.extension_of(path) == "json" or text:find "^%s*[{[]" then
     return (json.decode(text, path))
   end
   local value, wrong = sandbox.run(text, "=profile")
@@ -39,8 +41,8 @@ function profile.read(path)
   local value = evaluate(path)
   if type(value) ~= "table" or next(value) == nil then
     problem.raise("%s: a profile returns a device or a list of devices, but this gives %s", path, values.show(value))
-  elseif not tables.is_list(value) then
-    value.name = value.name or files.name_of(path):gsub("%.%a+$", "")
+  elseif not lists.is_list(value) then
+    value.name = value.name or paths.name_of(path):gsub("%.%a+$", "")
     return { { place = path, given = value } }
   end
   local definitions = {}
@@ -55,7 +57,7 @@ end
 
 ---@return string[] paths of the profiles in the folders of OCCLUA_PROFILES
 function profile.installed()
-  local paths = {}
+  local candidates = {}
   for folder in (os.getenv "OCCLUA_PROFILES" or ""):gmatch "[^:]+" do
     local names, wrong = system.list(folder)
     if not names then
@@ -63,13 +65,13 @@ function profile.installed()
     end
     table.sort(names or {})
     for _, name in ipairs(names or {}) do
-      local extension = files.extension_of(name)
+      local extension = paths.extension_of(name)
       if (extension == "lua" or extension == "json") and not name:find "^%." then
-        paths[#paths + 1] = files.join(folder, name)
+        candidates[#candidates + 1] = paths.join(folder, name)
       end
     end
   end
-  return paths
+  return candidates
 end
 
 ---A profile that holds all of a device, and so needs no base.

@@ -1,13 +1,13 @@
 -- Typed memory on a GPU.
 local cuda = require "occlua.gpu.cuda"
 local helpers = require "occlua.gpu.helpers"
+local maps = require "occlua.base.maps"
 local native = require "occlua.native.memory"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local recipes = require "occlua.gpu.recipes"
-local tables = require "occlua.tables"
-local types = require "occlua.gpu.types"
-local values = require "occlua.values"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local recipes = require "occlua.data.recipes"
+local types = require "occlua.data.types"
+local values = require "occlua.base.values"
 
 local buffers = {}
 
@@ -159,7 +159,7 @@ function buffers.of_recipe(gpu, recipe)
     problem.raise('gpu:buffer: expected a recipe such as occ.zeros("f32", n), got %s', values.show(recipe))
   end
   next_seed = next_seed - 1
-  return buffers.new(gpu, tables.merge({ seed = next_seed }, recipe))
+  return buffers.new(gpu, maps.merge({ seed = next_seed }, recipe))
 end
 
 return buffers

@@ -1,5 +1,5 @@
 -- The CUDA runtime's failures as errors.
-local problem = require "occlua.problem"
+local problem = require "occlua.base.problem"
 
 local cuda = {}
 

@@ -1,17 +1,20 @@
 -- The methods of a kernel that use the GPU of this process.
-local arguments = require "occlua.gpu.arguments"
+local arguments = require "occlua.data.arguments"
 local buffers = require "occlua.gpu.buffer"
 local cuda = require "occlua.gpu.cuda"
 local gpus = require "occlua.gpu"
 local launch = require "occlua.gpu.launch"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local modules = require "occlua.gpu.modules"
 local native = require "occlua.native.gpu"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local scope = require "occlua.base.scope"
+local tables = require "occlua.base.tables"
 local timer = require "occlua.gpu.timer"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local direct = {}
 
@@ -30,7 +33,7 @@ local direct = {}
 local LAUNCH =
   vocabulary.only(vocabulary.geometry, { args = values.any, symbols = values.table, device = values.any })
 local TIME =
-  tables.merge(LAUNCH, { flush_l2 = values.boolean, seconds = values.amount, samples = values.integer(1, 1000000) })
+  maps.merge(LAUNCH, { flush_l2 = values.boolean, seconds = values.amount, samples = values.integer(1, 1000000) })
 
 ---@param reference any
 ---@param memories table[] the launch's recipes and buffers
@@ -38,7 +41,7 @@ local TIME =
 local function choose_gpu(reference, memories)
   local gpu = reference ~= nil and (type(reference) == "table" and gpus.behind(reference) or gpus.open(reference))
     or nil
-  for _, memory in ipairs(tables.filter(memories, function(each) return buffers.is_buffer(each) end)) do
+  for _, memory in ipairs(lists.filter(memories, function(each) return buffers.is_buffer(each) end)) do
     local address, fate = memory.memory:address()
     if not address then
       problem.raise("%s %s", tostring(memory), fate)
@@ -71,9 +74,9 @@ local function with_launch(kernel, given, use)
   local packed = arguments.pack(kernel, collection:describe_args(given.args or {}), collection.buffers)
   local symbols =
     arguments.pack_symbols(kernel.code.variables, collection:describe_symbols(given.symbols), collection.buffers)
-  local gpu, shape, made = choose_gpu(given.device, collection.buffers), tables.pick(given, vocabulary.geometry), {}
+  local gpu, shape, made = choose_gpu(given.device, collection.buffers), maps.pick(given, vocabulary.geometry), {}
   check_launchable(gpu, kernel, shape)
-  local _ <close> = tables.on_close(function()
+  local _ <close> = scope.on_close(function()
     tables.map(made, function(buffer) buffer:free() end)
   end)
   local live = tables.map(collection.buffers, function(memory)
@@ -126,7 +129,7 @@ function direct.runtime(kernel, given)
   local checked = options.read("k:runtime", LAUNCH, given, { "block" })
   local gpu = choose_gpu(checked.device, {})
   modules.check_arch(gpu, kernel)
-  local prepared = launch.prepare(gpu, kernel.code, kernel, tables.pick(checked, vocabulary.geometry), {}, {})
+  local prepared = launch.prepare(gpu, kernel.code, kernel, maps.pick(checked, vocabulary.geometry), {}, {})
   return (cuda.check("k:runtime", prepared:ask()))
 end
 
@@ -135,7 +138,7 @@ end
 ---@return occlua.Residency
 function direct.residency(kernel, given)
   local checked = options.read("k:residency", LAUNCH, given, { "block" })
-  local gpu, shape = choose_gpu(checked.device, {}), tables.pick(checked, vocabulary.geometry)
+  local gpu, shape = choose_gpu(checked.device, {}), maps.pick(checked, vocabulary.geometry)
   shape.grid, shape.cluster = nil, shape.cluster or kernel.required_cluster
   problem.within("k:residency", check_launchable, gpu, kernel, shape)
   return (require("occlua.gpu.residency").of_kernel(gpu, kernel, shape))

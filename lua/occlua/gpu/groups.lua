@@ -1,6 +1,6 @@
 -- Works out a card's groups of SMs from the runtime's answers about clusters.
+local lists = require "occlua.base.lists"
 local modules = require "occlua.gpu.modules"
-local tables = require "occlua.tables"
 
 local groups = {}
 
@@ -49,7 +49,7 @@ function groups.solve(answers, sms, largest)
     local rest = without(answers, size)
     local sizes = rest and groups.solve(rest, sms - size, size)
     if sizes then
-      return tables.join({ size }, sizes)
+      return lists.concat({ size }, sizes)
     end
   end
 end

@@ -1,9 +1,9 @@
 -- Runs the kernels of kernels/data.cu, which are compiled on first use.
 local cuda = require "occlua.gpu.cuda"
 local modules = require "occlua.gpu.modules"
-local names = require "occlua.compile.names"
+local names = require "occlua.code.names"
 local requests = require "occlua.compile.request"
-local types = require "occlua.gpu.types"
+local types = require "occlua.data.types"
 
 local helpers = {}
 

@@ -1,12 +1,13 @@
 -- The local GPUs.
 local cuda = require "occlua.gpu.cuda"
 local live = require "occlua.devices.live"
+local maps = require "occlua.base.maps"
 local native = require "occlua.native.gpu"
 local object = require "occlua.devices.object"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local gpus = {}
 
@@ -111,7 +112,7 @@ function gpus.is_gpu(value) return getmetatable(value) == Gpu end
 ---@param device occlua.Device
 ---@return occlua.Gpu?
 function gpus.behind(device)
-  return tables.map(tables.keys(opened), function(index) return opened[index].device == device and opened[index] end)[1]
+  return tables.map(maps.keys(opened), function(index) return opened[index].device == device and opened[index] end)[1]
 end
 
 local ALIKE = {

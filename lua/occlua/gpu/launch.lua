@@ -1,11 +1,12 @@
 -- A launch made ready: judged by the model first, so that a refusal comes with its reason.
-local arguments = require "occlua.gpu.arguments"
+local arguments = require "occlua.data.arguments"
 local cuda = require "occlua.gpu.cuda"
 local devices = require "occlua.devices"
+local maps = require "occlua.base.maps"
 local modules = require "occlua.gpu.modules"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local launch = {}
 
@@ -21,7 +22,7 @@ end
 ---@param shape table the keys of vocabulary.geometry
 ---@return occlua.Occupancy
 function launch.predict(device, kernel, shape)
-  local result = devices.engine(device):evaluate(vocabulary.with_kernel(tables.merge(shape, { kernel = kernel })))
+  local result = devices.engine(device):evaluate(vocabulary.with_kernel(maps.merge(shape, { kernel = kernel })))
   for key, required in pairs(kernel and { block = kernel.required_block, cluster = kernel.required_cluster } or {}) do
     if shape[key] and not same_shape(shape[key], required) then
       result.launchable, result.blocks_per_sm, result.occupancy = false, 0, 0.0
@@ -58,7 +59,7 @@ end
 ---@return any launch a native one, to enqueue, time or ask about
 function launch.prepare(gpu, code, kernel, shape, packed, buffers)
   local bytes = tables.map(packed, function(argument) return arguments.bind(argument, buffers) end)
-  local whole = tables.merge({ cluster = kernel.required_cluster }, shape)
+  local whole = maps.merge({ cluster = kernel.required_cluster }, shape)
   return (cuda.check("loading the kernel", modules.load(gpu, code):launch(kernel.symbol, whole, bytes)))
 end
 

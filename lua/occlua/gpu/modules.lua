@@ -1,8 +1,8 @@
 -- Code loaded on a GPU. It stays loaded, with the values of its variables, for as long as it is held.
-local archs = require "occlua.inspect.archs"
+local archs = require "occlua.code.archs"
 local cuda = require "occlua.gpu.cuda"
 local native = require "occlua.native.module"
-local problem = require "occlua.problem"
+local problem = require "occlua.base.problem"
 
 local modules = {}
 

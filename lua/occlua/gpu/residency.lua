@@ -3,10 +3,11 @@ local buffers = require "occlua.gpu.buffer"
 local compile = require "occlua.compile"
 local cuda = require "occlua.gpu.cuda"
 local launch = require "occlua.gpu.launch"
-local problem = require "occlua.problem"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local residency = {}
 
@@ -54,7 +55,7 @@ function residency.count(gpu, code, stand_in, shape)
   )
   cuda.check(
     "counting blocks",
-    launch.prepare(gpu, code, stand_in, tables.merge(shape, { grid = grid }), packed, {}):enqueue()
+    launch.prepare(gpu, code, stand_in, maps.merge(shape, { grid = grid }), packed, {}):enqueue()
   )
   local peaks = counts:read(1, MOST_SMS)
   table.sort(peaks, function(a, b) return a > b end) -- the SMs' numbers may have gaps

@@ -2,8 +2,8 @@
 local buffers = require "occlua.gpu.buffer"
 local cuda = require "occlua.gpu.cuda"
 local native = require "occlua.native.module"
-local problem = require "occlua.problem"
-local statistics = require "occlua.statistics"
+local problem = require "occlua.base.problem"
+local statistics = require "occlua.base.statistics"
 local system = require "occlua.native.system"
 
 local timer = {}

@@ -3,11 +3,12 @@ local Table = require "occlua.table"
 local devices = require "occlua.devices"
 local gpus = require "occlua.gpu"
 local launch = require "occlua.gpu.launch"
-local options = require "occlua.options"
-local random = require "occlua.random"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local random = require "occlua.base.random"
 local residency = require "occlua.gpu.residency"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local verify = {}
 
@@ -107,9 +108,9 @@ function verify.verify(given)
       checks[compared].cases = checks[compared].cases + 1
       if expected ~= actual then
         checks[compared].differences = checks[compared].differences + 1
-        differences[#differences + 1] = tables.merge(
+        differences[#differences + 1] = maps.merge(
           shape,
-          tables.pick(kernel, { "registers", "static_smem", "barriers" }),
+          maps.pick(kernel, { "registers", "static_smem", "barriers" }),
           { compared = compared, model = expected, actual = actual }
         )
       end
@@ -117,7 +118,7 @@ function verify.verify(given)
   end
   return {
     launches = launches,
-    checks = Table.of_rows(tables.join(checks), { "compared", "cases", "differences" }),
+    checks = Table.of_rows(lists.concat(checks), { "compared", "cases", "differences" }),
     differences = Table.of_rows(differences, COLUMNS),
     sm_groups = sm_groups,
   }

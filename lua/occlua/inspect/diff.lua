@@ -1,20 +1,21 @@
 -- occ.diff: the kernels that two builds don't share or that changed, and whether any got worse.
 local Table = require "occlua.table"
-local archs = require "occlua.inspect.archs"
+local archs = require "occlua.code.archs"
 local inspect = require "occlua.inspect"
 local judge = require "occlua.inspect.judge"
-local names = require "occlua.compile.names"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
-local values = require "occlua.values"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
 
 local diff = {}
 
 local COMPARED =
   { "registers", "static_smem", "barriers", "stack", "spill_stores", "spill_loads", "max_threads", "occupancy" }
-local CHECKS = tables.merge(inspect.checks, { max_occupancy_loss = values.amount, max_spill_gain = values.size })
+local CHECKS = maps.merge(inspect.checks, { max_occupancy_loss = values.amount, max_spill_gain = values.size })
 
 ---@param input any
 ---@param given table
@@ -29,7 +30,7 @@ local function read_side(input, given)
       row.name or problem.raise "occ.diff: expected a Table from occ.inspect",
       row.arch or ""
     )
-    keys[#keys + 1], groups[key] = not groups[key] and key or nil, tables.join(groups[key], { row })
+    keys[#keys + 1], groups[key] = not groups[key] and key or nil, lists.concat(groups[key], { row })
   end
   return groups, keys
 end
@@ -65,7 +66,7 @@ local function judge_alike(old, new, given)
     local bound = old.max_threads or new.max_threads
     for _, side in ipairs { old, new } do
       side.occupancy =
-        judge.kernel(device, tables.merge(side, { max_threads = bound }), given.block, given.dynamic_smem).occupancy
+        judge.kernel(device, maps.merge(side, { max_threads = bound }), given.block, given.dynamic_smem).occupancy
     end
   end
 end
@@ -138,13 +139,13 @@ end
 ---@return { regressions: integer, changed: integer, added: integer, removed: integer, unchanged: integer }
 function diff.diff(old, new, given)
   local checked = options.read("occ.diff", CHECKS, given)
-  local reading = tables.pick(given or {}, tables.keys(inspect.checks))
+  local reading = maps.pick(given or {}, maps.keys(inspect.checks))
   local before, old_keys = read_side(old, reading)
   local after, new_keys = read_side(new, reading)
   pair_renamed(before, after)
   local counts = { regressions = 0, changed = 0, added = 0, removed = 0, unchanged = 0 }
   local sections = { regressions = {}, changed = {}, added = {}, removed = {} }
-  for _, key in ipairs(tables.distinct(tables.join(old_keys, new_keys))) do
+  for _, key in ipairs(lists.distinct(lists.concat(old_keys, new_keys))) do
     local olds, news = before[key] or {}, after[key] or {}
     for i = 1, math.max(#olds, #news) do
       local row = compare(olds[i], news[i], checked)
@@ -157,11 +158,11 @@ function diff.diff(old, new, given)
     problem.warn "the two have no kernel and architecture in common, so nothing was compared"
   end
   local shown = { "change", "name", "arch", "details", "regression" }
-  local columns = tables.join(shown)
+  local columns = lists.concat(shown)
   for _, fact in ipairs(COMPARED) do
-    columns = tables.join(columns, { "old_" .. fact, "new_" .. fact })
+    columns = lists.concat(columns, { "old_" .. fact, "new_" .. fact })
   end
-  local rows = tables.join(sections.regressions, sections.changed, sections.added, sections.removed)
+  local rows = lists.concat(sections.regressions, sections.changed, sections.added, sections.removed)
   return Table.of_rows(rows, columns, { columns = shown, cells = { name = names.brief, details = tostring } }),
     counts
 end

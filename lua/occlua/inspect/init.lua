@@ -1,17 +1,19 @@
 -- occ.inspect: every kernel of what the user built, with its resources and its occupancy.
 local Table = require "occlua.table"
-local archs = require "occlua.inspect.archs"
+local archs = require "occlua.code.archs"
 local devices = require "occlua.devices"
 local inputs = require "occlua.inspect.inputs"
 local judge = require "occlua.inspect.judge"
-local names = require "occlua.compile.names"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
 local selection = require "occlua.inspect.selection"
 local stored = require "occlua.table.stored"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local inspect = {}
 
@@ -22,10 +24,10 @@ local inspect = {}
 ---@field block occlua.Shape?
 ---@field dynamic_smem integer|string|nil
 
-inspect.COMPILE_KEYS = tables.join(requests.BUILD_KEYS, { "max_registers" })
+inspect.COMPILE_KEYS = lists.concat(requests.BUILD_KEYS, { "max_registers" })
 
-inspect.checks = tables.merge(tables.pick(requests.checks, inspect.COMPILE_KEYS), {
-  arch = function(value) return problem.try(tables.map, tables.is_list(value) and value or { value }, archs.of) end,
+inspect.checks = maps.merge(maps.pick(requests.checks, inspect.COMPILE_KEYS), {
+  arch = function(value) return problem.try(tables.map, lists.is_list(value) and value or { value }, archs.of) end,
   device = function(value) return problem.try(devices.resolve, value) end,
   kernel = values.word,
   block = values.shape,
@@ -57,7 +59,7 @@ local function input_options(given)
   for _, arch in ipairs(given.arch or {}) do
     sms[archs.parts(arch)] = true
   end
-  return { archs = wanted, sms = sms, compile = tables.pick(given, inspect.COMPILE_KEYS) }
+  return { archs = wanted, sms = sms, compile = maps.pick(given, inspect.COMPILE_KEYS) }
 end
 
 ---A row for each kernel and architecture, with its resources and occupancy.
@@ -67,10 +69,10 @@ end
 function inspect.inspect(paths, given)
   local listed, checked =
     options.value("occ.inspect", values.words, paths), options.read("occ.inspect", inspect.checks, given)
-  local columns = tables.join(inputs.FACTS, judge.COLUMNS, { "file" })
-  local lists, count, reasons = { spilling = {} }, 0, {}
+  local columns = lists.concat(inputs.FACTS, judge.COLUMNS, { "file" })
+  local vectors, count, reasons = { spilling = {} }, 0, {}
   for _, column in ipairs(columns) do
-    lists[column] = {}
+    vectors[column] = {}
   end
   for _, path in ipairs(listed) do
     local found = inputs.read(path, input_options(checked))
@@ -78,10 +80,10 @@ function inspect.inspect(paths, given)
     reasons[#reasons + 1] = #rows == 0
         and (path == "-" and "standard input" or path) .. " " .. selection.why_none(found, checked)
       or nil
-    for column, to in pairs(lists) do
+    for column, to in pairs(vectors) do
       local from = found.lists[column]
       if count == 0 and from and #rows == found.count then
-        lists[column] = from
+        vectors[column] = from
       elseif from or column == "file" then
         for i = 1, #rows do
           to[count + i] = not from and path or from[rows[i]]
@@ -94,9 +96,9 @@ function inspect.inspect(paths, given)
     problem.raise("%s", #reasons > 0 and table.concat(reasons, "\n") or "occ.inspect: expected a file")
   end
   tables.map(reasons, function(reason) problem.note("%s", reason) end)
-  judge.all(lists, count, checked)
-  lists.spilling = nil
-  local shown = tables.filter({
+  judge.all(vectors, count, checked)
+  vectors.spilling = nil
+  local shown = lists.filter({
     "name",
     "arch",
     "registers",
@@ -108,11 +110,11 @@ function inspect.inspect(paths, given)
     "limited_by",
     "flags",
     #listed > 1 and "file" or nil,
-  }, function(column) return next(lists[column]) end)
+  }, function(column) return next(vectors[column]) end)
   return Table.new(
-    stored.of_columns(lists, count),
+    stored.of_columns(vectors, count),
     columns,
-    { columns = shown, cells = { name = shortener(lists.name) } }
+    { columns = shown, cells = { name = shortener(vectors.name) } }
   )
 end
 

@@ -1,10 +1,13 @@
 -- The kernels of one input, whose kind is told by its content.
-local files = require "occlua.files"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local native = require "occlua.native.survey"
-local problem = require "occlua.problem"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local inputs = {}
 
@@ -23,7 +26,7 @@ inputs.FACTS = {
   "from",
 }
 
-local IS_TEXT = tables.positions { "name", "symbol", "arch", "required_cluster", "from" }
+local IS_TEXT = lists.positions { "name", "symbol", "arch", "required_cluster", "from" }
 local DEFAULT_ARCH = "sm_90"
 
 ---@class occlua.InputOptions
@@ -35,14 +38,14 @@ local DEFAULT_ARCH = "sm_90"
 ---@param why string
 ---@return occlua.Found
 local function of_records(records, why)
-  local lists = {}
+  local vectors = {}
   for _, fact in ipairs(inputs.FACTS) do
-    lists[fact] = {}
+    vectors[fact] = {}
     for i, record in ipairs(records) do
-      lists[fact][i] = values.label(record[fact])
+      vectors[fact][i] = values.label(record[fact])
     end
   end
-  return { count = #records, lists = lists, why = why }
+  return { count = #records, lists = vectors, why = why }
 end
 
 ---@param path string
@@ -61,9 +64,9 @@ local function of_log(path, logged)
           path
         )
       end
-      local key = require("occlua.pack").encode(record)
+      local key = require("occlua.base.pack").encode(record)
       names[record.symbol] = names[record.symbol] or demangle(record.symbol)
-      record, seen[key] = not seen[key] and tables.merge(record, { name = names[record.symbol], from = "log" }), true
+      record, seen[key] = not seen[key] and maps.merge(record, { name = names[record.symbol], from = "log" }), true
       return record
     end),
     "has no whole record of a kernel"
@@ -106,7 +109,7 @@ local function archs_for(path, text, given)
     and require("occlua.compile.database").options(given.compile.compile_commands, path).architectures
   local target = requests.kind_of(text) == "ptx" and text:match "\n%s*%.target%s+(sm_%w+)"
   if given.archs or built and #built > 0 then
-    return given.archs or tables.distinct(built --[[@as table]])
+    return given.archs or lists.distinct(built --[[@as table]])
   elseif target and require("occlua.compile.toolkit").find("nvcc", target) then
     return { target }
   end
@@ -123,13 +126,13 @@ local function of_source(path, text, given)
   local records, is_file = {}, files.kind(path) == "file"
   for _, arch in ipairs(archs_for(path, text, given)) do
     local request =
-      requests.new(tables.merge(given.compile, is_file and { file = path } or { source = text }), { "." }, arch)
+      requests.new(maps.merge(given.compile, is_file and { file = path } or { source = text }), { "." }, arch)
     request.every = true
-    records = tables.join(
+    records = lists.concat(
       records,
       tables.map(
         require("occlua.compile").code(request).kernels,
-        function(kernel) return tables.merge(kernel, { from = "source" }) end
+        function(kernel) return maps.merge(kernel, { from = "source" }) end
       )
     )
   end
@@ -140,7 +143,7 @@ end
 ---@param text string
 ---@return boolean
 local function is_source(path, text)
-  local extension = files.extension_of(path)
+  local extension = paths.extension_of(path)
   return extension == "cu"
     or extension == "cuh"
     or requests.kind_of(text) == "ptx"
@@ -155,18 +158,18 @@ end
 ---@return occlua.Found
 local function of_text(path, text, given)
   if text:find "^%s*%[%s*[{%]]" or text:find '^%s*{%s*"name"' then
-    return of_baseline(path, require("occlua.table.load").json(path, text))
-  elseif files.extension_of(path) == "cu" then -- its comments may quote a log
+    return of_baseline(path, require("occlua.formats.load").json(path, text))
+  elseif paths.extension_of(path) == "cu" then -- its comments may quote a log
     return of_source(path, text, given)
   end
-  local logged = require("occlua.inspect.log").read(text, given.archs and given.archs[1])
+  local logged = require("occlua.code.log").read(text, given.archs and given.archs[1])
   if #logged > 0 then
     if text:sub(-200):find "sed %d+ registers[^\r\n]*$" and not text:find("mem[^%s,]*$", -20) then
       problem.warn("%s stops inside its last record; if it was cut there, that kernel's static_smem is missing", path)
     end
     return of_log(path, logged)
   elseif text:sub(1, 4096):lower():find 'spill[_ ]stores"? *[,;\t]' then
-    return of_baseline(path, require("occlua.table.load").sheet(require("occlua.table.sheet").open(path, text)))
+    return of_baseline(path, require("occlua.formats.load").sheet(require("occlua.table.sheet").open(path, text)))
   elseif is_source(path, text) then
     return of_source(path, text, given)
   end
@@ -193,11 +196,11 @@ end
 function inputs.read(path, given)
   local file <close> = files.kind(path) == "file" and io.open(path, "rb") or nil
   if file and native.is_binary(file:read(8) or "") then
-    return require("occlua.inspect.binary").read(path, file, given.sms)
+    return require("occlua.code.binary").read(path, file, given.sms)
   end
   local bytes = files.read(path, 1 << 30)
   if native.is_binary(bytes) then
-    return require("occlua.inspect.binary").read(path, bytes, given.sms)
+    return require("occlua.code.binary").read(path, bytes, given.sms)
   end
   return of_text(path, decode(bytes), given)
 end

@@ -1,14 +1,15 @@
 -- What a kernel's resources mean: its occupancy, and whether it deserves a look.
-local archs = require "occlua.inspect.archs"
+local archs = require "occlua.code.archs"
 local devices = require "occlua.devices"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local predict = require "occlua.predict.occupancy"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local judge = {}
 
 local FEW_REGISTERS = 4
-local COLUMN = tables.positions(require("occlua.native.engine").columns)
+local COLUMN = lists.positions(require("occlua.native.engine").columns)
 
 judge.COLUMNS = { "block", "blocks_per_sm", "occupancy", "limited_by", "registers_to_next", "flags" }
 
@@ -85,11 +86,11 @@ end
 ---@param lists table<string, any[]> gets the columns of the verdicts
 ---@param count integer
 ---@param given table checked options
-function judge.all(lists, count, given)
-  local device_of, verdicts, fallback = tables.memo(archs.device), {}, given.arch and given.arch[1] or ""
-  local arch, registers, static_smem, barriers = lists.arch, lists.registers, lists.static_smem, lists.barriers
+function judge.all(vectors, count, given)
+  local device_of, verdicts, fallback = maps.memo(archs.device), {}, given.arch and given.arch[1] or ""
+  local arch, registers, static_smem, barriers = vectors.arch, vectors.registers, vectors.static_smem, vectors.barriers
   local max_threads, stack, spilling, spill_stores =
-    lists.max_threads, lists.stack, lists.spilling, lists.spill_stores
+    vectors.max_threads, vectors.stack, vectors.spilling, vectors.spill_stores
   local of_row, pack = {}, string.pack
   for row = 1, count do
     local spills = spill_stores[row] or spilling[row]
@@ -117,7 +118,7 @@ function judge.all(lists, count, given)
     of_row[row] = verdicts[key]
   end
   for _, column in ipairs(judge.COLUMNS) do
-    local list = lists[column]
+    local list = vectors[column]
     for row = 1, count do
       list[row] = of_row[row][column]
     end

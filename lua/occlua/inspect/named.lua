@@ -1,11 +1,14 @@
 -- One kernel of a file, as the command line names it.
 local devices = require "occlua.devices"
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local inspect = require "occlua.inspect"
 local judge = require "occlua.inspect.judge"
-local names = require "occlua.compile.names"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
 
 local named = {}
 
@@ -31,17 +34,17 @@ end
 ---@return table row
 function named.kernel(reference, given)
   local path, wanted = split(reference)
-  if wanted and wanted:find "<" and files.extension_of(path):find "^cuh?$" then -- it may have to be instantiated
-    local chosen = tables.pick(given or {}, inspect.COMPILE_KEYS)
+  if wanted and wanted:find "<" and paths.extension_of(path):find "^cuh?$" then -- it may have to be instantiated
+    local chosen = maps.pick(given or {}, inspect.COMPILE_KEYS)
     chosen.file, chosen.kernel, chosen.device =
       path, wanted, given and given.device or require("occlua.gpu").like() or "9.0"
     local kernel = require("occlua.compile").compile(chosen)
-    return tables.merge(kernel, judge.kernel(devices.resolve(chosen.device), kernel))
+    return maps.merge(kernel, judge.kernel(devices.resolve(chosen.device), kernel))
   end
   local rows, by_symbol = {}, {}
   for row in inspect.inspect(path, given):rows() do
     rows[#rows + 1], by_symbol[row.symbol] =
-      not by_symbol[row.symbol] and row or nil, tables.join(by_symbol[row.symbol], { row })
+      not by_symbol[row.symbol] and row or nil, lists.concat(by_symbol[row.symbol], { row })
   end
   local matches = wanted and names.match(wanted, rows) or rows --[=[@as table[]]=]
   if #matches ~= 1 then

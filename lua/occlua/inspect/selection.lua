@@ -1,7 +1,9 @@
 -- The kernels of an input that the options of occ.inspect ask for.
-local archs = require "occlua.inspect.archs"
-local names = require "occlua.compile.names"
-local tables = require "occlua.tables"
+local archs = require "occlua.code.archs"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local tables = require "occlua.base.tables"
 
 local selection = {}
 
@@ -22,9 +24,9 @@ end
 ---@param given table checked options
 ---@return integer[] rows that the options ask for
 function selection.rows(found, given)
-  local lists, rows, best = found.lists, {}, {}
-  local named = given.kernel and tables.memo(matcher(given.kernel))
-  local fits = tables.memo(function(arch)
+  local vectors, rows, best = found.lists, {}, {}
+  local named = given.kernel and maps.memo(matcher(given.kernel))
+  local fits = maps.memo(function(arch)
     local listed = not given.arch
       or tables.map(
         given.arch,
@@ -36,16 +38,16 @@ function selection.rows(found, given)
     return found.count > 0 and require("occlua.native.sweep").range(1, 1, found.count) or {}
   end
   for row = 1, found.count do
-    local arch, symbol = lists.arch[row], lists.symbol[row]
-    if (not arch or fits[arch]) and (not named or named[lists.name[row]] or named[symbol]) then
+    local arch, symbol = vectors.arch[row], vectors.symbol[row]
+    if (not arch or fits[arch]) and (not named or named[vectors.name[row]] or named[symbol]) then
       rows[#rows + 1] = row
       best[symbol] = given.device and arch and math.max(best[symbol] or 0, fits[arch]) or best[symbol]
     end
   end
   return given.device
-      and tables.filter(
+      and lists.filter(
         rows,
-        function(row) return not lists.arch[row] or fits[lists.arch[row]] == best[lists.symbol[row]] end
+        function(row) return not vectors.arch[row] or fits[vectors.arch[row]] == best[vectors.symbol[row]] end
       )
     or rows
 end
@@ -56,14 +58,14 @@ end
 function selection.why_none(found, given)
   if found.count == 0 then
     return found.why --[[@as string]]
-  elseif given.kernel and #selection.rows(found, tables.merge(given, { kernel = false })) > 0 then
-    local known = tables.distinct(tables.map(tables.distinct(found.lists.name), names.brief))
+  elseif given.kernel and #selection.rows(found, maps.merge(given, { kernel = false })) > 0 then
+    local known = lists.distinct(tables.map(lists.distinct(found.lists.name), names.brief))
     return ("has no kernel that matches '%s'%s"):format(
       given.kernel,
-      #known <= 50 and require("occlua.suggest").hint(given.kernel, known) or ""
+      #known <= 50 and require("occlua.base.suggest").hint(given.kernel, known) or ""
     )
   end
-  local present = tables.distinct(tables.map(found.lists.arch, tostring))
+  local present = lists.distinct(tables.map(found.lists.arch, tostring))
   return "has no kernel for that architecture; it has code for " .. table.concat(present, ", ")
 end
 

@@ -1,12 +1,14 @@
 -- A plan's `check`, resolved for one configuration: which buffers to compare, and with what.
 local jobs = require "occlua.plan.job"
-local options = require "occlua.options"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local plans = require "occlua.plan"
-local problem = require "occlua.problem"
-local recipes = require "occlua.gpu.recipes"
+local problem = require "occlua.base.problem"
+local recipes = require "occlua.data.recipes"
 local space = require "occlua.plan.space"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local checks = {}
 
@@ -38,7 +40,7 @@ local function buffer_of(origin, output)
     or problem.raise(
       "check: %s is no buffer of the launch; give the position of one (%s) or its recipe",
       values.show(output),
-      table.concat(tables.keys(origin.positions), ", ")
+      table.concat(maps.keys(origin.positions), ", ")
     ) --[[@as integer]]
 end
 
@@ -46,7 +48,7 @@ end
 ---@param buffer integer
 ---@return integer? position
 local function position_of(origin, buffer)
-  return tables.filter(tables.keys(origin.positions), function(at) return origin.positions[at] == buffer end)[1]
+  return lists.filter(maps.keys(origin.positions), function(at) return origin.positions[at] == buffer end)[1]
 end
 
 ---@param origin occlua.Origin
@@ -69,15 +71,15 @@ end
 ---@return any[] sources
 local function expectations(origin, listed, expected)
   expected = recipes.is_recipe(expected) and { expected } or expected
-  local in_order = listed and tables.is_list(expected) and #expected == #listed
-  local keys = in_order and listed or tables.keys(expected)
+  local in_order = listed and lists.is_list(expected) and #expected == #listed
+  local keys = in_order and listed or maps.keys(expected)
   if
     not in_order
-    and tables.is_list(expected)
+    and lists.is_list(expected)
     and #tables.map(keys, function(key) return origin.positions[key] end) < #keys
   then
     -- One for each buffer, in order.
-    keys, in_order = table.move(tables.keys(origin.positions), 1, #expected, 1, {}), true
+    keys, in_order = table.move(maps.keys(origin.positions), 1, #expected, 1, {}), true
   end
   local outputs, sources = outputs_of(origin, keys), {}
   for i, key in ipairs(keys) do
@@ -93,7 +95,7 @@ local function expectations(origin, listed, expected)
     if recipe.make == "random" and not (recipe.seed or seed) then
       problem.raise "check: expected: a random recipe needs a seed, unless the launch uses it too"
     end
-    sources[i] = tables.merge({ seed = seed }, recipe)
+    sources[i] = maps.merge({ seed = seed }, recipe)
   end
   return outputs, sources
 end
@@ -134,8 +136,8 @@ end
 ---@param plan occlua.Plan with a reference
 ---@return occlua.Plan the one that its reference runs
 function checks.plan_of(plan)
-  local own = tables.pick(plan.check.reference, checks.OWN)
-  local theirs = tables.merge(plan, own)
+  local own = maps.pick(plan.check.reference, checks.OWN)
+  local theirs = maps.merge(plan, own)
   if type(own.launch) == "table" then -- as a function, it has the last word over a row's `block` or `grid`
     theirs.launch = function() return own.launch end
   end
@@ -158,7 +160,7 @@ function checks.resolver(plan, arch)
   if (check.reference == nil) == (check.expected == nil) then
     problem.raise "check: give either a reference or what is expected"
   end
-  local own, fixed = tables.pick(check.reference or {}, checks.OWN), {}
+  local own, fixed = maps.pick(check.reference or {}, checks.OWN), {}
   for name, value in pairs(check.reference or {}) do
     if own[name] == nil then
       space.check_name(plan.over or {}, check.reference, name, "check: reference: ")
@@ -169,12 +171,12 @@ function checks.resolver(plan, arch)
 
   return function(p, job, origin)
     local listed = jobs.evaluate(check.outputs, p)
-    listed = listed and (tables.is_list(listed) and not getmetatable(listed) and listed or { listed })
-    local comparison = { tolerance = tables.pick(check, { "rtol", "atol", "peak_rtol" }) }
+    listed = listed and (lists.is_list(listed) and not getmetatable(listed) and listed or { listed })
+    local comparison = { tolerance = maps.pick(check, { "rtol", "atol", "peak_rtol" }) }
     if resolve then
       -- What the reference leaves out, such as a problem's size, follows the row.
-      local inherited = tables.merge(p, { max_registers = 0, min_blocks = 0 })
-      local reference, their_origin = resolve(tables.merge(inherited, fixed), origin.collection.seeds)
+      local inherited = maps.merge(p, { max_registers = 0, min_blocks = 0 })
+      local reference, their_origin = resolve(maps.merge(inherited, fixed), origin.collection.seeds)
       comparison.reference, comparison.outputs, comparison.sources, comparison.shared =
         reference, outputs_of(origin, listed), {}, true
       for name, list in pairs(plan.over or {}) do

@@ -1,13 +1,17 @@
 -- occ.draft: a starting plan, written from a kernel's signature and from what its source suggests.
-local files = require "occlua.files"
-local names = require "occlua.compile.names"
-local options = require "occlua.options"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local options = require "occlua.base.options"
 local outlines = require "occlua.plan.outline"
+local paths = require "occlua.base.paths"
 local requests = require "occlua.compile.request"
+local scripts = require "occlua.base.scripts"
 local sources = require "occlua.compile.sources"
-local tables = require "occlua.tables"
-local types = require "occlua.gpu.types"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local types = require "occlua.data.types"
+local values = require "occlua.base.values"
 
 local draft = {}
 
@@ -37,8 +41,8 @@ local function as_lua(value)
   if type(value) ~= "table" then
     return ("%q"):format(value)
   end
-  local is_list = tables.is_list(value)
-  local items = tables.map(tables.keys(value), function(key)
+  local is_list = lists.is_list(value)
+  local items = tables.map(maps.keys(value), function(key)
     local is_name = not is_list and key:find "^[%w_]+$" and load("local " .. key) -- and no keyword
     return (is_list and "" or is_name and key .. " = " or ("[%q] = "):format(key)) .. as_lua(value[key])
   end)
@@ -138,9 +142,9 @@ end
 ---@return occlua.Shape usual the one for the reference
 local function blocks_for(kernel, rank)
   local bound, usual = kernel.max_threads or 1024, nil
-  local blocks = tables.filter(BLOCKS[rank], function(block) return values.volume(block) <= bound end)
+  local blocks = lists.filter(BLOCKS[rank], function(block) return values.volume(block) <= bound end)
   if kernel.required_block or #blocks == 0 or rank == 1 and blocks[#blocks][1] < bound then
-    blocks = kernel.required_block and { kernel.required_block } or tables.join(blocks, { { bound } })
+    blocks = kernel.required_block and { kernel.required_block } or lists.concat(blocks, { { bound } })
   end
   for i, block in ipairs(blocks) do
     local threads = values.volume(block)
@@ -216,15 +220,15 @@ end
 ---@param folder string
 ---@return string lines with the options of the compile, but for its defines
 local function write_compile(checked, kernel, folder)
-  local function from_plan(path) return files.relative(files.locate(path, { ".", files.script_folder() }), folder) end
-  local stated = tables.merge(checked, {
+  local function from_plan(path) return paths.relative(files.locate(path, { ".", scripts.folder() }), folder) end
+  local stated = maps.merge(checked, {
     file = from_plan(checked.file),
     kernel = checked.kernel or names.parts(kernel.name),
     include = checked.include and tables.map(checked.include --[[@as table]], from_plan),
     compile_commands = checked.compile_commands and from_plan(checked.compile_commands),
   })
   stated.device, stated.defines = nil, nil
-  return table.concat(tables.map(tables.keys(stated), function(key)
+  return table.concat(tables.map(maps.keys(stated), function(key)
     local remark = key == "kernel" and stated.kernel:find "<" and " -- {NAME} here takes a parameter's value" or ""
     return ("  %s = %s,%s\n"):format(key, as_lua(stated[key]), remark)
   end))
@@ -238,12 +242,12 @@ function draft.write(given, folder)
   local checked = options.read("occ.draft", requests.checks, given, { "file" })
   folder = options.value("occ.draft", values.word, folder or ".")
   local device = checked.device or require("occlua.gpu").like() or "9.0"
-  local kernel = require("occlua.compile").compile(tables.merge(checked, { device = device }))
-  local request = requests.new(checked, { ".", files.script_folder() }, kernel.arch)
+  local kernel = require("occlua.compile").compile(maps.merge(checked, { device = device }))
+  local request = requests.new(checked, { ".", scripts.folder() }, kernel.arch)
   local outline = outlines.read(kernel, request.kind == "source" and sources.read(request).texts or {}, request.defines)
-  local extents = math.max(outline.rank, #tables.filter(kernel.parameter_types or {}, is_size) > 1 and 2 or 1)
+  local extents = math.max(outline.rank, #lists.filter(kernel.parameter_types or {}, is_size) > 1 and 2 or 1)
   outline.per_row = outline.per_row and outline.rank == 1 and extents == 2
-  local space, reference = write_space(kernel, outline, tables.merge(checked.defines))
+  local space, reference = write_space(kernel, outline, maps.merge(checked.defines))
   local args = write_args(kernel, outline, extents == 1 and "n" or "side")
   local check = args:find "%*" and ("  check = { reference = %s },\n"):format(as_lua(reference)) or ""
   local parts = { write_compile(checked, kernel, folder), space, args, write_symbols(kernel, outline), check }

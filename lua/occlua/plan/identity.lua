@@ -1,7 +1,9 @@
 -- Keys that say whether two jobs, or two plans, are the same. They don't depend on where files lie.
 local jobs = require "occlua.plan.job"
-local pack = require "occlua.pack"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local pack = require "occlua.base.pack"
+local tables = require "occlua.base.tables"
 
 local identity = {}
 
@@ -49,7 +51,7 @@ function identity.of_function(value, seen)
   seen = seen or {}
   if type(value) ~= "function" and type(value) ~= "table" then
     return type(value) ~= "userdata" and type(value) ~= "thread" and value
-  elseif seen[value] or type(value) == "table" and (getmetatable(value) or not tables.is_list(value)) then
+  elseif seen[value] or type(value) == "table" and (getmetatable(value) or not lists.is_list(value)) then
     return false
   end
   seen[value] = true
@@ -77,7 +79,7 @@ function identity.parts(job, found)
   end
   return {
     source = found.key,
-    options = tables.pick(request, { "arch", "defines", "flags", "max_registers", "min_blocks", "compiler" }),
+    options = maps.pick(request, { "arch", "defines", "flags", "max_registers", "min_blocks", "compiler" }),
     launch = { launches, job.problem },
     arguments = { args, jobs.light(job).buffers, job.symbols },
   }
@@ -88,7 +90,7 @@ end
 ---@return string key of what the outputs should hold, on any card
 function identity.of_expected(comparison, sources_of)
   local reference = comparison.reference
-  reference = reference and tables.merge(reference, { request = tables.merge(reference.request, { arch = "" }) })
+  reference = reference and maps.merge(reference, { request = maps.merge(reference.request, { arch = "" }) })
   local sources = tables.map(
     comparison.sources,
     function(source) return type(source) == "table" and source or { source } end

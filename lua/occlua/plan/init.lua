@@ -1,11 +1,15 @@
 -- Reads and checks a plan.
-local files = require "occlua.files"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
+local scripts = require "occlua.base.scripts"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local plans = {}
 
@@ -50,7 +54,7 @@ end
 local a_table = or_function(values.table)
 
 ---@type occlua.Checks
-local CHECKS = tables.merge(requests.checks, {
+local CHECKS = maps.merge(requests.checks, {
   folder = values.word,
   kernel = or_function(values.word),
   defines = or_function(requests.checks.defines),
@@ -76,31 +80,31 @@ local CHECKS = tables.merge(requests.checks, {
 ---@param path string
 ---@return table
 local function read_file(path)
-  local folder = files.folder_of(path)
-  if files.extension_of(path) ~= "lua" and not path:find "%.lua%.txt$" then -- as an editor on Windows may save it
+  local folder = paths.folder_of(path)
+  if paths.extension_of(path) ~= "lua" and not path:find "%.lua%.txt$" then -- as an editor on Windows may save it
     files.head(path)
-    return { file = files.name_of(path), folder = folder }
+    return { file = paths.name_of(path), folder = folder }
   end
-  local chunk = files.load_lua(path)
-  files.add_neighbours(folder)
+  local chunk = scripts.load(path)
+  scripts.add_module_folder(folder)
   local plan = chunk()
   if type(plan) ~= "table" then
     problem.raise("%s: a plan's file has to return a table, but this returns %s", path, values.show(plan))
   end
-  return tables.merge({ folder = folder }, plan)
+  return maps.merge({ folder = folder }, plan)
 end
 
 ---The folder of the file that made a table: that of its functions, or else of the running script.
 ---@param plan table
 ---@return string
 local function guess_folder(plan)
-  local folders = tables.map(tables.keys(plan), function(key)
+  local folders = tables.map(maps.keys(plan), function(key)
     local path = type(plan[key]) == "function" and debug.getinfo(plan[key], "S").source:match "^@(.*)"
-    return path and files.folder_of(path)
+    return path and paths.folder_of(path)
   end)
-  for _, folder in ipairs(tables.join(folders, { files.script_folder() })) do
+  for _, folder in ipairs(lists.concat(folders, { scripts.folder() })) do
     local file = plan.file or plan.replay
-    if type(file) ~= "string" or files.kind(files.join(folder, file)) then
+    if type(file) ~= "string" or files.kind(paths.join(folder, file)) then
       return folder
     end
   end
@@ -117,8 +121,8 @@ end
 ---@param name string
 ---@return boolean whether a kernel's name has that parameter in braces
 local function is_in_name(plan, name)
-  return #tables.filter(
-    tables.join({ plan }, type(plan.steps) == "table" and plan.steps --[[@as table]] or nil),
+  return #lists.filter(
+    lists.concat({ plan }, type(plan.steps) == "table" and plan.steps --[[@as table]] or nil),
     function(step) return type(step) == "table" and tostring(step.kernel):find("{" .. name .. "}", 1, true) end
   ) > 0
 end
@@ -128,26 +132,26 @@ end
 ---@return occlua.Plan
 local function changed(plan, changes)
   local own, more = plan.defines, changes.defines
-  local new = tables.merge(plan, changes)
-  new.include = changes.include and tables.join(tables.map(changes.include, absolute), plan.include) or plan.include
-  new.flags = changes.flags and tables.join(plan.flags, changes.flags) or plan.flags
+  local new = maps.merge(plan, changes)
+  new.include = changes.include and lists.concat(tables.map(changes.include, absolute), plan.include) or plan.include
+  new.flags = changes.flags and lists.concat(plan.flags, changes.flags) or plan.flags
   new.compile_commands = changes.compile_commands and absolute(changes.compile_commands) or plan.compile_commands
   if type(more) ~= "table" then
     return new
   end
-  more = tables.merge(more)
+  more = maps.merge(more)
   for name, value in pairs(more) do
     if new.over and new.over[name] then -- a define that is also a parameter fixes it
-      new.over = tables.merge(new.over, { [name] = { value == true and 1 or tonumber(value) or value } })
+      new.over = maps.merge(new.over, { [name] = { value == true and 1 or tonumber(value) or value } })
       if is_in_name(new, name) then
         more[name] = nil
       end
     end
   end
   if type(own) == "function" then
-    new.defines = function(p) return tables.merge(own(p), more) end
+    new.defines = function(p) return maps.merge(own(p), more) end
   else
-    new.defines = tables.merge(own --[[@as table]], more)
+    new.defines = maps.merge(own --[[@as table]], more)
   end
   return new
 end
@@ -160,7 +164,7 @@ function plans.open(given, changes)
   local place, plan = "the plan", given
   if type(given) == "string" then
     local path = options.value("occ.plan", values.word, given)
-    place = files.locate(path, { ".", files.script_folder() })
+    place = files.locate(path, { ".", scripts.folder() })
     plan = read_file(place)
   elseif type(given) ~= "table" then
     problem.raise("expected a plan or the path of one, got %s", values.show(given))

@@ -1,13 +1,15 @@
 -- A plan and its parameters resolve to a job: plain data that says what to compile and to launch.
-local arguments = require "occlua.gpu.arguments"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local arguments = require "occlua.data.arguments"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
 local sources = require "occlua.compile.sources"
-local suggest = require "occlua.suggest"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local suggest = require "occlua.base.suggest"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local jobs = {}
 
@@ -38,7 +40,7 @@ local GEOMETRY = {}
 for _, key in ipairs(vocabulary.geometry) do
   GEOMETRY[key] = values.any
 end
-local STEP = tables.merge(GEOMETRY, {
+local STEP = maps.merge(GEOMETRY, {
   kernel = values.or_function(values.word),
   launch = values.or_function(values.table),
   args = values.or_function(values.table),
@@ -47,7 +49,7 @@ local STEP = tables.merge(GEOMETRY, {
 -- A parameter that isn't there is nil, as `p.N or 4` needs; but so is a mistyped one.
 local WATCHED = {
   __index = function(p, name)
-    local meant = suggest.slip(name, tables.keys(p))
+    local meant = suggest.slip(name, maps.keys(p))
     if meant then
       problem.warn("the plan reads p.%s, which is no parameter; did you mean %s?", name, meant)
     end
@@ -61,7 +63,7 @@ function jobs.evaluate(value, p)
   if type(value) ~= "function" then
     return value
   end
-  local copy = setmetatable(tables.merge(p), WATCHED)
+  local copy = setmetatable(maps.merge(p), WATCHED)
   local result = value(copy)
   setmetatable(copy, nil)
   return result
@@ -82,7 +84,7 @@ local function fill_name(name, p, used)
             "kernel: {%s} in '%s' is no parameter%s",
             key,
             name,
-            suggest.hint(key, tables.keys(p))
+            suggest.hint(key, maps.keys(p))
           )
       end)
     )
@@ -95,14 +97,14 @@ end
 ---@return string? problem
 local function shape_of(step, p)
   local stated = options.read("launch", GEOMETRY, jobs.evaluate(step.launch, p))
-  local from_parameters = tables.pick(p, vocabulary.geometry)
-  local shape = tables.merge(
+  local from_parameters = maps.pick(p, vocabulary.geometry)
+  local shape = maps.merge(
     stated,
     from_parameters,
     type(step.launch) == "function" and stated or nil,
-    tables.pick(step, vocabulary.geometry)
+    maps.pick(step, vocabulary.geometry)
   )
-  for _, key in ipairs(tables.keys(shape)) do
+  for _, key in ipairs(maps.keys(shape)) do
     local value, wrong = vocabulary.checks[key](shape[key])
     if wrong then
       return {}, ("%s: %s"):format(key, wrong)
@@ -135,7 +137,7 @@ end
 ---@param arch string
 ---@return fun(p: occlua.Parameters, seeds: table?): occlua.Job, occlua.Origin
 function jobs.resolver(plan, arch)
-  local base = problem.within("the plan", requests.new, tables.pick(plan, COMPILE_KEYS), { plan.folder }, arch)
+  local base = problem.within("the plan", requests.new, maps.pick(plan, COMPILE_KEYS), { plan.folder }, arch)
   return function(p, seeds)
     local collection, passed = arguments.collection(seeds), {}
     local kernels = options.value("compile_with", values.words, jobs.evaluate(plan.compile_with, p) or {})
@@ -144,15 +146,15 @@ function jobs.resolver(plan, arch)
     local steps = options.value("steps", values.list_of(values.table), jobs.evaluate(plan.steps, p) or { {} })
     for i, given in ipairs(#steps > 0 and steps or problem.raise "steps: the list is empty") do
       local step =
-        tables.merge({ kernel = plan.kernel, launch = plan.launch }, options.read("step " .. i, STEP, given))
+        maps.merge({ kernel = plan.kernel, launch = plan.launch }, options.read("step " .. i, STEP, given))
       local name = fill_name(jobs.evaluate(step.kernel, p), p, passed)
-      if name and not tables.positions(kernels)[name] then
+      if name and not lists.positions(kernels)[name] then
         kernels[#kernels + 1] = name
       end
       local shape, wrong = shape_of(step, p)
       job.problem = job.problem or wrong
       job.steps[i] = {
-        kernel = tables.positions(kernels)[name] or 1,
+        kernel = lists.positions(kernels)[name] or 1,
         shape = shape,
         args = step.args and collection:describe_args(jobs.evaluate(step.args, p)) or shared,
       }
@@ -161,7 +163,7 @@ function jobs.resolver(plan, arch)
     job.symbols =
       collection:describe_symbols(options.value("symbols", values.table, jobs.evaluate(plan.symbols, p) or {}))
     job.request =
-      tables.merge(base, { kernels = kernels, defines = tables.merge(base.defines, defines_of(plan, p, passed)) })
+      maps.merge(base, { kernels = kernels, defines = maps.merge(base.defines, defines_of(plan, p, passed)) })
     for _, key in ipairs { "max_registers", "min_blocks" } do
       if p[key] then
         job.request[key] = p[key] ~= 0 and p[key] or nil
@@ -185,7 +187,7 @@ local function doubt_spelling(name, request, found)
   doubted[found] = doubted[found] or {}
   if not doubted[found][name] and not found.tested[name] then
     doubted[found][name] = true
-    local unset = tables.filter(tables.keys(found.tested), function(macro) return not request.defines[macro] end)
+    local unset = lists.filter(maps.keys(found.tested), function(macro) return not request.defines[macro] end)
     local meant = suggest.slip(name, unset)
     if meant and not sources.mentions(found.texts[found.tested[meant]], name) then
       problem.warn("%s never mentions %s; did you mean %s?", found.tested[meant], name, meant)
@@ -199,14 +201,14 @@ end
 ---@param request occlua.Request
 ---@param found occlua.Sources
 function jobs.check_defines(p, origin, request, found)
-  local all = tables.keys(p)
-  for _, name in ipairs(tables.join(all, tables.keys(request.defines))) do
+  local all = maps.keys(p)
+  for _, name in ipairs(lists.concat(all, maps.keys(request.defines))) do
     if not GEOMETRY[name] then
       doubt_spelling(name, request, found)
     end
   end
-  local unpassed = tables.filter(all, function(name) return found.tested[name] and not origin.passed[name] end)
-  local overridden = tables.filter(all, function(name) return found.fixed[name] and request.defines[name] end)
+  local unpassed = lists.filter(all, function(name) return found.tested[name] and not origin.passed[name] end)
+  local overridden = lists.filter(all, function(name) return found.fixed[name] and request.defines[name] end)
   if unpassed[1] then
     problem.raise(
       "%s tests the macro %s, but the plan doesn't pass that parameter to the compiler. Return it from defines, as in "
@@ -238,7 +240,7 @@ function jobs.runnable(job, code)
     steps = tables.map(job.steps, function(step)
       local kernel = code.kernels[step.kernel]
       return {
-        kernel = tables.pick(kernel, { "symbol", "required_cluster" }),
+        kernel = maps.pick(kernel, { "symbol", "required_cluster" }),
         shape = step.shape,
         args = arguments.pack(kernel, step.args or {}, job.buffers),
       }
@@ -249,12 +251,12 @@ end
 ---@param job table a job, or a runnable one
 ---@return table job without the bytes of its data, which their digests stand for
 function jobs.light(job)
-  return tables.merge(
+  return maps.merge(
     job,
     {
       buffers = tables.map(
         job.buffers,
-        function(recipe) return recipe.digest and tables.merge(recipe, { bytes = false }) or recipe end
+        function(recipe) return recipe.digest and maps.merge(recipe, { bytes = false }) or recipe end
       ),
     }
   )

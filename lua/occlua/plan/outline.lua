@@ -1,7 +1,9 @@
 -- What a kernel's source suggests about its launch. This is a reading of the text, for guesses only.
 local mentions = require("occlua.compile.sources").mentions
-local names = require "occlua.compile.names"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local tables = require "occlua.base.tables"
 
 local outline = {}
 
@@ -74,7 +76,7 @@ end
 ---@param parameters string[]
 ---@return boolean
 local function takes_rows(code, parameters)
-  local tight, is_parameter = code:gsub("%s", ""), tables.positions(parameters)
+  local tight, is_parameter = code:gsub("%s", ""), lists.positions(parameters)
   local factor = tight:match "blockIdx%.x%*([%w_]+)" or tight:match "([%w_.]+)%*blockIdx%.x"
   return factor and is_parameter[factor] ~= nil or not factor and tight:find "=blockIdx%.x[;,]" ~= nil
 end
@@ -84,7 +86,7 @@ end
 ---@param defines table<string, string> of that compile
 ---@return occlua.Outline
 function outline.read(kernel, files, defines)
-  local texts = tables.map(tables.keys(files), function(path) return without_comments(files[path]) end)
+  local texts = tables.map(maps.keys(files), function(path) return without_comments(files[path]) end)
   local text, stem = table.concat(texts, "\n"), names.parts(kernel.name):gsub("%b<>$", ""):match "[%w_]*$"
   local parameters, definition = find_definition(text, stem, #kernel.parameter_sizes)
   local code, macros, constants = with_helpers(definition or "", text), {}, {}
@@ -96,7 +98,7 @@ function outline.read(kernel, files, defines)
   for name, value in text:gmatch "#%s*ifndef%s+([%w_]+)%s*#%s*define%s+%1[ \t]+%(?(%d+)%)?[ \t\r]*\n" do
     add_macro(name, value)
   end
-  for _, name in ipairs(tables.keys(defines)) do
+  for _, name in ipairs(maps.keys(defines)) do
     add_macro(name, defines[name])
   end
   for declaration, ending in text:gmatch "__constant__([^;=]*)([;=])" do
@@ -112,7 +114,7 @@ function outline.read(kernel, files, defines)
     fixed_block = mentions(code, "threadIdx") and not mentions(code, "blockDim"),
     per_row = takes_rows(code, parameters),
     dynamic_smem = code:find "extern%s+__shared__" ~= nil,
-    macros = tables.join(macros),
+    macros = lists.concat(macros),
     constants = constants,
   }
 end

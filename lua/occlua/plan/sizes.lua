@@ -1,8 +1,9 @@
 -- Which of a plan's parameters set the problem, and not how it is solved.
 local jobs = require "occlua.plan.job"
-local problem = require "occlua.problem"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
 local space = require "occlua.plan.space"
-local tables = require "occlua.tables"
 
 local sizes = {}
 
@@ -26,11 +27,11 @@ end
 ---@return string[]
 function sizes.find(plan, whole, resolve)
   for _, name in ipairs(plan.sizes or {}) do
-    if not tables.positions(whole.names)[name] then
+    if not lists.positions(whole.names)[name] then
       problem.raise("sizes: '%s' is no parameter of the plan", name)
     end
   end
-  local first = resolve and not plan.sizes and whole:shuffled(require("occlua.random").new(1))()
+  local first = resolve and not plan.sizes and whole:shuffled(require("occlua.base.random").new(1))()
   if not first or not resolve then
     return plan.sizes or {}
   end
@@ -39,8 +40,8 @@ function sizes.find(plan, whole, resolve)
   for i, name in ipairs(whole.names) do
     local others = reference[name] == nil and not space.special[name] and whole.lists[i] or {}
     for _, value in ipairs(table.move(others, 1, 8, 1, {})) do
-      local changed = tables.merge(p, { [name] = value })
-      if found[#found] ~= name and (not whole.where or whole.where(tables.merge(changed)))
+      local changed = maps.merge(p, { [name] = value })
+      if found[#found] ~= name and (not whole.where or whole.where(maps.merge(changed)))
         and amount_of_work(plan, resolve, changed) ~= amount_of_work(plan, resolve, p) then
         found[#found + 1] = name
       end

@@ -1,10 +1,12 @@
 -- The configurations of a plan. They are numbered, and never listed.
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local space = {}
 
@@ -12,7 +14,7 @@ local MOST_REFUSED = 2000000
 
 ---Parameters that mean something to the compiler or the launch.
 ---@type occlua.Checks
-space.special = vocabulary.only(vocabulary.geometry, tables.pick(requests.checks, { "max_registers", "min_blocks" }))
+space.special = vocabulary.only(vocabulary.geometry, maps.pick(requests.checks, { "max_registers", "min_blocks" }))
 
 ---@class occlua.Space
 ---@field names string[] sorted; the last varies fastest
@@ -49,7 +51,7 @@ end
 ---@return occlua.Space
 function space.new(over, where)
   local self = setmetatable(
-    { names = tables.keys(over or {}), lists = {}, places = {}, strides = {}, size = 1, where = where },
+    { names = maps.keys(over or {}), lists = {}, places = {}, strides = {}, size = 1, where = where },
     Space
   )
   for i = #self.names, 1, -1 do
@@ -78,9 +80,9 @@ end
 ---@param point integer from 0 to size - 1
 ---@return occlua.Parameters
 function Space:at(point)
-  local p, names, lists, strides = {}, self.names, self.lists, self.strides
+  local p, names, vectors, strides = {}, self.names, self.lists, self.strides
   for i = 1, #names do
-    p[names[i]] = lists[i][point // strides[i] % #lists[i] + 1]
+    p[names[i]] = vectors[i][point // strides[i] % #vectors[i] + 1]
   end
   return p
 end
@@ -147,7 +149,7 @@ end
 ---@return string as "BX=16 BY=8"
 function space.describe(p)
   return table.concat(
-    tables.map(tables.keys(p), function(name) return ("%s=%s"):format(name, values.label(p[name])) end),
+    tables.map(maps.keys(p), function(name) return ("%s=%s"):format(name, values.label(p[name])) end),
     " "
   )
 end
@@ -163,7 +165,7 @@ function space.check_name(over, given, name, place)
   end
   local near = not over[name]
     and not space.special[name]
-    and require("occlua.suggest").nearest(name, tables.keys(over))[1]
+    and require("occlua.base.suggest").nearest(name, maps.keys(over))[1]
   if near and given[near] == nil then
     problem.raise("%sthe plan has no parameter '%s'; did you mean '%s'?", place, name, near)
   end
@@ -175,7 +177,7 @@ end
 ---@param given occlua.Parameters?
 ---@return occlua.Parameters
 function space.complete(plan, given)
-  local over, p = tables.merge(plan.over), {}
+  local over, p = maps.merge(plan.over), {}
   local reference = type(plan.check) == "table" and plan.check.reference
   for name, value in pairs(options.value("parameters", values.table, given or {})) do
     space.check_name(over, given --[[@as table]], name, "")
@@ -183,7 +185,7 @@ function space.complete(plan, given)
   end
   for name, list in pairs(over) do
     local preferred = type(reference) == "table" and reference[name]
-    over[name] = preferred and type(list) == "table" and #list > 1 and tables.join({ preferred }, list) or list
+    over[name] = preferred and type(list) == "table" and #list > 1 and lists.concat({ preferred }, list) or list
   end
   for name, value in pairs(p) do
     over[name] = { value }

@@ -1,11 +1,11 @@
 -- What to change for more blocks, and what can be added for free. All of it is evaluated first.
 local devices = require "occlua.devices"
-local options = require "occlua.options"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local predict = require "occlua.predict.occupancy"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local advice = {}
 
@@ -32,7 +32,7 @@ end
 ---@return string words
 local function cuts_for(engine, launch, now, blocks)
   local change, words = {}, {}
-  local registers, room = engine:budget(tables.merge(launch, { static_smem = 0 }), blocks)
+  local registers, room = engine:budget(maps.merge(launch, { static_smem = 0 }), blocks)
   local device = devices.resolve(launch.device)
   if (now.limits.registers or blocks) < blocks and registers then
     change.registers, words[#words + 1] = registers, counted(registers, "register")
@@ -79,7 +79,7 @@ end
 ---@param now occlua.Occupancy
 ---@param offer function
 local function offer_block(launch, now, offer)
-  local best = predict.best_block(tables.pick(launch,
+  local best = predict.best_block(maps.pick(launch,
     { "device", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "kernel" }))
   local threads, nearest = values.volume(launch.block), best.ties[1]
   for _, block in ipairs(best.ties) do
@@ -120,11 +120,11 @@ function advice.advise(given)
   local engine, list = devices.engine(launch.device), {}
   local now = engine:evaluate(launch)
   local function offer(kind, change, words, holds)
-    local result = engine:evaluate(tables.merge(launch, change))
+    local result = engine:evaluate(maps.merge(launch, change))
     if holds(result) then
       local outcome = ("%s %s (%s)"):format(kind == "free" and "still gives" or "gives",
         counted(result.blocks_per_sm, "block"), text.percent(result.occupancy))
-      list[#list + 1] = tables.merge(tables.pick(result, { "blocks_per_sm", "occupancy" }),
+      list[#list + 1] = maps.merge(maps.pick(result, { "blocks_per_sm", "occupancy" }),
         { kind = kind, change = change, text = words .. " " .. outcome })
     end
   end

@@ -2,19 +2,20 @@
 local csv = require "occlua.native.csv"
 local devices = require "occlua.devices"
 local engine = require "occlua.native.engine"
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local headings = require "occlua.predict.headings"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local numbers = require "occlua.table.numbers"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
 local sheet = require "occlua.table.sheet"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local batch = {}
 
-local CHECKS = tables.merge(vocabulary.checks, { max_threads = values.count })
+local CHECKS = maps.merge(vocabulary.checks, { max_threads = values.count })
 local LONGEST_CELL = 4096 -- of a column that is read; a device may be a path
 
 ---A cell without the marks that a spreadsheet's number format adds.
@@ -39,7 +40,7 @@ end
 ---@param delimiter string
 ---@return fun(key: string, cell: string): any, string?
 local function cell_reader(units, delimiter)
-  local known = tables.memo(function() return {} end)
+  local known = maps.memo(function() return {} end)
   return function(key, cell)
     local value, wrong = known[key][cell], nil
     if value == nil and cell == "" then
@@ -93,7 +94,7 @@ function batch.csv(path, given)
   if not records then
     sheet.refuse(opened, wrong, row, field)
   end
-  local names = sheet.unique(tables.join(opened.names, engine.columns))
+  local names = sheet.unique(lists.concat(opened.names, engine.columns))
   return require("occlua.table").of_rows({}, names):format "csv", records
 end
 
@@ -105,12 +106,12 @@ function batch.table(path, given)
   local header, records = batch.csv(path, given)
   local names = csv.sample(header, ",", 0, 1)[1]
   return (
-    require("occlua.table.load").sheet {
+    require("occlua.formats.load").sheet {
       path = path,
       text = header .. table.concat(records),
       delimiter = ",",
       row = 1,
-      names = tables.join(names),
+      names = lists.concat(names),
     }
   )
 end

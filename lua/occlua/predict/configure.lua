@@ -1,15 +1,16 @@
 -- From the size of a problem to a launch that covers it, and positions within such a size.
 local devices = require "occlua.devices"
-local options = require "occlua.options"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local predict = require "occlua.predict.occupancy"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local configure = {}
 
-local CHECKS = tables.merge(vocabulary.checks, { size = values.shape, dynamic_smem = values.any })
+local CHECKS = maps.merge(vocabulary.checks, { size = values.shape, dynamic_smem = values.any })
 CHECKS.grid = nil
 
 ---@param count integer
@@ -65,7 +66,7 @@ local function cover(launch, block, size)
     smem = smem(values.volume(block))
   end
   smem = options.value("occ.configure: dynamic_smem", values.size, smem)
-  return tables.merge(launch, { block = block, grid = grid, dynamic_smem = smem })
+  return maps.merge(launch, { block = block, grid = grid, dynamic_smem = smem })
 end
 
 ---Lists of candidate blocks, the most wanted list first.
@@ -77,7 +78,7 @@ local function candidates(launch, rank, device)
   if launch.block then
     return { { { values.sides(launch.block) } } }
   end
-  local best = predict.best_block(tables.pick(launch,
+  local best = predict.best_block(maps.pick(launch,
     { "device", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "kernel" }))
   if best.reason then
     problem.raise("occ.configure: no block can launch: %s", best.reason)
@@ -107,7 +108,7 @@ function configure.configure(given)
   local launch = vocabulary.with_kernel(options.read("occ.configure", CHECKS, given, { "size" }))
   local device, size = devices.resolve(launch.device), { values.sides(launch.size) }
   local rank = 1
-  for _, shape in pairs(tables.pick(launch, { "size", "block", "cluster" })) do
+  for _, shape in pairs(maps.pick(launch, { "size", "block", "cluster" })) do
     rank = math.max(rank, type(shape) == "table" and #shape or 1)
   end
   local chosen, least, reason = nil, math.huge, nil
@@ -121,7 +122,7 @@ function configure.configure(given)
       end
     end
     if chosen then
-      local result = tables.pick(chosen, vocabulary.geometry)
+      local result = maps.pick(chosen, vocabulary.geometry)
       result.block = rank == 1 and chosen.block[1] or table.move(chosen.block, 1, rank, 1, {})
       result.grid = rank == 1 and chosen.grid[1] or table.move(chosen.grid, 1, rank, 1, {})
       return result

@@ -1,8 +1,10 @@
 -- What the headings of a batch mean, as people and other tools write them.
 local engine = require "occlua.native.engine"
-local problem = require "occlua.problem"
-local suggest = require "occlua.suggest"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
+local suggest = require "occlua.base.suggest"
+local tables = require "occlua.base.tables"
 
 local headings = {}
 
@@ -71,8 +73,8 @@ end
 ---@param opened occlua.Sheet
 ---@param fields table<string, integer>
 local function warn_of_unread(opened, fields)
-  local used = tables.positions(tables.map(tables.keys(fields), function(key) return fields[key] end))
-  local results, known, unread = tables.positions(engine.columns), tables.keys(MEANINGS), {}
+  local used = lists.positions(tables.map(maps.keys(fields), function(key) return fields[key] end))
+  local results, known, unread = lists.positions(engine.columns), maps.keys(MEANINGS), {}
   for i = 1, math.min(#opened.names, MOST_DOUBTED) do
     local name = opened.names[i]
     local stem, meaning = parts_of(name), headings.meaning(name)

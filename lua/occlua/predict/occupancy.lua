@@ -1,10 +1,11 @@
 -- Occupancy, and the questions that turn it around.
 local devices = require "occlua.devices"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local predict = {}
 
@@ -39,7 +40,7 @@ function predict.occupancy(given)
   return devices.engine(launch.device, vocabulary.with_kernel(launch).cluster):evaluate(launch)
 end
 
-local THREADS_PER_SM = tables.positions(require("occlua.native.engine").columns).threads_per_sm
+local THREADS_PER_SM = lists.positions(require("occlua.native.engine").columns).threads_per_sm
 
 ---The largest block that keeps the most threads on an SM, trying whole warps from `largest` down.
 ---@param device occlua.Device
@@ -98,7 +99,7 @@ function predict.best_block(given)
   local block, ties = predict.fullest_block(device, launch, largest, smem_for)
   launch.block = block > 0 and block or launch.block
   launch.dynamic_smem = smem_for and smem_for(launch.block) or smem
-  local best = tables.pick(engine:evaluate(launch), { "occupancy", "blocks_per_sm", "reason" })
+  local best = maps.pick(engine:evaluate(launch), { "occupancy", "blocks_per_sm", "reason" })
   best.block, best.ties, best.dynamic_smem = block, ties, block > 0 and launch.dynamic_smem or 0
   best.min_grid = device.sm_count and best.blocks_per_sm * device.sm_count
   return best

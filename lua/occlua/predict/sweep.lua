@@ -3,13 +3,15 @@ local Table = require "occlua.table"
 local devices = require "occlua.devices"
 local engine = require "occlua.native.engine"
 local fields = require "occlua.devices.fields"
-local grid = require "occlua.predict.grid"
+local grid = require "occlua.predict.combinations"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local native = require "occlua.native.sweep"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local sweep = {}
 
@@ -21,11 +23,11 @@ local SHOWN_WITH =
 ---@type occlua.Check
 local function device(value) return problem.try(devices.resolve, value) end
 
-local CHECKS = tables.merge(fields.checks, vocabulary.checks, { device = device })
+local CHECKS = maps.merge(fields.checks, vocabulary.checks, { device = device })
 CHECKS.name = nil
-local ORDER = tables.join(
+local ORDER = lists.concat(
   vocabulary.names,
-  tables.filter(tables.keys(CHECKS), function(key) return not vocabulary.checks[key] end)
+  lists.filter(maps.keys(CHECKS), function(key) return not vocabulary.checks[key] end)
 )
 
 ---The whole numbers from `first` to `last`, both included.
@@ -73,7 +75,7 @@ local function read_axis(name, list, place)
   local integers, least, most = native.copy_integers(list)
   if integers and check(least) == least and check(most) == most then
     return { name = name, values = integers, labels = integers, canonical = canonical }
-  elseif not tables.is_list(list) or #list == 0 then
+  elseif not lists.is_list(list) or #list == 0 then
     problem.raise("%s: expected a list of values, got %s", place, values.show(list))
   end
   local axis = { name = name, values = {}, labels = {}, canonical = canonical }
@@ -95,7 +97,7 @@ local function for_every_key(check)
 end
 
 local AXES = for_every_key(values.table)
-local OPTIONS = tables.merge(for_every_key(values.any), { over = values.table })
+local OPTIONS = maps.merge(for_every_key(values.any), { over = values.table })
 
 ---@class occlua.SweepOptions: occlua.Launch
 ---@field over table<string, any[]> the values of each axis: a key of a launch, or a field of a device
@@ -120,14 +122,14 @@ function sweep.sweep(given)
     elseif fixed[name] ~= nil then
       constant[#constant + 1] = read_axis(name, { fixed[name] }, "occ.sweep: " .. name)
     end
-    shown = (over[name] or fixed[name]) and tables.join(shown, SHOWN_WITH[name]) or shown
+    shown = (over[name] or fixed[name]) and lists.concat(shown, SHOWN_WITH[name]) or shown
   end
   local function name_of(axis) return axis.name end
-  local axes = tables.join(varied, constant)
+  local axes = lists.concat(varied, constant)
   return Table.new(
     grid.new(axes),
-    tables.join(tables.map(axes, name_of), engine.columns),
-    { columns = tables.join(tables.map(varied, name_of), shown) }
+    lists.concat(tables.map(axes, name_of), engine.columns),
+    { columns = lists.concat(tables.map(varied, name_of), shown) }
   )
 end
 

@@ -1,11 +1,13 @@
 -- All that an occupancy calculator shows, as text.
 local advice = require "occlua.predict.advice"
 local devices = require "occlua.devices"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local predict = require "occlua.predict.occupancy"
 local sweep = require "occlua.predict.sweep"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
 
 local calculator = {}
 
@@ -58,7 +60,7 @@ local function heading(device, launch)
     (
       launch.kernel
         and launch.kernel.name
-        and require("occlua.compile.names").brief(launch.kernel.name) .. ": "
+        and require("occlua.code.names").brief(launch.kernel.name) .. ": "
       or ""
     ) .. table.concat(parts, ", ")
   )
@@ -139,7 +141,7 @@ end
 ---@param device occlua.Device
 ---@return string
 local function limits(device)
-  return block(tables.filter({
+  return block(lists.filter({
     { "SMs", device.sm_count },
     { "Threads per warp", device.warp_size },
     { "Threads per SM", device.max_threads_per_sm, note = "per block: " .. grouped(device.max_threads_per_block) },
@@ -222,9 +224,9 @@ function calculator.graphs(launch)
     },
   }, function(graph)
     local axis, now = graph[1], graph[4]
-    local places = tables.join(graph[3], { now })
+    local places = lists.concat(graph[3], { now })
     table.sort(places)
-    local fixed = tables.merge(launch, { over = { [axis] = places } })
+    local fixed = maps.merge(launch, { over = { [axis] = places } })
     fixed[axis], fixed.grid = nil, nil
     return {
       rows = corners_of(sweep.sweep(fixed), axis),

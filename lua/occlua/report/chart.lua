@@ -1,7 +1,8 @@
 -- What a plot shows, taken from a Table and thinned to what can be seen, however many rows there are.
-local problem = require "occlua.problem"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
 local scale = require "occlua.report.scale"
-local tables = require "occlua.tables"
 
 local chart = {}
 
@@ -98,7 +99,7 @@ end
 ---@param take fun(series: integer, x: number, y: number)
 local function visit(t, given, made, places, take)
   local read_x, read_y, read_by = t:reader(given.x), t:reader(given.y), given.by and t:reader(given.by)
-  local order = given.by and tables.positions(t:distinct(given.by)) or {}
+  local order = given.by and lists.positions(t:distinct(given.by)) or {}
   local x_floor, y_floor = made.x.log and 0 or -math.huge, made.y.log and 0 or -math.huge
   for index = 1, #t do
     local x, y, series = read_x(index), read_y(index), not read_by and 1 or order[(read_by --[[@as function]])(index)]
@@ -163,7 +164,7 @@ function chart.new(t, given)
     t:reader(column, "t:plot")
   end
   if given.kind == "heat" or given.value then
-    return tables.merge(heat_map(t, given), { title = given.title })
+    return maps.merge(heat_map(t, given), { title = given.title })
   end
   local log = given.log or ""
   local made = { title = given.title, by = given.by, series = { { points = {} } }, mark = given.mark }

@@ -1,7 +1,7 @@
 -- Text, data and files, made safe to stand in a page.
-local files = require "occlua.files"
-local json = require "occlua.json"
-local text = require "occlua.report.text"
+local files = require "occlua.base.files"
+local json = require "occlua.base.json"
+local text = require "occlua.base.text"
 
 local html = {}
 

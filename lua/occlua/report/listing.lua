@@ -1,9 +1,11 @@
 -- A Table in a page. Its first rows are markup; web/listing.js searches, sorts and pages through all of them.
 local html = require "occlua.report.html"
-local json = require "occlua.json"
+local json = require "occlua.base.json"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local scale = require "occlua.report.scale"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
+local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 
 local listing = {}
 
@@ -40,7 +42,7 @@ end
 ---@return occlua.ListedColumn
 local function column_of(t, name)
   local values, read, own = t:distinct(name), t:reader(name), (t.look.cells or {})[name]
-  local places, codes, words, numeric = tables.positions(values), {}, {}, #values > 0
+  local places, codes, words, numeric = lists.positions(values), {}, {}, #values > 0
   for index = 1, #t do
     codes[index] = places[read(index)] or 0
   end
@@ -93,7 +95,7 @@ local function encode(column, shown)
     words[i] = column.words[i] ~= tostring(value) and column.words[i] or 0
   end
   return ('{"about":%s,"values":%s,"words":%s,"codes":[%s]}'):format(
-    json.encode(tables.merge(tables.pick(column, { "name", "title", "numeric", "tones" }), { shown = shown })),
+    json.encode(maps.merge(maps.pick(column, { "name", "title", "numeric", "tones" }), { shown = shown })),
     html.list(column.values),
     html.list(words),
     table.concat(column.codes, ",")
@@ -107,13 +109,13 @@ end
 function listing.draw(t, given)
   local kept, label = #t > MOST_ROWS and t:head(MOST_ROWS) or t, html.escape(given.title or "Table")
   local names, scripted = t.look.columns or t.columns, given.search or given.search == nil and #t > PAGE_ROWS
-  local is_shown = tables.positions(names)
-  local others = tables.filter(scripted and t.columns or {}, function(name) return not is_shown[name] end)
-  local columns = tables.map(tables.join(names, others), function(name)
+  local is_shown = lists.positions(names)
+  local others = lists.filter(scripted and t.columns or {}, function(name) return not is_shown[name] end)
+  local columns = tables.map(lists.concat(names, others), function(name)
     local column = column_of(kept, name)
     return (#column.values > 0 or #t == 0) and column
   end)
-  local shown = tables.filter(columns, function(column) return is_shown[column.name] end)
+  local shown = lists.filter(columns, function(column) return is_shown[column.name] end)
   local cut = #kept < #t
       and ("<p>These are the first %s of %s rows.</p>"):format(text.grouped(#kept), text.grouped(#t))
     or ""

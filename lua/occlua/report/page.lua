@@ -1,11 +1,14 @@
 -- One self-contained web page, put together from parts. Whatever a part is given stays text.
 local Table = require "occlua.table"
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local html = require "occlua.report.html"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local page = {}
 
@@ -53,7 +56,7 @@ end
 ---@return occlua.Page
 function page.new(given)
   local checked = options.read("occ.report.page", { title = printable, subtitle = printable }, given, { "title" })
-  return setmetatable(tables.merge(checked, { parts = {}, assets = { "page.css" } }), Page)
+  return setmetatable(maps.merge(checked, { parts = {}, assets = { "page.css" } }), Page)
 end
 
 ---Adds markup as it is. This is for occlua's own parts, which escape what they are given.
@@ -64,7 +67,7 @@ end
 function Page:add(markup, assets, tile)
   self.parts[#self.parts + 1] = { markup = markup, tile = tile }
   for _, name in ipairs(assets or {}) do
-    self.assets[tables.positions(self.assets)[name] or #self.assets + 1] = name
+    self.assets[lists.positions(self.assets)[name] or #self.assets + 1] = name
   end
   return self
 end
@@ -133,7 +136,7 @@ end
 ---@param size { width: integer?, height: integer? }? in pixels; one wider than a tile has a row to itself
 ---@return occlua.Page self
 function Page:chart(made, size)
-  local chosen = tables.merge(TILE, tables.pick(size or {}, { "width", "height" }))
+  local chosen = maps.merge(TILE, maps.pick(size or {}, { "width", "height" }))
   local drawn = require("occlua.report.svg").draw(made, chosen, true)
   if chosen.width > TILE.width then
     return self:add(('<figure class="card wide" tabindex="0">%s</figure>'):format(drawn))
@@ -196,7 +199,7 @@ function Page:format()
     return table.concat(
       tables.map(
         self.assets,
-        function(name) return files.extension_of(name) == extension and format:format(html.asset(name)) end
+        function(name) return paths.extension_of(name) == extension and format:format(html.asset(name)) end
       )
     )
   end
@@ -206,7 +209,7 @@ function Page:format()
       subtitle = self.subtitle and ("<p>%s</p>"):format(escape(self.subtitle)) or "",
       styles = assets("css", "<style>\n%s</style>\n"),
       body = table.concat(body, "\n"),
-      version = require("occlua").version,
+      version = require "occlua.base.version",
       scripts = assets("js", "<script>\n%s</script>\n"),
     })
   )

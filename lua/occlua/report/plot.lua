@@ -1,10 +1,11 @@
 -- t:plot: in the terminal, or as a file.
 local chart = require "occlua.report.chart"
-local files = require "occlua.files"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local text = require "occlua.report.text"
-local values = require "occlua.values"
+local files = require "occlua.base.files"
+local options = require "occlua.base.options"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
 
 local plot = {}
 
@@ -64,9 +65,9 @@ function plot.draw(t, given)
       colour = colour,
     }
     file:write(require("occlua.report.terminal").draw(made, screen)):flush()
-  elseif files.extension_of(checked.file) == "svg" then
+  elseif paths.extension_of(checked.file) == "svg" then
     files.write(checked.file, require("occlua.report.svg").draw(made, checked))
-  elseif files.extension_of(checked.file) == "html" then
+  elseif paths.extension_of(checked.file) == "html" then
     require("occlua.report.page")
       .new { title = checked.title or made.y.title }
       :chart(made, { width = checked.width or 960, height = checked.height or 480 })

@@ -1,6 +1,8 @@
 -- Where a report's numbers came from: the card, driver, compiler and command.
-local shell = require "occlua.shell"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local shell = require "occlua.base.shell"
+local tables = require "occlua.base.tables"
 
 local provenance = {}
 
@@ -13,7 +15,7 @@ local provenance = {}
 local HERE = {
   card = function()
     local names = tables.map(require("occlua.gpu").list(), function(gpu) return gpu.name end)
-    return table.concat(tables.distinct(names), "; ")
+    return table.concat(lists.distinct(names), "; ")
   end,
   driver = function() return require("occlua.gpu").driver() end,
   compiler = function() return require("occlua.compile.toolkit").identity().versions end,
@@ -28,10 +30,10 @@ function provenance.of_rows(list)
   for _, name in ipairs { "card", "driver", "compiler" } do
     local seen = {}
     for _, t in ipairs(list) do
-      seen = tables.merge(seen, tables.positions(t.columns)[name] and t:counts(name) or nil)
+      seen = maps.merge(seen, lists.positions(t.columns)[name] and t:counts(name) or nil)
     end
     seen[""] = nil
-    recorded[name] = next(seen) and table.concat(tables.map(tables.keys(seen), tostring), "; ") or "not recorded"
+    recorded[name] = next(seen) and table.concat(tables.map(maps.keys(seen), tostring), "; ") or "not recorded"
   end
   return recorded
 end

@@ -1,5 +1,5 @@
 -- The axes of a plot: where a value lies, and the ticks and words that go with it.
-local text = require "occlua.report.text"
+local text = require "occlua.base.text"
 
 local scale = {}
 

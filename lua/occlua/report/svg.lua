@@ -1,7 +1,7 @@
 -- A chart as SVG. Its text and rules take the colour of what surrounds it.
 local html = require "occlua.report.html"
 local palette = require "occlua.report.palette"
-local text = require "occlua.report.text"
+local text = require "occlua.base.text"
 
 local svg = {}
 

@@ -1,5 +1,5 @@
 -- A chart in characters. It reads the same without colour.
-local text = require "occlua.report.text"
+local text = require "occlua.base.text"
 
 local terminal = {}
 

@@ -1,9 +1,11 @@
 -- The end of a tuning run, as text.
 local Table = require "occlua.table"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local space = require "occlua.plan.space"
-local summary = require "occlua.tune.summary"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
+local summary = require "occlua.results.summary"
+local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 
 local tuning = {}
 
@@ -15,7 +17,7 @@ local MOST_FAILURES = 8
 function tuning.counts(t, about)
   local counts, reused = t:counts "status", t:counts "reused"[true]
   local parts = tables.map(
-    tables.keys(counts),
+    maps.keys(counts),
     function(status) return text.grouped(counts[status]) .. " " .. status end
   )
   return ("%s row%s%s: %s%s."):format(
@@ -31,7 +33,7 @@ end
 ---@param winner table
 ---@return string
 function tuning.title(about, winner)
-  local size = space.describe(tables.pick(winner, about.sizes))
+  local size = space.describe(maps.pick(winner, about.sizes))
   return ("Best%s%s"):format(
     size ~= "" and " for " .. size or "",
     winner.card and winner.card ~= "replay" and " on " .. winner.card or ""
@@ -46,7 +48,7 @@ end
 function tuning.verdict(about, winner, rivals, reference_us)
   local ties = #rivals:where { tie = true }
   return ("%s: %s%s.%s"):format(
-    space.describe(tables.pick(winner, about.parameters)),
+    space.describe(maps.pick(winner, about.parameters)),
     winner.objective and ("objective %.6g"):format(winner.objective) or text.duration(winner.time_us),
     reference_us
         and winner.time_us
@@ -86,11 +88,11 @@ end
 ---@return string
 function tuning.describe(t, about, top, reference_of)
   local parts = { tuning.counts(t, about) .. "\n" }
-  local shown = tables.filter(t.look.columns or t.columns, function(name) return name ~= "message" end)
+  local shown = lists.filter(t.look.columns or t.columns, function(name) return name ~= "message" end)
   for _, winner in ipairs(about.winners) do
     local rivals = summary.rivals(t, about, winner)
-    local columns = tables.join(
-      tables.filter(shown, function(name) return name ~= "status" end),
+    local columns = lists.concat(
+      lists.filter(shown, function(name) return name ~= "status" end),
       { rivals:counts "tie"[true] and "tie" }
     )
     local effects = summary.effects(rivals, about.parameters)
@@ -103,7 +105,7 @@ function tuning.describe(t, about, top, reference_of)
   end
   local compiled = #about.winners == 0 and t:where { status = "compiled" }
   if compiled and #compiled > 0 then
-    shown = tables.join(#compiled:distinct "card" > 1 and { "card" } or nil, shown)
+    shown = lists.concat(#compiled:distinct "card" > 1 and { "card" } or nil, shown)
     parts[#parts + 1] = "Nothing was timed. Occupancy isn't speed, but these hold the most warps:\n"
       .. compiled:sort "spill_stores":sort("occupancy", "desc"):head(top):select(shown):format()
   end

@@ -1,10 +1,11 @@
 -- A store: the rows of tuning runs in one SQLite file. docs/formats.md describes it.
-local files = require "occlua.files"
-local json = require "occlua.json"
+local files = require "occlua.base.files"
+local json = require "occlua.base.json"
+local maps = require "occlua.base.maps"
 local native = require "occlua.native.sqlite"
-local problem = require "occlua.problem"
+local problem = require "occlua.base.problem"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local stores = {}
 
@@ -130,7 +131,7 @@ end
 function Store:runs(count)
   return tables.map(
     self:query("SELECT id, plan, command FROM runs ORDER BY id DESC LIMIT ?", count or -1),
-    function(run) return tables.merge(run, { plan = json.decode(run.plan, self.path) }) end
+    function(run) return maps.merge(run, { plan = json.decode(run.plan, self.path) }) end
   )
 end
 
@@ -157,7 +158,7 @@ function Store:begin(plan, command)
   self.run = self:query(
     "INSERT INTO runs (plan, command, started) VALUES (?, ?, ?) RETURNING id",
     json.encode(plan),
-    command or require("occlua.shell").command_line(),
+    command or require("occlua.base.shell").command_line(),
     os.date "!%Y-%m-%dT%H:%M:%SZ"
   )[1].id
   return self.run
@@ -187,7 +188,7 @@ function Store:put(job, card, parameters, cells, can_wait)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us,
         driver = excluded.driver, compiler = excluded.compiler, cells = excluded.cells]],
-    json.encode(parameters, tables.keys(parameters)),
+    json.encode(parameters, maps.keys(parameters)),
     card,
     job,
     self.run,

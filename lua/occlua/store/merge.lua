@@ -1,11 +1,14 @@
 -- occ.merge: the rows of several stores in one.
-local json = require "occlua.json"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local json = require "occlua.base.json"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local scope = require "occlua.base.scope"
 local stores = require "occlua.store"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local merge = {}
 
@@ -49,10 +52,10 @@ function merge.differences(a, b)
     found[1] = "the configurations that are allowed"
   end
   -- The other parts are those of one configuration, which is the same only in the same space.
-  return tables.join(
+  return lists.concat(
     found,
     tables.map(
-      #found > 0 and { "source" } or tables.keys(PARTS),
+      #found > 0 and { "source" } or maps.keys(PARTS),
       function(part) return a.parts[part] ~= b.parts[part] and PARTS[part] end
     )
   )
@@ -62,7 +65,7 @@ end
 ---@param b table
 ---@return boolean whether they differ in more than which configurations they hold
 function merge.is_edit(a, b)
-  local encode = require("occlua.pack").encode
+  local encode = require("occlua.base.pack").encode
   local same_sample = not (a.listed or b.listed) and encode { a.over, a.members } == encode { b.over, b.members }
   return encode { a.mode, a.parameters, a.parts.source } ~= encode { b.mode, b.parameters, b.parts.source }
     or same_sample and encode(a.parts) ~= encode(b.parts)
@@ -133,7 +136,7 @@ local function take(store, runs, path, ids)
   store:query "CREATE TEMP TABLE IF NOT EXISTS renumbered (theirs INTEGER PRIMARY KEY, own INTEGER)"
   store:query("ATTACH ? AS other", system.realpath(path))
   store:query "BEGIN"
-  local _ <close> = tables.on_close(function() problem.try(store.query, store, "ROLLBACK") end)
+  local _ <close> = scope.on_close(function() problem.try(store.query, store, "ROLLBACK") end)
   local added = take_rows(store, runs, ids)
   store:query "COMMIT"
   store:query "DETACH other"
@@ -162,7 +165,7 @@ function merge.merge(out, paths, given)
     return system.realpath(path) ~= system.realpath(out) and path
   end)
   if not checked.force then
-    check_plans(tables.join({ (system.stat(out) or { size = 0 }).size > 0 and out or nil }, others))
+    check_plans(lists.concat({ (system.stat(out) or { size = 0 }).size > 0 and out or nil }, others))
   end
   local store <close> = stores.open(out, true)
   local runs, added = runs_of(store), 0

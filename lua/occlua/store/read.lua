@@ -1,10 +1,12 @@
 -- A store as a Table.
-local json = require "occlua.json"
-local problem = require "occlua.problem"
-local results = require "occlua.tune.results"
+local json = require "occlua.base.json"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
+local results = require "occlua.results"
 local stores = require "occlua.store"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local read = {}
 
@@ -42,7 +44,7 @@ function read.mark_winners(rows, sizes)
       best[group] = row
     end
   end
-  return tables.map(tables.keys(best), function(group)
+  return tables.map(maps.keys(best), function(group)
     best[group].winner, best[group].tie = true, nil
     return best[group]
   end)
@@ -55,7 +57,7 @@ end
 ---@return table<integer, true> outdated runs, of the plan as it was before an edit
 local function current_runs(store, all)
   local outdated = {}
-  local latest = tables.filter(
+  local latest = lists.filter(
     all,
     function(run) return run.plan.mode ~= "dry" and run.plan.parts.source == all[1].plan.parts.source end
   )[1] or all[1]
@@ -104,7 +106,7 @@ end
 ---@return table row with a leader's second timing in place of its first
 local function decode_row(stored, path, named)
   local row = json.decode(stored.cells, path)
-  row = row.final and tables.merge(row, { time_us = false }, row.final) or row
+  row = row.final and maps.merge(row, { time_us = false }, row.final) or row
   for name, value in pairs((json.decode(stored.parameters, path))) do
     row[name], named[name] = value, 1
   end
@@ -122,7 +124,7 @@ function read.table(path, all)
   store:query "BEGIN" -- one view of it, while a run may be writing
   local history = store:runs()
   local left_out, latest, outdated = 0, current_runs(store, history)
-  local rows, places, runs, named = {}, {}, {}, tables.positions(latest.plan.parameters or {})
+  local rows, places, runs, named = {}, {}, {}, lists.positions(latest.plan.parameters or {})
   for stored in store:rows "parameters, card, run, cells" do
     local key = not all and stored.card .. stored.parameters
     local place = places[key] or #rows + 1
@@ -153,7 +155,7 @@ function read.table(path, all)
       left_out
     )
   end
-  local names, sizes = tables.keys(named), latest.plan.sizes or {}
+  local names, sizes = maps.keys(named), latest.plan.sizes or {}
   local winners = read.mark_winners(rows, sizes)
   drop_foreign_ties(rows, runs, sizes)
   return results.table(rows, names),

@@ -1,8 +1,10 @@
 -- The Table that sweeps, inspection and tuning return: a view of some rows and columns of a source.
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 ---Rows count from 1. A source that can answer without visiting them has `tally` and `narrow`.
 ---@class occlua.Source
@@ -43,9 +45,9 @@ end
 ---@param changes table
 ---@return occlua.Table
 local function with(self, changes)
-  local view = { source = self.source, columns = tables.join(self.columns), look = self.look }
+  local view = { source = self.source, columns = lists.concat(self.columns), look = self.look }
   view.picks, view.selected = self.picks, self.selected
-  return setmetatable(tables.merge(view, changes), View)
+  return setmetatable(maps.merge(view, changes), View)
 end
 
 ---@param self occlua.Table
@@ -53,12 +55,12 @@ end
 ---@param name any
 local function check_column(self, method, name)
   options.self(self, View, method)
-  if not tables.positions(self.columns)[name] then
+  if not lists.positions(self.columns)[name] then
     problem.raise(
       "%s: no column %s%s",
       method,
       type(name) == "string" and "'" .. name .. "'" or values.show(name),
-      require("occlua.suggest").hint(name, self.columns)
+      require("occlua.base.suggest").hint(name, self.columns)
     )
   end
 end
@@ -93,7 +95,7 @@ end
 ---@return table
 local function row_at(self, index)
   local row = self.source:row(self.picks and self.picks[index] or index)
-  return self.selected and tables.pick(row, self.columns) or row
+  return self.selected and maps.pick(row, self.columns) or row
 end
 
 ---@return fun(): table?
@@ -170,7 +172,7 @@ local function sorted_keys(by_cell)
   end
   table.sort(
     cells,
-    not all_numbers and function(a, b) return tables.precedes(ranks[a] or a, ranks[b] or b) end or nil
+    not all_numbers and function(a, b) return lists.precedes(ranks[a] or a, ranks[b] or b) end or nil
   )
   return cells
 end
@@ -210,11 +212,11 @@ end
 ---@param ... string|string[] names, or one list of them
 ---@return occlua.Table
 function Table:select(...)
-  local names = type((...)) == "table" and tables.join((...) --[[@as table]]) or { ... }
+  local names = type((...)) == "table" and lists.concat((...) --[[@as table]]) or { ... }
   check_column(self, "t:select", names[1])
   tables.map(names, function(name) check_column(self, "t:select", name) end)
   for i, name in ipairs(names) do
-    if tables.positions(names)[name] ~= i then
+    if lists.positions(names)[name] ~= i then
       problem.raise("t:select: '%s' is named twice", name)
     end
   end
@@ -273,7 +275,7 @@ function Table:extent(name, above)
   local read, count = Table.reader(self, name, "t:extent"), #self
   local counts = not self.picks and self.source.tally and self.source:tally(name)
   if counts then
-    local cells = tables.keys(counts)
+    local cells = maps.keys(counts)
     read, count = function(index) return cells[index] end, #cells
   else
     Table.check_size(self, "t:extent")
@@ -298,7 +300,7 @@ local function extreme(self, method, name, last)
   local _, firsts = tally(self, method, name)
   local cells = sorted_keys(firsts)
   -- Among numbers, text such as "n/a" is no larger one.
-  cells = math.type(cells[1] or false) and tables.filter(cells, function(cell) return math.type(cell) end)
+  cells = math.type(cells[1] or false) and lists.filter(cells, function(cell) return math.type(cell) end)
     or cells
   return #cells > 0 and row_at(self, firsts[cells[last and #cells or 1]]) or nil
 end
@@ -363,18 +365,18 @@ function Table.is_table(value) return getmetatable(value) == View end
 ---@param look occlua.Look?
 ---@return occlua.Table
 function Table.of_rows(rows, columns, look)
-  if not Table.is_table(rows) and not tables.is_list(rows) then
+  if not Table.is_table(rows) and not lists.is_list(rows) then
     problem.raise("occ.table: expected a list of rows, got %s", values.show(rows))
   end
   local source = problem.within("occ.table", require("occlua.table.stored").of_rows, rows)
   if columns then
     columns = options.value("occ.table: columns", values.list_of(values.string), columns)
-    source.lists = tables.pick(source.lists, columns)
+    source.lists = maps.pick(source.lists, columns)
   else
-    local vocabulary = require "occlua.predict.vocabulary"
-    columns = tables.join(
-      tables.filter(vocabulary.names, function(name) return source.lists[name] end),
-      tables.filter(tables.keys(source.lists), function(name) return not vocabulary.checks[name] end)
+    local vocabulary = require "occlua.vocabulary"
+    columns = lists.concat(
+      lists.filter(vocabulary.names, function(name) return source.lists[name] end),
+      lists.filter(maps.keys(source.lists), function(name) return not vocabulary.checks[name] end)
     )
   end
   return Table.new(source, columns, look)

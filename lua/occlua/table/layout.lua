@@ -1,6 +1,6 @@
 -- A Table's cells as people read them: rounded alike within a column, and aligned for a terminal.
 local terminal = require "occlua.native.terminal"
-local text = require "occlua.report.text"
+local text = require "occlua.base.text"
 
 local layout = {}
 

@@ -1,6 +1,6 @@
 -- Numbers as a spreadsheet formats them: 1,234.5, 1.234,5 or 1 234,5. A cell such as 2.500 can be read in two ways, so
 -- its column decides which mark is the decimal one, and failing that the rest of the file.
-local problem = require "occlua.problem"
+local problem = require "occlua.base.problem"
 
 local numbers = {}
 

@@ -1,10 +1,11 @@
 -- t:pivot: one column's values down the side, another's across the top.
 local Table = require "occlua.table"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
 local stored = require "occlua.table.stored"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local REDUCERS = { min = math.min, max = math.max, sum = function(a, b) return a + b end }
 local MOST_COLUMNS = 16383
@@ -12,7 +13,7 @@ local CHECKS = {
   rows = values.string,
   columns = values.string,
   value = values.string,
-  reduce = values.one_of(tables.keys(REDUCERS)),
+  reduce = values.one_of(maps.keys(REDUCERS)),
 }
 
 ---@param t occlua.Table
@@ -26,12 +27,12 @@ return function(t, given)
   if #tops > MOST_COLUMNS then
     problem.raise("t:pivot: %d values of %s are past the limit of %d columns", #tops, o.columns, MOST_COLUMNS)
   end
-  local names, lists, under, lines = { o.rows }, { [o.rows] = sides }, {}, tables.positions(sides)
+  local names, vectors, under, lines = { o.rows }, { [o.rows] = sides }, {}, lists.positions(sides)
   for i, heading in ipairs(tops) do
     local name = tostring(heading)
-    name = lists[name] and ("%s_%d"):format(name, i) or name
+    name = vectors[name] and ("%s_%d"):format(name, i) or name
     names[i + 1], under[heading] = name, {}
-    lists[name] = under[heading]
+    vectors[name] = under[heading]
   end
   for index = 1, #t do
     local line, list, cell = lines[side(index)], under[top(index)], value(index)
@@ -46,5 +47,5 @@ return function(t, given)
       list[line] = cell
     end
   end
-  return Table.new(stored.of_columns(lists, #sides), names)
+  return Table.new(stored.of_columns(vectors, #sides), names)
 end

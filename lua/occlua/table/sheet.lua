@@ -1,7 +1,8 @@
 -- Finds the table in a CSV file as spreadsheets and people save it: its delimiter and its header.
 local csv = require "occlua.native.csv"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
 
 local sheet = {}
 
@@ -115,7 +116,7 @@ function sheet.open(path, text, is_heading)
   if not best then
     problem.raise("%s: %s", path, text:find '"' and "a quote in the header is never closed" or "the file is empty")
   end
-  return tables.merge(best, { path = path, text = text })
+  return maps.merge(best, { path = path, text = text })
 end
 
 ---Raises a problem that occlua.native.csv met in the sheet.

@@ -1,7 +1,8 @@
 -- Rows held in memory, a list for each column, as a source for a Table.
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local lists = require "occlua.base.lists"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local stored = {}
 
@@ -30,8 +31,8 @@ end
 ---@param lists table<string, any[]>
 ---@param count integer
 ---@return occlua.Stored
-function stored.of_columns(lists, count)
-  return setmetatable({ lists = lists, count = count }, Stored)
+function stored.of_columns(vectors, count)
+  return setmetatable({ lists = vectors, count = count }, Stored)
 end
 
 local IS_CELL = { string = true, number = true, boolean = true }
@@ -39,7 +40,7 @@ local IS_CELL = { string = true, number = true, boolean = true }
 ---@param value any
 ---@return boolean
 local function is_cell_list(value)
-  return tables.is_list(value) and #tables.map(value, function(item) return math.type(item) end) == #value
+  return lists.is_list(value) and #tables.map(value, function(item) return math.type(item) end) == #value
 end
 
 ---Takes rows as scripts have them: {16, 16} becomes "16x16", `limits.smem` becomes `limit_smem`,
@@ -47,7 +48,7 @@ end
 ---@param rows table[]
 ---@return occlua.Stored
 function stored.of_rows(rows)
-  local lists = {}
+  local vectors = {}
   local function put(index, name, value, nested)
     if type(name) ~= "string" then
       problem.raise("row %d: expected named cells, as in { block = 256 }", index)
@@ -62,8 +63,8 @@ function stored.of_rows(rows)
       value = is_cell_list(value) and values.label(value)
         or problem.raise("row %d, column %s: a cell can't hold %s", index, name, values.show(value))
     end
-    lists[name] = lists[name] or {}
-    lists[name][index] = value
+    vectors[name] = vectors[name] or {}
+    vectors[name][index] = value
   end
   for index = 1, #rows do
     if type(rows[index]) ~= "table" then
@@ -73,7 +74,7 @@ function stored.of_rows(rows)
       put(index, name, value, false)
     end
   end
-  return stored.of_columns(lists, #rows)
+  return stored.of_columns(vectors, #rows)
 end
 
 return stored

@@ -1,13 +1,15 @@
 -- A Table as text: aligned for a terminal, or as CSV, JSON, Markdown or HTML.
 local csv = require "occlua.native.csv"
-local files = require "occlua.files"
-local json = require "occlua.json"
+local files = require "occlua.base.files"
+local json = require "occlua.base.json"
 local layout = require "occlua.table.layout"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
-local values = require "occlua.values"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
 
 local write = {}
 
@@ -89,13 +91,13 @@ end
 ---@param format string
 ---@param emit fun(piece: string)
 function write.to(t, format, emit)
-  WRITERS[options.value("format", values.one_of(tables.keys(WRITERS)), format)](t, emit)
+  WRITERS[options.value("format", values.one_of(maps.keys(WRITERS)), format)](t, emit)
 end
 
 ---@param t occlua.Table
 ---@param path string
 function write.save(t, path)
-  local format = files.extension_of(path)
+  local format = paths.extension_of(path)
   if format == "table" or not WRITERS[format] then
     problem.raise("t:save: can't tell the format of %s; end it in .csv, .json, .md or .html", path)
   end

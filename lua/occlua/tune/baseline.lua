@@ -1,7 +1,8 @@
 -- The time of a plan's reference, which a run's winner is set against.
 local checks = require "occlua.plan.check"
 local gpus = require "occlua.gpu"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local tune = require "occlua.tune"
 
 local baseline = {}
@@ -17,17 +18,17 @@ function baseline.time(plan, given, winner, rivals)
   if not reference or plan.replay or not winner.time_us then
     return nil
   end
-  local own = tables.pick(reference, checks.OWN)
-  local uncapped = tables.merge(winner, { max_registers = 0, min_blocks = 0 }, reference)
-  local p = tables.pick(uncapped, tables.keys(plan.over or {}))
+  local own = maps.pick(reference, checks.OWN)
+  local uncapped = maps.merge(winner, { max_registers = 0, min_blocks = 0 }, reference)
+  local p = maps.pick(uncapped, maps.keys(plan.over or {}))
   local row = not next(own) and rivals:where(p)[1]
   if row or given.slurm then -- a login node's GPU isn't the run's to use
     return row and row.time_us or nil
   end
-  local gpu = tables.filter(gpus.list(), function(each) return each.name == winner.card end)[1]
-  local fixed = tables.pick(reference, tables.filter(tables.keys(reference), function(key) return own[key] == nil end))
+  local gpu = lists.filter(gpus.list(), function(each) return each.name == winner.card end)[1]
+  local fixed = maps.pick(reference, lists.filter(maps.keys(reference), function(key) return own[key] == nil end))
   local settings = gpu and { gpus = gpu.index, timeout = given.timeout }
-  return settings and tune.run(checks.plan_of(plan), tables.merge(fixed, p), settings).time_us
+  return settings and tune.run(checks.plan_of(plan), maps.merge(fixed, p), settings).time_us
 end
 
 return baseline

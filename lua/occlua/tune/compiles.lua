@@ -1,11 +1,11 @@
 -- The compiles of a run: each once, from the cache or else in one of several worker processes.
 local cache = require "occlua.compile.cache"
 local compile = require "occlua.compile"
-local files = require "occlua.files"
-local loop = require "occlua.worker.loop"
+local files = require "occlua.base.files"
+local loop = require "occlua.process.loop"
 local sources = require "occlua.compile.sources"
-local tables = require "occlua.tables"
-local worker = require "occlua.worker"
+local tables = require "occlua.base.tables"
+local worker = require "occlua.process.worker"
 
 local compiles = {}
 

@@ -5,14 +5,16 @@ local identity = require "occlua.plan.identity"
 local jobs = require "occlua.plan.job"
 local lanes = require "occlua.tune.lane"
 local launch = require "occlua.gpu.launch"
-local loop = require "occlua.worker.loop"
+local lists = require "occlua.base.lists"
+local loop = require "occlua.process.loop"
+local maps = require "occlua.base.maps"
 local measure = require "occlua.tune.measure"
 local modules = require "occlua.gpu.modules"
-local pack = require "occlua.pack"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
+local pack = require "occlua.base.pack"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
 local toolkit = require "occlua.compile.toolkit"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local evaluators = {}
 
@@ -38,7 +40,7 @@ local KERNEL_CELLS = { "registers", "spill_stores", "spill_loads", "stack", "sta
 ---@param given { timeout: number, time: boolean? }
 ---@return occlua.Evaluator
 function evaluators.new(plan, target, compiles, given)
-  local self = setmetatable(tables.merge(target, { plan = plan, compiles = compiles, alike = {} }), Evaluator)
+  local self = setmetatable(maps.merge(target, { plan = plan, compiles = compiles, alike = {} }), Evaluator)
   self.resolve, self.compare = jobs.resolver(plan, self.arch), checks.resolver(plan, self.arch)
   self.lanes = loop.pool(#self.gpus, function(number) return lanes.new(self.gpus[number], given.timeout) end)
   self.card, self.timed = self.device.name, #self.gpus > 0 and given.time ~= false
@@ -48,7 +50,7 @@ function evaluators.new(plan, target, compiles, given)
   self.setting = {
     self.mode,
     self.compiler,
-    #self.gpus == 0 and not require("occlua.gpu").behind(self.device) and tables.merge(self.device),
+    #self.gpus == 0 and not require("occlua.gpu").behind(self.device) and maps.merge(self.device),
     plan.flush_l2 or false,
   }
   local functions = { type(plan.check) == "function" and plan.check, plan.finish or false }
@@ -81,12 +83,12 @@ local function predict(self, job, code)
     end
     local kernel = code and code.kernels[step.kernel] or job.needs
     local result = step.shape.block and launch.predict(self.device, kernel, step.shape) or {}
-    local cells = tables.merge(
-      tables.pick(kernel or {}, KERNEL_CELLS),
-      tables.pick(result, { "blocks_per_sm", "occupancy", "limited_by" })
+    local cells = maps.merge(
+      maps.pick(kernel or {}, KERNEL_CELLS),
+      maps.pick(result, { "blocks_per_sm", "occupancy", "limited_by" })
     )
     if result.reason then
-      return tables.merge(
+      return maps.merge(
         cells,
         { status = "unlaunchable", message = (#job.steps > 1 and ("step %d: "):format(i) or "") .. result.reason }
       )
@@ -139,7 +141,7 @@ local function build(self, job, is_first, p)
   if refusal and is_first then
     problem.raise("%s", refusal)
   end
-  return tables.merge(cells, refusal and { status = "unlaunchable", message = refusal }), runnable, code
+  return maps.merge(cells, refusal and { status = "unlaunchable", message = refusal }), runnable, code
 end
 
 ---@param p occlua.Parameters
@@ -220,7 +222,7 @@ function Evaluator:evaluate(trial, cutoff)
   end
   local cells, runnable, code = build(self, trial.job, is_first, trial.p)
   if cells.status or not (runnable and code) then
-    return tables.merge({ status = "compiled" }, cells)
+    return maps.merge({ status = "compiled" }, cells)
   end
   trial.runnable = runnable
   local comparison = trial.comparison
@@ -230,22 +232,22 @@ function Evaluator:evaluate(trial, cutoff)
     if their_code and their_code.misnamed and own_name and is_fixed(own_name) then
       problem.raise("check: reference: %s", theirs.message)
     elseif theirs.status then
-      return tables.merge(cells, measure.reference_failed(comparison, theirs))
+      return maps.merge(cells, measure.reference_failed(comparison, theirs))
     end
     trial.reference = reference
   end
   if #self.gpus == 0 then
-    return tables.merge({ status = "compiled" }, cells)
+    return maps.merge({ status = "compiled" }, cells)
   end
   local key = not (type(self.plan.check) == "function" or self.plan.finish)
     and pack.key {
       code.fingerprint,
       cells,
-      tables.merge(jobs.light(runnable), { image = false }),
+      maps.merge(jobs.light(runnable), { image = false }),
       trial.expecting or false,
       comparison and comparison.outputs or false,
     }
-  return tables.merge(cells, measure_once(self, trial, key or nil, cutoff))
+  return maps.merge(cells, measure_once(self, trial, key or nil, cutoff))
 end
 
 ---Times configurations in turn, round after round, on one card.
@@ -264,7 +266,7 @@ function Evaluator:race(configurations, rounds)
         local i = (place + round) % #configurations + 1 -- so that none always follows the same one
         if not results[i].status then
           local time_us, failure = measure.again(lane, self.plan, runnables[i])
-          results[i] = failure or tables.join(results[i], { time_us })
+          results[i] = failure or lists.concat(results[i], { time_us })
         end
       end
     end

@@ -1,7 +1,9 @@
 -- Times the leaders again, interleaved, so that the winner is no accident of noise.
-local results = require "occlua.tune.results"
-local statistics = require "occlua.statistics"
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local results = require "occlua.results"
+local statistics = require "occlua.base.statistics"
+local tables = require "occlua.base.tables"
 
 local finals = {}
 
@@ -11,7 +13,7 @@ local LEAST_DIFFERENCE = 0.002 -- as a share: samples can agree more closely tha
 ---@param ranking occlua.Entry[]
 ---@return occlua.Entry[]
 local function leaders_of(ranking)
-  return tables.filter(
+  return lists.filter(
     table.move(ranking, 1, MOST_FINALISTS, 1, {}),
     function(entry) return entry.row.time_us <= NEAR * ranking[1].row.time_us end
   )
@@ -48,7 +50,7 @@ local function race(run, leaders)
     end
     apply(run, entry, final)
     if entry.cells then
-      entry.cells.final = tables.merge(final, tables.pick(entry.row, { "gflops", "gbps" }))
+      entry.cells.final = maps.merge(final, maps.pick(entry.row, { "gflops", "gbps" }))
       run:save(entry, entry.cells)
     end
   end

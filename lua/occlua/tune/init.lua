@@ -2,19 +2,22 @@
 local compiles = require "occlua.tune.compiles"
 local evaluators = require "occlua.tune.evaluator"
 local finals = require "occlua.tune.finals"
-local loop = require "occlua.worker.loop"
-local pack = require "occlua.pack"
+local lists = require "occlua.base.lists"
+local loop = require "occlua.process.loop"
+local maps = require "occlua.base.maps"
+local pack = require "occlua.base.pack"
 local plans = require "occlua.plan"
-local problem = require "occlua.problem"
-local results = require "occlua.tune.results"
+local problem = require "occlua.base.problem"
+local results = require "occlua.results"
 local runs = require "occlua.tune.run"
+local scope = require "occlua.base.scope"
 local searches = require "occlua.tune.search"
 local settings = require "occlua.tune.options"
 local shares = require "occlua.tune.shares"
 local space = require "occlua.plan.space"
 local strategies = require "occlua.tune.strategies"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 local targets = require "occlua.tune.targets"
 
 local tune = {}
@@ -37,11 +40,11 @@ local MOST_VISITED = 100000000
 ---@param whole occlua.Space
 ---@param sizes string[]
 function tune.warn_of_checks(plan, whole, sizes)
-  local reference, is_size = type(plan.check) == "table" and plan.check.reference, tables.positions(sizes)
+  local reference, is_size = type(plan.check) == "table" and plan.check.reference, lists.positions(sizes)
   if not plan.check then
     return problem.warn "the plan has no check, so a configuration that is fast because it is wrong can win"
   end
-  local free = tables.filter(
+  local free = lists.filter(
     reference and not (reference.kernel or reference.file or reference.source) and whole.names or {},
     function(name)
       return #plan.over[name] > 1
@@ -72,7 +75,7 @@ local function describe(run, whole, first)
   end
   for part, value in pairs(run.backend:describe(run.backend:prepare(first))) do
     about.parts[part] = part ~= "setting"
-        and pack.key(part == "options" and tables.merge(value, { arch = false }) or value)
+        and pack.key(part == "options" and maps.merge(value, { arch = false }) or value)
       or nil
   end
   about.members, about.listed = shares.key(whole), run.given.configurations and true
@@ -110,7 +113,7 @@ end
 ---@param run occlua.Run
 ---@param configurations occlua.Parameters[]
 local function evaluate_listed(run, configurations)
-  loop.each(tables.keys(configurations), function(i) run:evaluate(configurations[i], i, i) end)
+  loop.each(maps.keys(configurations), function(i) run:evaluate(configurations[i], i, i) end)
 end
 
 ---@param plan occlua.Plan
@@ -156,9 +159,9 @@ end
 ---@return table[] rows
 ---@return string[] names with those that listed configurations add
 local function rows_of(all, names)
-  local rows, named = {}, tables.positions(names)
+  local rows, named = {}, lists.positions(names)
   for _, run in ipairs(all) do
-    local sorted = tables.least(
+    local sorted = lists.least(
       run.entries,
       #run.entries,
       function(entry) return entry.order, entry.row.evaluation end
@@ -170,7 +173,7 @@ local function rows_of(all, names)
       end
     end
   end
-  return rows, tables.keys(named)
+  return rows, maps.keys(named)
 end
 
 ---@param plan occlua.Plan
@@ -186,7 +189,7 @@ function tune.execute(plan, given)
     or tables.map(targets.choose(plan, given), function(target)
       return evaluators.new(plan, target, builder, given --[[@as table]])
     end)
-  local _ <close> = tables.on_close(function()
+  local _ <close> = scope.on_close(function()
     tables.map(backends, function(backend) backend:close() end)
   end)
   local sizes = replay and replay.sizes
@@ -213,7 +216,7 @@ function tune.execute(plan, given)
   loop.run(function()
     if store then
       local first = given.configurations and given.configurations[1]
-        or whole:at(whole:shuffled(require("occlua.random").new(1))() or 0)
+        or whole:at(whole:shuffled(require("occlua.base.random").new(1))() or 0)
       store:begin(describe(all[1], whole, first), given.command)
     end
     loop.each(all, function(run)
@@ -231,7 +234,7 @@ function tune.execute(plan, given)
       sizes = sizes,
       compiles = builder.count,
       seconds = system.now() - started,
-      winners = tables.filter(rows, function(row) return row.winner end),
+      winners = lists.filter(rows, function(row) return row.winner end),
     }
 end
 
@@ -262,7 +265,7 @@ function tune.tune(plan, given)
   local asked = settings.check("occ.tune", given)
   local opened = plans.open(plan, asked.changes)
   if asked.slurm then
-    local t, about = require("occlua.cluster").tune(opened, plan, asked)
+    local t, about = require("occlua.slurm").tune(opened, plan, asked)
     return t, about
   end
   local checked = settings.complete(opened, asked)

@@ -1,7 +1,8 @@
 -- One GPU worker, from the tuner's side: what it holds, and how it is brought back after a failure.
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local worker = require "occlua.worker"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local worker = require "occlua.process.worker"
 
 local lanes = {}
 
@@ -60,13 +61,13 @@ end
 ---@param job occlua.Runnable
 ---@return occlua.Runnable job without the code and data that the worker has already
 function Lane:lighten(job)
-  local had, forget = self.data, job.kept and not self.code[job.kept] and #tables.keys(self.code) >= MOST_KEPT
+  local had, forget = self.data, job.kept and not self.code[job.kept] and #maps.keys(self.code) >= MOST_KEPT
   self.data, self.code = {}, forget and {} or self.code
-  job = tables.merge(job, { image = not self.code[job.kept] and job.image, forget = forget or nil })
+  job = maps.merge(job, { image = not self.code[job.kept] and job.image, forget = forget or nil })
   self.code[job.kept or ""] = job.kept and true
-  return tables.merge(job, { buffers = tables.map(job.buffers, function(recipe)
+  return maps.merge(job, { buffers = tables.map(job.buffers, function(recipe)
     self.data[recipe.digest or ""] = true
-    return recipe.digest and had[recipe.digest] and tables.merge(recipe, { bytes = false }) or recipe
+    return recipe.digest and had[recipe.digest] and maps.merge(recipe, { bytes = false }) or recipe
   end) })
 end
 

@@ -1,9 +1,10 @@
 -- One compiled configuration on a GPU: run once on fresh data, checked, and only then timed.
+local maps = require "occlua.base.maps"
 local outputs = require "occlua.tune.outputs"
-local problem = require "occlua.problem"
+local problem = require "occlua.base.problem"
+local scope = require "occlua.base.scope"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local measure = {}
 
@@ -67,7 +68,7 @@ local function run_and_compare(lane, trial)
   if crash or not trial.comparison then
     return first_us, crash
   end
-  local difference, lost = lane:call("compare", tables.pick(trial.comparison, { "outputs", "tolerance" }))
+  local difference, lost = lane:call("compare", maps.pick(trial.comparison, { "outputs", "tolerance" }))
   if difference and not is_fresh then -- an earlier kernel's stray write may have spoilt the reference
     lane.expecting = nil
     return run_and_compare(lane, trial)
@@ -82,16 +83,16 @@ end
 ---@return table cells for the row, with a `status` if it is wrong
 local function run_on_host(lane, plan, trial)
   local cells, buffers, expire = {}, outputs.of(lane, trial.job, trial.origin)
-  local _ <close> = tables.on_close(expire)
+  local _ <close> = scope.on_close(expire)
   local result
   if plan.finish then
     local start = system.now()
-    result = plan.finish(buffers, tables.merge(trial.p))
+    result = plan.finish(buffers, maps.merge(trial.p))
     cells.finish_us = 1e6 * (system.now() - start)
     cells.result = (math.type(result) or type(result) == "string" or type(result) == "boolean") and result or nil
   end
   if type(plan.check) == "function" then
-    local ran, passed, why = pcall(plan.check --[[@as function]], buffers, tables.merge(trial.p), result)
+    local ran, passed, why = pcall(plan.check --[[@as function]], buffers, maps.merge(trial.p), result)
     if not ran or not passed then
       cells.status = "wrong"
       cells.message = tostring(not ran and passed or why or "the check returned " .. values.show(passed))
@@ -109,11 +110,11 @@ function measure.trial(lane, plan, trial, cutoff)
   local first_us, failure = run_and_compare(lane, trial)
   local cells = failure or run_on_host(lane, plan, trial)
   if cells.status or not cutoff then
-    return tables.merge({ status = "ok" }, cells)
+    return maps.merge({ status = "ok" }, cells)
   end
   local given = { first_us = first_us, cutoff_us = cutoff(), flush_l2 = plan.flush_l2, seconds = SECONDS_FOR_SAMPLES }
   local timing, crash = lane:call("time", given, 4e-6 * first_us + 1)
-  return crash or tables.merge(cells, tables.pick(timing, { "time_us", "spread", "samples" }), { status = "ok" })
+  return crash or maps.merge(cells, maps.pick(timing, { "time_us", "spread", "samples" }), { status = "ok" })
 end
 
 ---Times a configuration that was checked before.

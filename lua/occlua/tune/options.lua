@@ -1,10 +1,11 @@
 -- The options of occ.tune and occ.run.
-local options = require "occlua.options"
-local problem = require "occlua.problem"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
 local strategies = require "occlua.tune.strategies"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local settings = {}
 
@@ -57,7 +58,7 @@ local function gpu_list(value)
       list[#list + 1] = tonumber(digits)
     end
   end
-  if value == "all" or tables.is_list(list) and #list > 0 and values.list_of(values.count)(list) then
+  if value == "all" or lists.is_list(list) and #list > 0 and values.list_of(values.count)(list) then
     return list
   end
   return values.expected('"all", or indices such as 0,2', value)
@@ -76,7 +77,7 @@ local function strategy(value)
   if type(value) == "string" and value:find "%.lua$" then
     return value
   end
-  return values.one_of(tables.keys(strategies))(value)
+  return values.one_of(maps.keys(strategies))(value)
 end
 
 ---@type occlua.Check
@@ -141,14 +142,14 @@ local function load_strategy(name)
   if type(name) ~= "string" or strategies[name] then
     return nil
   end
-  return options.value(name, values.callable, require("occlua.files").load_lua(name)())
+  return options.value(name, values.callable, require("occlua.base.scripts").load(name)())
 end
 
 ---@param plan occlua.Plan
 ---@param checked occlua.TuneOptions
 ---@return occlua.TuneOptions with the defaults
 function settings.complete(plan, checked)
-  return tables.merge({
+  return maps.merge({
     strategy = (checked.budget or checked.seconds) and "auto" or "exhaustive",
     seed = 1,
     timeout = 30,

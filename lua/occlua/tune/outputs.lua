@@ -1,7 +1,7 @@
 -- A worker's buffers, as a plan's `check` and `finish` functions see them. Only what is read is fetched.
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local types = require "occlua.gpu.types"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local types = require "occlua.data.types"
 
 local outputs = {}
 

@@ -1,8 +1,8 @@
 -- The line that shows how far a run is.
-local results = require "occlua.tune.results"
+local results = require "occlua.results"
 local system = require "occlua.native.system"
 local terminal = require "occlua.native.terminal"
-local text = require "occlua.report.text"
+local text = require "occlua.base.text"
 
 local progress = {}
 

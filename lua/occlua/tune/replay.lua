@@ -1,12 +1,14 @@
 -- Recorded rows in place of a GPU.
 local Table = require "occlua.table"
-local files = require "occlua.files"
-local pack = require "occlua.pack"
-local problem = require "occlua.problem"
-local results = require "occlua.tune.results"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local pack = require "occlua.base.pack"
+local problem = require "occlua.base.problem"
+local results = require "occlua.results"
 local space = require "occlua.plan.space"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local replay = {}
 
@@ -60,7 +62,7 @@ end
 ---@param recorded occlua.Table
 ---@return occlua.Table rows with headings such as "Status" and "Time (us)" as a replay reads them
 local function with_usual_headings(recorded)
-  local has, lists = tables.positions(recorded.columns), {}
+  local has, vectors = lists.positions(recorded.columns), {}
   local names = tables.map(recorded.columns, function(name)
     local usual = HEADINGS[name:lower():gsub("µ", "u"):gsub("%W", "")]
     return usual and not has[usual] and usual or name
@@ -69,9 +71,9 @@ local function with_usual_headings(recorded)
     return recorded
   end
   for i, name in ipairs(names) do
-    lists[name] = recorded:column(recorded.columns[i])
+    vectors[name] = recorded:column(recorded.columns[i])
   end
-  return Table.new(require("occlua.table.stored").of_columns(lists, #recorded), names)
+  return Table.new(require("occlua.table.stored").of_columns(vectors, #recorded), names)
 end
 
 ---Reading a large file takes longer than a search of it.
@@ -96,10 +98,10 @@ function replay.new(plan)
   if not known then
     local recorded, about = plan.replay --[[@as occlua.Table]], nil
     if path then
-      recorded, about = require("occlua.table.load").file(path)
+      recorded, about = require("occlua.formats.load").file(path)
       recorded = about and recorded or with_usual_headings(recorded)
     end
-    local place, columns = path or "replay", tables.positions(recorded.columns)
+    local place, columns = path or "replay", lists.positions(recorded.columns)
     if #recorded == 0 or not (columns.time_us or plan.objective) then
       problem.raise(
         "%s: expected rows with a column time_us; it has %d rows of %s",
@@ -113,7 +115,7 @@ function replay.new(plan)
     known.sizes = about and about.sizes
     opened[stamp or ""] = stamp and known
   end
-  local whole = setmetatable(tables.merge(known.space, { where = plan.where }), getmetatable(known.space))
+  local whole = setmetatable(maps.merge(known.space, { where = plan.where }), getmetatable(known.space))
   return setmetatable(
     {
       recorded = known.recorded,

@@ -1,11 +1,12 @@
 -- The rows of one card: each configuration from the store, or else from the backend and into the store.
 local jobs = require "occlua.plan.job"
-local options = require "occlua.options"
-local pack = require "occlua.pack"
-local results = require "occlua.tune.results"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local pack = require "occlua.base.pack"
+local results = require "occlua.results"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local runs = {}
 
@@ -46,7 +47,7 @@ Run.__index = Run
 ---@param fields table
 ---@return occlua.Run
 function runs.new(fields)
-  return setmetatable(tables.merge(fields, { entries = {}, best_us = {}, started = system.now() }), Run)
+  return setmetatable(maps.merge(fields, { entries = {}, best_us = {}, started = system.now() }), Run)
 end
 
 ---@param p occlua.Parameters
@@ -65,7 +66,7 @@ function Run:derive(row, p)
   end
   row.objective = nil
   if objective and results.is_sound(row) then
-    local score = objective(tables.merge(row))
+    local score = objective(maps.merge(row))
     row.objective = score ~= nil and score == score and options.value("the objective", values.number, score) or nil
   end
 end
@@ -102,7 +103,7 @@ function Run:evaluate(p, order, evaluation)
     cells.driver, cells.compiler = backend.driver or cells.driver, backend.compiler or cells.compiler
     cells.elapsed_s = backend.mode ~= "replay" and math.floor(1e3 * (system.now() - self.started)) / 1e3 or nil
   end
-  local row = tables.merge(cells, { reused = reused, card = backend.card, evaluation = evaluation })
+  local row = maps.merge(cells, { reused = reused, card = backend.card, evaluation = evaluation })
   row.timeout, row.final, row.transient = nil, nil, nil
   for name, value in pairs(p) do
     row[name] = values.label(value)
@@ -124,9 +125,9 @@ end
 ---@param cells table
 ---@param can_wait boolean? losing it would cost nothing
 function Run:save(entry, cells, can_wait)
-  local stored = tables.merge(cells, not cells.final and tables.pick(entry.row, { "gflops", "gbps" }) or nil)
+  local stored = maps.merge(cells, not cells.final and maps.pick(entry.row, { "gflops", "gbps" }) or nil)
   stored.objective, stored.evaluation = entry.row.objective, entry.row.evaluation
-  self.store:put(entry.key, self.backend.card, tables.pick(entry.row, tables.keys(entry.p)), stored, can_wait)
+  self.store:put(entry.key, self.backend.card, maps.pick(entry.row, maps.keys(entry.p)), stored, can_wait)
 end
 
 ---@return occlua.Entry[][] entries that can win, for each problem size, the best first
@@ -139,8 +140,8 @@ function Run:rankings()
       table.insert(groups[group], entry)
     end
   end
-  for i, group in ipairs(tables.keys(groups)) do
-    rankings[i] = tables.least(groups[group], 64, function(entry) return results.score(entry.row), entry.order end)
+  for i, group in ipairs(maps.keys(groups)) do
+    rankings[i] = lists.least(groups[group], 64, function(entry) return results.score(entry.row), entry.order end)
   end
   return rankings
 end

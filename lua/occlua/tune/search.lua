@@ -1,13 +1,15 @@
 -- What a strategy sees: the space, and scores that it pays for with its budget.
-local loop = require "occlua.worker.loop"
-local options = require "occlua.options"
-local problem = require "occlua.problem"
-local random = require "occlua.random"
-local results = require "occlua.tune.results"
+local lists = require "occlua.base.lists"
+local loop = require "occlua.process.loop"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local random = require "occlua.base.random"
+local results = require "occlua.results"
 local space = require "occlua.plan.space"
 local system = require "occlua.native.system"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local values = require "occlua.base.values"
 
 local searches = {}
 
@@ -173,7 +175,7 @@ end
 function Search:neighbours(p)
   local point, found = point_of(self, "search:neighbours", p), {}
   for axis = 1, #self.names do
-    found = tables.join(
+    found = lists.concat(
       found,
       tables.map(
         self:line_through(point, axis),
@@ -189,12 +191,12 @@ end
 ---@return table? row or a list of rows; nil for what `where` refuses
 function Search:evaluate(given)
   options.self(self, Search, "search:evaluate")
-  local is_list = tables.is_list(given) and #self.names > 0
+  local is_list = lists.is_list(given) and #self.names > 0
   local points = tables.map(is_list and given or { given }, function(p) return point_of(self, "search:evaluate", p) end)
-  self:measure(tables.filter(points, function(point) return self.space:allows(point) end))
+  self:measure(lists.filter(points, function(point) return self.space:allows(point) end))
   local rows = {}
   for i, point in ipairs(points) do
-    rows[i] = self.rows[point] and tables.merge(self.rows[point], { score = self.scores[point] })
+    rows[i] = self.rows[point] and maps.merge(self.rows[point], { score = self.scores[point] })
   end
   return is_list and rows or rows[1]
 end
@@ -208,7 +210,7 @@ function searches.run(run, within, strategy, limits)
   local self = setmetatable({
     run = run,
     space = within,
-    names = tables.join(within.names),
+    names = lists.concat(within.names),
     over = {},
     random = random.new(random.scramble(limits.seed)),
     budget = limits.budget,
@@ -222,7 +224,7 @@ function searches.run(run, within, strategy, limits)
     deadline = system.now() + (limits.seconds or math.huge),
   }, Search)
   for i, name in ipairs(within.names) do
-    self.over[name] = tables.join(within.lists[i])
+    self.over[name] = lists.concat(within.lists[i])
   end
   self.unseen = within:shuffled(self.random, function() self:pause() end)
   loop.spawn(function()

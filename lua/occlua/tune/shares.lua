@@ -1,7 +1,8 @@
 -- Divides a space: into shards, and into one search for each problem size.
-local random = require "occlua.random"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local random = require "occlua.base.random"
 local space = require "occlua.plan.space"
-local tables = require "occlua.tables"
 
 local shares = {}
 
@@ -10,7 +11,7 @@ local MOST_LISTED = 1 << 21
 ---@param whole occlua.Space
 ---@param changes table
 ---@return occlua.Space
-local function with(whole, changes) return setmetatable(tables.merge(whole, changes), getmetatable(whole)) end
+local function with(whole, changes) return setmetatable(maps.merge(whole, changes), getmetatable(whole)) end
 
 ---@param whole occlua.Space
 ---@param members integer[]
@@ -92,7 +93,7 @@ function shares.by_size(whole, sizes)
   if #sizes == 0 then
     return { whole }
   end
-  local over, parts, axes = {}, {}, tables.positions(whole.names)
+  local over, parts, axes = {}, {}, lists.positions(whole.names)
   for _, name in ipairs(sizes) do
     over[name] = whole.lists[axes[name]]
   end

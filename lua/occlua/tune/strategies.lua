@@ -1,5 +1,6 @@
 -- The built-in ways to search. None ends by itself before the space does; the budget ends it.
-local tables = require "occlua.tables"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 
 local strategies = {}
 
@@ -24,7 +25,7 @@ end
 ---@return integer? point the best, once all are measured
 local function best_of(search, points)
   search:measure(points)
-  return tables.least(points, 1, function(point) return search.scores[point], point end)[1]
+  return lists.least(points, 1, function(point) return search.scores[point], point end)[1]
 end
 
 ---Moves to the best value of one parameter after another, until none helps.
@@ -32,12 +33,12 @@ end
 ---@param point integer
 ---@return integer point
 local function descend(search, point)
-  local axes, idle = search.random:shuffle(tables.keys(search.names)), 0
+  local axes, idle = search.random:shuffle(maps.keys(search.names)), 0
   for turn = 0, math.maxinteger do
     if idle >= #axes then
       break
     end
-    local line = tables.filter(search:line_through(point, axes[turn % #axes + 1], REACH), function(other)
+    local line = lists.filter(search:line_through(point, axes[turn % #axes + 1], REACH), function(other)
       return search.space:allows(other)
     end)
     local best = best_of(search, line)

@@ -1,7 +1,8 @@
 -- The model-based search: a Gaussian process learns which parameters matter, and picks the
 -- configurations that are expected to improve most on the best.
+local lists = require "occlua.base.lists"
 local native = require "occlua.native.model"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local FIRST_POINTS, MOST_FITTED, MOST_FEATURES = 20, 300, 180
 local RANDOM_CANDIDATES, NEAR_CANDIDATES, PARENTS, REACH = 400, 600, 10, 16
@@ -14,10 +15,10 @@ local function features_of(within)
   local choices, orders, powers = {}, {}, {}
   for axis, list in ipairs(within.lists) do
     local stride, sorted, kinds =
-      within.strides[axis], tables.filter(list, function(value) return math.type(value) end), {}
+      within.strides[axis], lists.filter(list, function(value) return math.type(value) end), {}
     local choice, order, power = { stride }, { stride }, { stride }
     table.sort(sorted)
-    local ranks = tables.positions(sorted)
+    local ranks = lists.positions(sorted)
     for i, value in ipairs(list) do
       choice[i + 1], order[i + 1] = i, (ranks[value] or i) / math.max(#list - 1, 1)
       power[i + 1] = math.type(value) == "integer" and value & value - 1 == 0 and 1 or 0
@@ -27,7 +28,7 @@ local function features_of(within)
     orders[#orders + 1] = #list > 2 and #sorted == #list and order or nil
     powers[#powers + 1] = #list > 3 and kinds[0] and kinds[1] and power or nil
   end
-  return table.move(tables.join(choices, orders, powers), 1, MOST_FEATURES, 1, {})
+  return table.move(lists.concat(choices, orders, powers), 1, MOST_FEATURES, 1, {})
 end
 
 ---Only the order of scores counts, spread so that the best differ most. A failure ranks last.
@@ -85,8 +86,8 @@ return function(search)
   search:measure(search:draw(math.min(FIRST_POINTS, math.max(4, search.budget // 4))))
   local pool = {}
   for round = 1, #features > 0 and search.spent > 0 and math.maxinteger or 0 do
-    pool = #pool < 20 * RANDOM_CANDIDATES and tables.join(pool, search:draw(RANDOM_CANDIDATES // 2)) or pool
-    local ranked = tables.least(
+    pool = #pool < 20 * RANDOM_CANDIDATES and lists.concat(pool, search:draw(RANDOM_CANDIDATES // 2)) or pool
+    local ranked = lists.least(
       search.measured,
       #search.measured,
       function(point) return search.scores[point], point end
@@ -100,8 +101,8 @@ return function(search)
     end
     local candidates = candidates_of(search, ranked, pool)
     if #candidates == 0 then
-      pool = tables.join(
-        tables.filter(pool, function(point) return search.scores[point] == nil end),
+      pool = lists.concat(
+        lists.filter(pool, function(point) return search.scores[point] == nil end),
         search:draw(RANDOM_CANDIDATES)
       )
       candidates = table.move(pool, 1, RANDOM_CANDIDATES, 1, {})

@@ -1,9 +1,10 @@
 -- What a tuning run is for: the local cards that its options choose, or a device to predict for.
 local devices = require "occlua.devices"
 local gpus = require "occlua.gpu"
-local problem = require "occlua.problem"
+local lists = require "occlua.base.lists"
+local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local targets = {}
 
@@ -55,7 +56,7 @@ function targets.choose(plan, given)
     end
     table.insert(models[gpu.name].gpus, gpu)
   end
-  return tables.join(models)
+  return lists.concat(models)
 end
 
 return targets

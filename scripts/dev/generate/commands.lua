@@ -1,9 +1,10 @@
 -- The command lines of the subcommands and of the bundled scripts.
 local cli = require "occlua.cli"
 local flags = require "occlua.command.flags"
+local lists = require "occlua.base.lists"
 local occ = require "occlua"
 local script = require "occlua.cli.script"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 ---@class occlua.DescribedCommand
 ---@field name string the word after `occlua`
@@ -23,7 +24,7 @@ end
 
 ---@return occlua.DescribedCommand[]
 return function()
-  return tables.map(tables.join(cli.commands, script.bundled()), function(name)
+  return tables.map(lists.concat(cli.commands, script.bundled()), function(name)
     local spec = name:find "%.lua$" and spec_of_script(name) or cli.module(name).spec
     return { name = name, spec = spec, flags = flags.of(spec) }
   end)

@@ -1,18 +1,20 @@
 -- Completion for bash and zsh: commands, bundled scripts, their flags, and the flags' choices.
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local quote = require("occlua.shell").quote
-local tables = require "occlua.tables"
+local quote = require("occlua.base.shell").quote
+local tables = require "occlua.base.tables"
 
 local completion = {}
 
-local DEVICES = tables.join(
+local DEVICES = lists.concat(
   tables.map(occ.devices "capability", function(device) return device.cc end),
-  tables.filter(tables.keys(require("occlua.devices.builtin").products()), function(key) return not math.type(key) end)
+  lists.filter(maps.keys(require("occlua.devices.builtin").products()), function(key) return not math.type(key) end)
 )
 -- Both scripts have the variable $devices.
 local WORDS = {
   ["--device"] = "$devices",
-  ["--strategy"] = table.concat(tables.keys(require "occlua.tune.strategies"), " "),
+  ["--strategy"] = table.concat(maps.keys(require "occlua.tune.strategies"), " "),
 }
 local ARGUMENTS = {
   devices = "$devices",

@@ -1,17 +1,15 @@
 -- The module "occlua" for editors. The real one loads each function on first use, which they can't follow; this
 -- names each function's home, where its annotations are.
+local files = require "occlua.base.files"
 local occ = require "occlua"
-local tables = require "occlua.tables"
+
+local ENTRY = "\n  ([%w_]+) = function%(%) return (require[^\n]*) end,"
 
 ---@return string source
 return function()
-  local homes = getmetatable(occ).homes
-  local lines = tables.map(tables.keys(homes), function(name)
-    local module, field = table.unpack(homes[name])
-    return ("occ.%s = require(%q)%s\n"):format(name, module, field and "." .. field or "")
-  end)
-  return ("---@meta occlua\n\n---@class occlua\nlocal occ = { version = %q }\n\n%s\nreturn occ\n"):format(
-    occ.version,
-    table.concat(lines)
-  )
+  local lines = { "---@meta occlua", "", "---@class occlua", ("local occ = { version = %q }"):format(occ.version), "" }
+  for name, home in files.read("lua/occlua/init.lua"):gmatch(ENTRY) do
+    table.insert(lines, ("occ.%s = %s"):format(name, home))
+  end
+  return table.concat(lines, "\n") .. "\n\nreturn occ\n"
 end

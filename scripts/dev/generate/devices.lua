@@ -1,7 +1,7 @@
 -- The compute capabilities as C, for libocclua.a.
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local occ = require "occlua"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 ---@return string source
 return function()

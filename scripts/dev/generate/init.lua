@@ -1,7 +1,7 @@
 -- Writes what is installed beside the program, from the program's own tables, so that none of it can drift.
 -- Usage: occlua scripts/dev/generate/init.lua FOLDER
 local completion = require "completion"
-local files = require "occlua.files"
+local files = require "occlua.base.files"
 local manual = require "manual"
 
 local commands = require "commands"()

@@ -2,7 +2,7 @@
 local cli = require "occlua.cli"
 local flags = require "occlua.command.flags"
 local occ = require "occlua"
-local tables = require "occlua.tables"
+local tables = require "occlua.base.tables"
 
 local manual = {}
 

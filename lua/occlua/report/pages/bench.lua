@@ -1,12 +1,14 @@
 -- The report of the bundled benchmarks.
 local Table = require "occlua.table"
-local options = require "occlua.options"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local page = require "occlua.report.page"
 local provenance = require "occlua.report.provenance"
 local scale = require "occlua.report.scale"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
-local values = require "occlua.values"
+local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
 
 local bench = {}
 
@@ -28,7 +30,7 @@ local MODES = { use = "one run", test = "tests", benchmark = "performance", brut
 local function read_run(run)
   return options.read("occ.report.bench", {
     name = values.string,
-    mode = values.one_of(tables.keys(MODES)),
+    mode = values.one_of(maps.keys(MODES)),
     rows = function(value)
       if Table.is_table(value) then
         return value
@@ -37,15 +39,15 @@ local function read_run(run)
     end,
     images = values.list_of(values.table),
     notes = values.list_of(values.string),
-  }, tables.pick(run, { "name", "mode", "rows", "images", "notes" }), { "name", "mode", "rows" })
+  }, maps.pick(run, { "name", "mode", "rows", "images", "notes" }), { "name", "mode", "rows" })
 end
 
 ---@param rows occlua.Table
 ---@return occlua.Table rows with every column that a report reads, whether or not the run gave it
 local function complete(rows)
-  local is_shown = tables.positions(SHOWN)
-  local others = tables.filter(rows.columns, function(name) return not is_shown[name] end)
-  return Table.of_rows(rows --[[@as table]], tables.join(SHOWN, others), { columns = SHOWN })
+  local is_shown = lists.positions(SHOWN)
+  local others = lists.filter(rows.columns, function(name) return not is_shown[name] end)
+  return Table.of_rows(rows --[[@as table]], lists.concat(SHOWN, others), { columns = SHOWN })
 end
 
 ---@param rows occlua.Table
@@ -79,7 +81,7 @@ end
 local function add_tests(report, rows)
   local verdicts = tables.map(
     variants_of(rows),
-    function(variant) return tables.merge(verdict_of(variant.rows), { variant = variant.name }) end
+    function(variant) return maps.merge(verdict_of(variant.rows), { variant = variant.name }) end
   )
   report:table(Table.of_rows(verdicts, { "variant", "status", "passed", "failed", "skipped" }), { search = false })
   report:table(rows:sort "status", { title = "Every test, failures first" })
@@ -91,7 +93,7 @@ local function add_performance(report, rows)
   report:table(rows)
   local passed = rows:where { status = "pass" }
   local variants = #passed:distinct "variant"
-  local rate = tables.filter({ "gbps", "gflops", "runs_per_s" }, function(name) return passed:extent(name) end)[1]
+  local rate = lists.filter({ "gbps", "gflops", "runs_per_s" }, function(name) return passed:extent(name) end)[1]
   for _, column in ipairs(variants > 1 and variants <= 64 and { "time_us", rate } or {}) do
     local best = tables.map(variants_of(passed), function(variant)
       return column == "time_us" and variant.rows:min(column) or variant.rows:max(column)
@@ -134,7 +136,7 @@ function bench.new(given)
   local totals, verdicts = { passed = 0, failed = 0, skipped = 0 }, {}
   for i, run in ipairs(runs) do
     run.rows = complete(run.rows)
-    verdicts[i] = tables.merge(verdict_of(run.rows), { benchmark = run.name, mode = run.mode })
+    verdicts[i] = maps.merge(verdict_of(run.rows), { benchmark = run.name, mode = run.mode })
     for key, count in pairs(totals) do
       totals[key] = count + verdicts[i][key]
     end
@@ -159,7 +161,7 @@ function bench.new(given)
       PARTS[run.mode](report, run.rows)
     end
     for _, image in ipairs(run.images or {}) do
-      report:image(tables.pick(image, { "name", "png" }))
+      report:image(maps.pick(image, { "name", "png" }))
     end
   end
   return report:provenance(origin)

@@ -2,13 +2,14 @@
 local builtin = require "occlua.devices.builtin"
 local devices = require "occlua.devices"
 local html = require "occlua.report.html"
-local json = require "occlua.json"
-local options = require "occlua.options"
+local json = require "occlua.base.json"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local page = require "occlua.report.page"
 local palette = require "occlua.report.palette"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
-local vocabulary = require "occlua.predict.vocabulary"
+local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local calculator = {}
 
@@ -33,7 +34,7 @@ local function entry_of(device, kind)
   local product = kind == "product" and builtin.products()[builtin.key(device.name)]
   return {
     kind = kind,
-    fields = product and product.own or tables.merge(device),
+    fields = product and product.own or maps.merge(device),
     spellings = product and product.spellings or { device.name },
   }
 end
@@ -53,7 +54,7 @@ local function catalogue(chosen)
   end
   local own = entry_of(chosen, "profile") -- a local GPU, or a device that was never given a place
   own.fields.name = chosen.name == "custom" and "own device" or chosen.name
-  return tables.join(entries, { own }), own.fields.name
+  return lists.concat(entries, { own }), own.fields.name
 end
 
 ---@param given occlua.Launch? what the page shows until its address says otherwise
@@ -64,7 +65,7 @@ function calculator.new(given)
   launch.device, launch.kernel = name, nil
   launch.carveout = launch.carveout ~= -1 and launch.carveout or nil
   launch.max_threads = launch.max_threads ~= 0 and launch.max_threads or nil
-  local first = tables.merge(not launch.block and FIRST_LAUNCH or nil, launch)
+  local first = maps.merge(not launch.block and FIRST_LAUNCH or nil, launch)
   for key, value in pairs(first) do
     first[key] = tostring(values.label(value))
   end

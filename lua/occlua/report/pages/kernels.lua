@@ -1,13 +1,15 @@
 -- The reports of inspect and diff.
 local Table = require "occlua.table"
 local devices = require "occlua.devices"
-local files = require "occlua.files"
-local options = require "occlua.options"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local page = require "occlua.report.page"
-local problem = require "occlua.problem"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
-local values = require "occlua.values"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
 
 local kernels = {}
 
@@ -54,17 +56,17 @@ local function add_distributions(report, t)
     end
   end
   local rows = tables.map(
-    tables.keys(limiters),
+    maps.keys(limiters),
     function(name) return { limited_by = name, kernels = limiters[name] } end
   )
   local bars = { y = "kernels", kind = "bars", height = 230 }
   report:plot(
     Table.of_rows(bands),
-    tables.merge(bars, { x = "occupancy", title = "Occupancy, rounded up to an eighth" })
+    maps.merge(bars, { x = "occupancy", title = "Occupancy, rounded up to an eighth" })
   )
   report:plot(
     Table.of_rows(rows),
-    tables.merge(bars, { x = "limited_by", title = "What limits them, ties included" })
+    maps.merge(bars, { x = "limited_by", title = "What limits them, ties included" })
   )
 end
 
@@ -73,11 +75,11 @@ end
 ---@return occlua.Page
 function kernels.inspect(t, given)
   local checked = options.read("occ.report.inspect", CHECKS, given)
-  if not Table.is_table(t) or not tables.positions(t.columns).registers_to_next then
+  if not Table.is_table(t) or not lists.positions(t.columns).registers_to_next then
     problem.raise("occ.report.inspect: expected the result of occ.inspect, got %s", values.show(t))
   end
-  local read = tables.map(t:distinct "file", function(path) return path == "-" and "a log" or files.name_of(path) end)
-  local archs = tables.least(t:distinct "arch", #t, function(arch) return tonumber(arch:match "%d+") or 0, arch end)
+  local read = tables.map(t:distinct "file", function(path) return path == "-" and "a log" or paths.name_of(path) end)
+  local archs = lists.least(t:distinct "arch", #t, function(arch) return tonumber(arch:match "%d+") or 0, arch end)
   local report = page.new {
     title = checked.title or ("Kernels of %s"):format(#read > 3 and #read .. " files" or table.concat(read, ", ")),
     subtitle = table.concat(archs, ", "),

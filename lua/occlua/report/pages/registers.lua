@@ -1,12 +1,13 @@
 -- The report of a sweep over register caps.
 local Table = require "occlua.table"
-local options = require "occlua.options"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local page = require "occlua.report.page"
-local problem = require "occlua.problem"
+local problem = require "occlua.base.problem"
 local provenance = require "occlua.report.provenance"
-local results = require "occlua.tune.results"
-local tables = require "occlua.tables"
-local values = require "occlua.values"
+local results = require "occlua.results"
+local values = require "occlua.base.values"
 
 local registers = {}
 
@@ -22,7 +23,7 @@ local CHARTS = {
 ---@return occlua.Page
 function registers.new(t, given)
   local checked = options.read("occ.report.registers", CHECKS, given)
-  local has = Table.is_table(t) and tables.positions(t.columns) or {}
+  local has = Table.is_table(t) and lists.positions(t.columns) or {}
   if not has.registers then
     problem.raise("occ.report.registers: expected a Table with the column registers, got %s", values.show(t))
   end
@@ -35,7 +36,7 @@ function registers.new(t, given)
     local best = checked.best or {}
     if has[chart.y] and usable:extent(chart.y, 0) then
       local mark = best.registers and best[chart.y] and { best.registers, best[chart.y] }
-      report:plot(usable, tables.merge(chart, { x = "registers", kind = "line", mark = mark }))
+      report:plot(usable, maps.merge(chart, { x = "registers", kind = "line", mark = mark }))
     end
   end
   return report:table(t, { search = false }):provenance(provenance.of_rows { t })

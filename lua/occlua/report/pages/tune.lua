@@ -1,15 +1,17 @@
 -- The report of a tuning run, from its rows alone.
 local Table = require "occlua.table"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local page = require "occlua.report.page"
-local problem = require "occlua.problem"
+local problem = require "occlua.base.problem"
 local provenance = require "occlua.report.provenance"
-local results = require "occlua.tune.results"
+local results = require "occlua.results"
 local scale = require "occlua.report.scale"
-local summary = require "occlua.tune.summary"
-local tables = require "occlua.tables"
-local text = require "occlua.report.text"
+local summary = require "occlua.results.summary"
+local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 local tuning = require "occlua.report.tuning"
-local values = require "occlua.values"
+local values = require "occlua.base.values"
 
 local tune = {}
 
@@ -106,7 +108,7 @@ local function add_effects(report, effects, measure)
   for i = 1, math.min(#effects, MOST_EFFECTS) do
     local name = effects[i].parameter
     local numeric = math.type(effects[i].best) ~= nil
-    local kept = tables.least(effects[i].values, numeric and math.maxinteger or MOST_BARS, function(group)
+    local kept = lists.least(effects[i].values, numeric and math.maxinteger or MOST_BARS, function(group)
       return group.score, 0
     end)
     local rows = tables.map(kept, function(group) return { [name] = group.value, [measure] = group.score } end)
@@ -123,7 +125,7 @@ local function add_winner(report, t, about, winner)
   local rivals, measure = summary.rivals(t, about, winner), measure_of(winner)
   report:heading(tuning.title(about, winner)):figures(figures_of(winner, rivals))
   report:text(tuning.verdict(about, winner, rivals))
-  add_progress(report, t:where(tables.pick(winner, tables.join(about.sizes, { "card" }))), measure)
+  add_progress(report, t:where(maps.pick(winner, lists.concat(about.sizes, { "card" }))), measure)
   if rivals:extent "occupancy" then
     report:plot(rivals, {
       x = "occupancy",
@@ -177,7 +179,7 @@ function tune.new(t, about)
   if #about.winners == 0 then
     add_no_winner(report, t)
   elseif #about.winners > 1 then
-    local columns = tables.join({ "card" }, about.parameters, { measure_of(about.winners[1]), "occupancy" })
+    local columns = lists.concat({ "card" }, about.parameters, { measure_of(about.winners[1]), "occupancy" })
     report:heading("Winners"):table(Table.of_rows(about.winners, columns))
   end
   for i = 1, math.min(#about.winners, MOST_DETAILED) do
@@ -192,7 +194,7 @@ function tune.new(t, about)
   end
   local ranked = about.winners[1] and t:sort(measure_of(about.winners[1])) or t:sort("occupancy", "desc")
   report:heading("Every configuration"):table(ranked, { search = true })
-  return report:provenance(tables.merge(provenance.of_rows { t }, { command = about.command }))
+  return report:provenance(maps.merge(provenance.of_rows { t }, { command = about.command }))
 end
 
 return tune

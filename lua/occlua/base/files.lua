@@ -1,0 +1,235 @@
+-- Whole files, read and written. A write is atomic, and a read has a limit on its size.
+local host = require "occlua.native.host"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local scope = require "occlua.base.scope"
+local system = require "occlua.native.system"
+
+local files = {}
+
+local LARGEST_FILE, PIECE = 1 << 31, 1 << 20
+
+---How every SQLite file starts.
+files.DATABASE_MAGIC = "SQLite format 3\0"
+
+---The input that a lack of memory is most likely due to.
+---@type { path: string?, size: integer }
+files.largest_read = { size = 0 }
+
+---@param path string
+---@return "file"|"folder"|"other"|nil
+function files.kind(path)
+  local inside = paths.bundled(path)
+  if inside then
+    return host.read(inside) and "file"
+  end
+  local status = system.stat(path)
+  return status and status.kind
+end
+
+---@param path string
+---@param folders string[]
+---@return string path in the first of the folders that has it, or else in the first
+function files.locate(path, folders)
+  for _, folder in ipairs(folders) do
+    if files.kind(paths.join(folder, path)) then
+      return paths.join(folder, path)
+    end
+  end
+  return paths.join(folders[1], path)
+end
+
+---@param message string? of Lua's io library, which may start with the path
+---@return string
+local function cause_in(message)
+  return (tostring(message):gsub("^.*: ", ""))
+end
+
+---@param path string
+---@param size integer
+---@param most_bytes integer?
+local function check_size(path, size, most_bytes)
+  local limit = most_bytes or LARGEST_FILE
+  if size > limit then
+    problem.raise("can't read %s: it is past the limit of %d MiB", path, limit >> 20)
+  end
+end
+
+---Joins the pieces of an input, and stops as soon as they pass the limit.
+---@param path string for messages
+---@param next_piece fun(): string?, string? nil at the end, or with a problem
+---@param most_bytes integer?
+---@return string
+function files.gather(path, next_piece, most_bytes)
+  local pieces, size = {}, 0
+  while true do
+    local piece, wrong = next_piece()
+    if wrong then
+      problem.raise("can't read %s: %s", path, cause_in(wrong))
+    elseif not piece then
+      return table.concat(pieces)
+    end
+    table.insert(pieces, piece)
+    size = size + #piece
+    check_size(path, size, most_bytes)
+    if size > files.largest_read.size then
+      files.largest_read = { path = path, size = size }
+    end
+  end
+end
+
+---@param path string "-" is standard input
+---@param most_bytes integer?
+---@return string
+function files.read(path, most_bytes)
+  local inside = paths.bundled(path)
+  if inside then
+    return host.read(inside) or problem.raise("there is no bundled file %s", inside)
+  elseif path == "-" then
+    return files.gather("standard input", function() return io.stdin:read(PIECE) end, most_bytes)
+  end
+  local file <close>, wrong = io.open(path, "rb")
+  if not file then
+    return problem.raise("can't read %s: %s", path, cause_in(wrong))
+  end
+  local status = system.stat(path)
+  if status then
+    check_size(path, status.size, most_bytes)
+  end
+  return files.gather(path, function() return file:read(PIECE) end, most_bytes)
+end
+
+---@param path string
+---@return string start its first 8 KiB at least
+function files.head(path)
+  if files.kind(path) == "file" then
+    local file <close> = io.open(path, "rb")
+    local start = file and file:read(8192)
+    if start then
+      return start
+    end
+  end
+  return files.read(path) -- a pipe, a bundled file, or one that gives an error to raise
+end
+
+---Reads UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark.
+---@param path string
+---@param most_bytes integer?
+---@return string utf8
+function files.read_text(path, most_bytes)
+  return require("occlua.native.csv").decode(files.read(path, most_bytes))
+end
+
+---@param path string
+---@return boolean whether it is an SQLite file, such as a store
+function files.is_database(path)
+  if files.kind(path) ~= "file" then
+    return false
+  end
+  local start = problem.try(files.head, path) or ""
+  return start:sub(1, #files.DATABASE_MAGIC) == files.DATABASE_MAGIC
+end
+
+---Passes on the result of a step of writing, or raises its failure.
+---@param path string
+---@param result any
+---@param wrong string?
+---@return any result
+local function check_step(path, result, wrong)
+  if not result then
+    problem.fail("can't write %s: %s", path, cause_in(wrong))
+  end
+  return result
+end
+
+---@alias occlua.Content string|fun(write: fun(text: string))
+
+---@param path string for messages
+---@param file file*
+---@param content occlua.Content
+local function write_content(path, file, content)
+  if type(content) == "string" then
+    check_step(path, file:write(content))
+  else
+    content(function(text) check_step(path, file:write(text)) end)
+  end
+  check_step(path, file:flush())
+end
+
+---Writes a file that is either whole or untouched, whatever happens. It never replaces a store.
+---@param path string
+---@param content occlua.Content
+---@param disposable boolean? it needn't outlast a power cut, so the disk isn't waited for
+function files.write(path, content, disposable)
+  local old = system.stat(path)
+  if old and old.kind ~= "file" then -- a pipe or a device, which can't be replaced
+    local stream <close> = check_step(path, io.open(path, "wb"))
+    write_content(path, stream, content)
+    return
+  elseif old and not disposable and files.is_database(path) then
+    problem.raise("%s is a store or another database, and isn't overwritten; choose another name", path)
+  end
+
+  local target = path
+  if old then
+    target = check_step(path, system.realpath(path))
+  end
+  local draft = paths.join(paths.folder_of(target), (".occlua-%d-%x.tmp"):format(system.pid(), math.random(0)))
+  local _ <close> = scope.on_close(function() os.remove(draft) end)
+  local file <close> = check_step(path, io.open(draft, "wb"))
+  write_content(path, file, content)
+  if not disposable then
+    check_step(path, system.sync(file))
+  end
+  if old then
+    system.chmod(draft, old.mode)
+  end
+  check_step(path, os.rename(draft, target))
+end
+
+---Removes a file, or a folder with all in it. Links aren't followed.
+---@param path string
+function files.remove(path)
+  if not os.remove(path) then
+    for _, name in ipairs(system.list(path) or {}) do
+      files.remove(path .. "/" .. name)
+    end
+    os.remove(path)
+  end
+end
+
+---Makes a folder, and those above it.
+---@param path string
+---@return boolean exists whether the folder is there now
+---@return string? why not
+function files.make_folder(path)
+  local wrong = "a file has its name"
+  local parent = paths.folder_of(path)
+  if not files.kind(path) and parent ~= path then
+    local has_parent, why_not = files.make_folder(parent)
+    if not has_parent then
+      return false, why_not
+    end
+    wrong = select(2, system.mkdir(path))
+  end
+  if files.kind(path) == "folder" then -- also if another process was quicker
+    return true
+  end
+  return false, wrong
+end
+
+---A new temporary folder, for a `<close>` variable.
+---@return { path: string }
+function files.scratch()
+  local parent = (os.getenv "TMPDIR" or ""):match ".+" or "/tmp"
+  local path, wrong = system.mkdtemp(parent .. "/occlua-")
+  if not path then
+    problem.fail("can't make a temporary folder in %s: %s", parent, wrong)
+  end
+  local function remove()
+    files.remove(path)
+  end
+  return setmetatable({ path = path }, { __close = remove, __gc = remove })
+end
+
+return files

@@ -1,0 +1,84 @@
+-- Checks what a public function is given, and raises what is wrong at the user's line.
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
+local values = require "occlua.base.values"
+
+local options = {}
+
+---@alias occlua.Checks table<string, occlua.Check>
+
+---@param place string
+---@param checks occlua.Checks
+---@param key any
+local function refuse_key(place, checks, key)
+  if type(key) ~= "string" then
+    problem.raise("%s: expected only named options, as in { key = value }, but one has no name", place)
+  end
+  local known = lists.filter(maps.keys(checks), values.string)
+  problem.raise("%s: unknown key '%s'%s", place, key, require("occlua.base.suggest").hint(key, known))
+end
+
+---@param place string starts every message, as "occ.occupancy" does
+---@param checks occlua.Checks
+---@param given any the user's table; nil is an empty one
+---@param required any[]?
+---@return table checked a new table, with each value in its normal form
+function options.read(place, checks, given, required)
+  local checked = {}
+  if type(given) == "table" then
+    for key, value in pairs(given) do
+      local check = checks[key] or refuse_key(place, checks, key)
+      local normal, wrong = check(value)
+      if wrong then
+        problem.raise("%s: %s: %s", place, key, wrong)
+      end
+      checked[key] = normal
+    end
+  elseif given ~= nil then
+    problem.raise("%s: expected a table of options, got %s", place, values.show(given))
+  end
+  for i = 1, required and #required or 0 do
+    ---@cast required any[]
+    if checked[required[i]] == nil then
+      problem.raise("%s: %s is required", place, required[i])
+    end
+  end
+  return checked
+end
+
+---Checks one positional argument.
+---@param place string
+---@param check occlua.Check
+---@param value any
+---@return any normal
+function options.value(place, check, value)
+  local normal, wrong = check(value)
+  if wrong then
+    problem.raise("%s: %s", place, wrong)
+  end
+  return normal
+end
+
+---Checks the part of a buffer that is to be read.
+---@param size integer its elements
+---@param first any counted from 1
+---@param count any all the rest by default
+---@return integer first
+---@return integer count
+function options.span(size, first, count)
+  first = options.value("x:read: first", values.integer(1, math.max(size, 1)), first or 1)
+  return first, options.value("x:read: count", values.integer(0, size - first + 1), count or size - first + 1)
+end
+
+---Checks the first argument of a method, which is wrong after `object.method(...)`.
+---@param self any
+---@param class table the metatable it must have
+---@param method string as in "t:sort"
+function options.self(self, class, method)
+  if getmetatable(self) ~= class then
+    problem.raise("call it with a colon, as in %s(...)", method)
+  end
+end
+
+return options
