@@ -1,4 +1,5 @@
 -- The words that describe a launch, wherever it is: in Lua, on the command line and in files.
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local values = require "occlua.base.values"
 
@@ -95,6 +96,13 @@ function vocabulary.with_kernel(launch)
     launch.max_threads = from.max_threads
   end
   return launch
+end
+
+---@param parameters table<string, any>
+---@return string as "BX=16 BY=8"
+function vocabulary.describe(parameters)
+  local function spell(name) return ("%s=%s"):format(name, values.label(parameters[name])) end
+  return table.concat(lists.map(maps.keys(parameters), spell), " ")
 end
 
 return vocabulary

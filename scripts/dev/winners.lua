@@ -2,8 +2,8 @@
 -- Usage: occlua scripts/dev/winners.lua PLAN STORE KERNEL_TUNER_CACHE
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local space = require "occlua.plan.space"
 local statistics = require "occlua.base.statistics"
+local vocabulary = require "occlua.vocabulary"
 
 local plan, ours, theirs = occ.plan(arg[1]), occ.load(arg[2]):min "time_us", occ.load(arg[3]):min "time_us"
 local sides = {}
@@ -20,7 +20,7 @@ end
 for i, side in ipairs(sides) do
   print(
     i == 1 and "occlua" or "Kernel Tuner",
-    space.describe(side.p),
+    vocabulary.describe(side.p),
     ("%.2f µs"):format(statistics.summarize(side).median)
   )
 end

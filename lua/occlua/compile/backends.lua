@@ -1,5 +1,6 @@
 -- One run of NVRTC or nvcc. Each gives a cubin, or none, and the compiler's log.
 local files = require "occlua.base.files"
+local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local paths = require "occlua.base.paths"
@@ -57,7 +58,6 @@ function backends.nvrtc(attempt)
   local options = { "-arch=" .. request.arch, "--ptxas-options=-v" }
   -- A hit in NVRTC's own cache prints no log, and so no spills.
   options[#options + 1] = version >= 12.9 and "--no-cache" or nil
-  options[#options + 1] = request.max_registers and "--maxrregcount=" .. request.max_registers
   for _, name in ipairs(maps.keys(request.defines)) do
     options[#options + 1] = ("-D%s=%s"):format(name, request.defines[name])
   end
@@ -70,11 +70,11 @@ function backends.nvrtc(attempt)
     texts[main], options[#options + 1] = unmarked, "-I" .. paths.folder_of(main)
   end
   local unit, headers =
-    wrapper.unit(main, attempt.kernels, request.min_blocks, attempt.max_threads), maps.keys(texts)
+    wrapper.unit(main, attempt.kernels, request.knobs.min_blocks, attempt.max_threads), maps.keys(texts)
   local output = rtc.compile(
     unit.text,
     wrapper.NAME,
-    lists.concat(options, request.flags),
+    lists.concat(options, request.flags, knobs.flags(request.knobs)),
     headers,
     tables.map(headers, function(name) return texts[name] end),
     unit.expressions
@@ -101,7 +101,7 @@ local function write_unit(attempt, folder)
       lines[#lines + 1] = ("#define %s %s\n"):format(name, request.defines[name])
     end
   end
-  local unit = wrapper.unit(main, attempt.kernels, request.min_blocks, attempt.max_threads)
+  local unit = wrapper.unit(main, attempt.kernels, request.knobs.min_blocks, attempt.max_threads)
   local kept = tables.map(unit.expressions, function(expression) return ("(void *)%s,\n"):format(expression) end)
   texts["occlua_unit.cu"] = table.concat(lines)
     .. unit.text
@@ -144,8 +144,8 @@ function backends.nvcc(attempt)
   local status, log = shell.run(
     lists.concat(
       { attempt.compiler.path, "-cubin", "-arch=" .. arch, "-Xptxas=-v", "-o", output },
-      { request.max_registers and "-maxrregcount=" .. request.max_registers },
       flags,
+      knobs.flags(request.knobs),
       arguments
     )
   )

@@ -146,9 +146,9 @@ end
 ---@return string log
 local function compile_bounded(attempt)
   local code, log = compile(attempt)
-  if not code and attempt.request.min_blocks and log:find "launch_bounds" then
+  if not code and attempt.request.knobs.min_blocks and log:find "launch_bounds" then
     local request = maps.merge(attempt.request)
-    request.min_blocks = nil
+    request.knobs = maps.without(request.knobs, { "min_blocks" })
     local plain = compile(maps.merge(attempt, { request = request }))
     local bound = plain and not plain.problem and plain.kernels[1].max_threads
     if bound then

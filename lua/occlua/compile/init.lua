@@ -37,20 +37,20 @@ function compile.review(request, found, code)
   end
   if code.problem then
     return code.problem
-  elseif request.kind == "cubin" and (request.max_registers or request.min_blocks or next(request.defines)) then
+  elseif request.kind == "cubin" and (next(request.knobs) or next(request.defines)) then
     return ("%s is compiled already, so defines, max_registers and min_blocks can't change it"):format(request.file)
-  elseif request.kind == "ptx" and request.min_blocks then
+  elseif request.kind == "ptx" and request.knobs.min_blocks then
     return "min_blocks needs CUDA source; in PTX, it is the directive .minnctapersm"
   end
   local first, overridden = code.kernels[1], explain.overridden(request, code.log)
   if overridden then
     problem.warn("%s", overridden)
   end
-  if request.min_blocks and not first.max_threads then
+  if request.knobs.min_blocks and not first.max_threads then
     return ("min_blocks changes a kernel's __launch_bounds__, and %s has none; use max_registers"):format(
       names.parts(first.name)
     )
-  elseif request.max_registers and first and first.registers > math.max(request.max_registers, 24) then
+  elseif request.knobs.max_registers and first and first.registers > math.max(request.knobs.max_registers, 24) then
     problem.warn(
       "%s sets its own limit on registers with %s, which overrides max_registers",
       names.parts(first.name),
@@ -78,7 +78,7 @@ end
 function compile.compile(given)
   local checked = options.read("occ.compile", requests.checks, given)
   local request = problem.within("occ.compile", requests.new, checked, { ".", scripts.folder() }, "")
-  if request.kind ~= "cubin" or checked.device or require("occlua.gpu").count() > 0 then
+  if request.kind ~= "cubin" or checked.device or devices.local_device() then
     request.arch = requests.arch_of(devices.resolve(checked.device))
   end
   return kernel.new(compile.code(request), 1)

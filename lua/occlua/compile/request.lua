@@ -1,5 +1,6 @@
 -- From the options of occ.compile to a request: plain data that says all that a compile depends on.
 local files = require "occlua.base.files"
+local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local paths = require "occlua.base.paths"
@@ -17,10 +18,9 @@ local request = {}
 ---@field defines table<string, string|number|boolean>? true is 1, and false is 0
 ---@field include string|string[]|nil folders of headers
 ---@field flags string|string[]|nil
----@field max_registers integer? 0 is no cap
----@field min_blocks integer? as if __launch_bounds__ asked for so many blocks per SM; 0 leaves it as written
 ---@field compiler "auto"|"nvrtc"|"nvcc"|nil
 ---@field compile_commands string? CMake's compile_commands.json, or its folder
+---@field [string] any a knob of compile/knobs.lua, such as max_registers
 
 ---@class occlua.Request
 ---@field kind "source"|"ptx"|"cubin"
@@ -32,8 +32,7 @@ local request = {}
 ---@field defines table<string, string>
 ---@field include string[]
 ---@field flags string[]
----@field max_registers integer?
----@field min_blocks integer?
+---@field knobs occlua.KnobSettings
 ---@field compiler "auto"|"nvrtc"|"nvcc"
 
 ---@type occlua.Check
@@ -73,7 +72,7 @@ function request.spell(value)
 end
 
 ---@type occlua.Checks
-request.checks = {
+request.checks = maps.merge(knobs.checks, {
   file = values.word,
   source = values.string,
   kernel = values.word,
@@ -81,11 +80,9 @@ request.checks = {
   defines = defines,
   include = values.words,
   flags = values.words,
-  max_registers = values.integer(0, 255),
-  min_blocks = values.integer(0, 1024),
   compiler = values.one_of { "auto", "nvrtc", "nvcc" },
   compile_commands = values.word,
-}
+})
 
 ---The options that a project's build would pass, which the commands take as flags.
 request.BUILD_KEYS = { "include", "defines", "flags", "compiler", "compile_commands" }
@@ -158,8 +155,7 @@ function request.new(given, folders, arch)
       not file and lists.filter(folders, function(folder) return not paths.bundled(folder) end) or nil
     ),
     flags = flags,
-    max_registers = given.max_registers ~= 0 and (given.max_registers or cap or built.max_registers) or nil,
-    min_blocks = given.min_blocks ~= 0 and given.min_blocks or nil,
+    knobs = knobs.override({ max_registers = cap or built.max_registers }, given),
     compiler = given.compiler or built.compiler or "auto",
   }
 end

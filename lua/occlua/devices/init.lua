@@ -192,6 +192,12 @@ local function find(name)
   return entry and product(entry) or refuse(tostring(name)) --[[@as occlua.Device]]
 end
 
+---@return occlua.Device? device that of the selected local GPU; nil on a machine with none
+function devices.local_device()
+  local gpu = require("occlua.gpu").like()
+  return gpu and gpu.device
+end
+
 ---A device by its name, capability, profile or fields.
 ---@param reference occlua.DeviceRef? nil is the selected local GPU
 ---@return occlua.Device

@@ -59,6 +59,11 @@ end
 ---@param path string
 ---@param text string
 ---@return occlua.Table
+function load.csv(path, text) return load.sheet(sheet.open(path, text)) end
+
+---@param path string
+---@param text string
+---@return occlua.Table
 function load.json(path, text)
   local rows, keys = json.decode(text, path)
   if #keys > sheet.MOST_COLUMNS then

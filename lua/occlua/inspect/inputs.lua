@@ -113,7 +113,7 @@ local function archs_for(path, text, given)
   elseif target and require("occlua.compile.toolkit").find("nvcc", target) then
     return { target }
   end
-  local gpu = require("occlua.gpu").like()
+  local gpu = require("occlua.devices").local_device()
   problem.note("compiling %s for %s; --arch chooses another", path, gpu and gpu.arch or DEFAULT_ARCH)
   return { gpu and gpu.arch or DEFAULT_ARCH }
 end
@@ -169,7 +169,7 @@ local function of_text(path, text, given)
     end
     return of_log(path, logged)
   elseif text:sub(1, 4096):lower():find 'spill[_ ]stores"? *[,;\t]' then
-    return of_baseline(path, require("occlua.formats.load").sheet(require("occlua.table.sheet").open(path, text)))
+    return of_baseline(path, require("occlua.formats.load").csv(path, text))
   elseif is_source(path, text) then
     return of_source(path, text, given)
   end

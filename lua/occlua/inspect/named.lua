@@ -37,7 +37,7 @@ function named.kernel(reference, given)
   if wanted and wanted:find "<" and paths.extension_of(path):find "^cuh?$" then -- it may have to be instantiated
     local chosen = maps.pick(given or {}, inspect.COMPILE_KEYS)
     chosen.file, chosen.kernel, chosen.device =
-      path, wanted, given and given.device or require("occlua.gpu").like() or "9.0"
+      path, wanted, given and given.device or devices.local_device() or "9.0"
     local kernel = require("occlua.compile").compile(chosen)
     return maps.merge(kernel, judge.kernel(devices.resolve(chosen.device), kernel))
   end

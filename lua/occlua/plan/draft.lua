@@ -241,7 +241,7 @@ end
 function draft.write(given, folder)
   local checked = options.read("occ.draft", requests.checks, given, { "file" })
   folder = options.value("occ.draft", values.word, folder or ".")
-  local device = checked.device or require("occlua.gpu").like() or "9.0"
+  local device = checked.device or require("occlua.devices").local_device() or "9.0"
   local kernel = require("occlua.compile").compile(maps.merge(checked, { device = device }))
   local request = requests.new(checked, { ".", scripts.folder() }, kernel.arch)
   local outline = outlines.read(kernel, request.kind == "source" and sources.read(request).texts or {}, request.defines)

@@ -79,7 +79,7 @@ function identity.parts(job, found)
   end
   return {
     source = found.key,
-    options = maps.pick(request, { "arch", "defines", "flags", "max_registers", "min_blocks", "compiler" }),
+    options = maps.merge(maps.pick(request, { "arch", "defines", "flags", "compiler" }), request.knobs),
     launch = { launches, job.problem },
     arguments = { args, jobs.light(job).buffers, job.symbols },
   }

@@ -1,5 +1,6 @@
 -- A plan and its parameters resolve to a job: plain data that says what to compile and to launch.
 local arguments = require "occlua.data.arguments"
+local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
@@ -34,7 +35,7 @@ local jobs = {}
 ---@field passed table<string, true> the parameters that reach the compiler
 
 local COMPILE_KEYS =
-  { "file", "source", "include", "flags", "max_registers", "min_blocks", "compiler", "compile_commands" }
+  lists.concat({ "file", "source", "include", "flags", "compiler", "compile_commands" }, knobs.names)
 local NEEDS = vocabulary.only { "registers", "static_smem" }
 local GEOMETRY = {}
 for _, key in ipairs(vocabulary.geometry) do
@@ -164,11 +165,7 @@ function jobs.resolver(plan, arch)
       collection:describe_symbols(options.value("symbols", values.table, jobs.evaluate(plan.symbols, p) or {}))
     job.request =
       maps.merge(base, { kernels = kernels, defines = maps.merge(base.defines, defines_of(plan, p, passed)) })
-    for _, key in ipairs { "max_registers", "min_blocks" } do
-      if p[key] then
-        job.request[key] = p[key] ~= 0 and p[key] or nil
-      end
-    end
+    job.request.knobs = knobs.override(base.knobs, p)
     local positions = {}
     for i, argument in ipairs(shared or job.steps[#job.steps].args or {}) do
       positions[i] = type(argument) == "table" and argument.buffer or nil

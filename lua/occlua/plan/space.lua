@@ -145,15 +145,6 @@ function Space:shuffled(draw, pause)
   return self:visit(draw:permutation(self.members and #self.members or self.size), pause, MOST_REFUSED)
 end
 
----@param p occlua.Parameters
----@return string as "BX=16 BY=8"
-function space.describe(p)
-  return table.concat(
-    tables.map(maps.keys(p), function(name) return ("%s=%s"):format(name, values.label(p[name])) end),
-    " "
-  )
-end
-
 ---A parameter needn't be in `over`, but one that is nearly there is a slip.
 ---@param over table
 ---@param given table with that parameter

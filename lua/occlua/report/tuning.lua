@@ -2,38 +2,20 @@
 local Table = require "occlua.table"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
-local space = require "occlua.plan.space"
 local summary = require "occlua.results.summary"
 local tables = require "occlua.base.tables"
 local text = require "occlua.base.text"
+local vocabulary = require "occlua.vocabulary"
 
 local tuning = {}
 
 local MOST_FAILURES = 8
 
----@param t occlua.Table
----@param about occlua.Tuning
----@return string as "332 rows: 330 ok, 2 wrong"
-function tuning.counts(t, about)
-  local counts, reused = t:counts "status", t:counts "reused"[true]
-  local parts = tables.map(
-    maps.keys(counts),
-    function(status) return text.grouped(counts[status]) .. " " .. status end
-  )
-  return ("%s row%s%s: %s%s."):format(
-    text.grouped(#t),
-    #t == 1 and "" or "s",
-    about.seconds and (" in %.1f s"):format(about.seconds) or "",
-    #parts > 0 and table.concat(parts, ", ") or "nothing was evaluated",
-    reused and (" (%s from the store)"):format(text.grouped(reused)) or ""
-  )
-end
-
 ---@param about occlua.Tuning
 ---@param winner table
 ---@return string
 function tuning.title(about, winner)
-  local size = space.describe(maps.pick(winner, about.sizes))
+  local size = vocabulary.describe(maps.pick(winner, about.sizes))
   return ("Best%s%s"):format(
     size ~= "" and " for " .. size or "",
     winner.card and winner.card ~= "replay" and " on " .. winner.card or ""
@@ -48,7 +30,7 @@ end
 function tuning.verdict(about, winner, rivals, reference_us)
   local ties = #rivals:where { tie = true }
   return ("%s: %s%s.%s"):format(
-    space.describe(maps.pick(winner, about.parameters)),
+    vocabulary.describe(maps.pick(winner, about.parameters)),
     winner.objective and ("objective %.6g"):format(winner.objective) or text.duration(winner.time_us),
     reference_us
         and winner.time_us
@@ -87,7 +69,7 @@ end
 ---@param reference_of fun(winner: table, rivals: occlua.Table): number? its time
 ---@return string
 function tuning.describe(t, about, top, reference_of)
-  local parts = { tuning.counts(t, about) .. "\n" }
+  local parts = { summary.counts(t, about) .. "\n" }
   local shown = lists.filter(t.look.columns or t.columns, function(name) return name ~= "message" end)
   for _, winner in ipairs(about.winners) do
     local rivals = summary.rivals(t, about, winner)

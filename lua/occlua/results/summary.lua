@@ -3,6 +3,8 @@ local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local results = require "occlua.results"
 local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
+local vocabulary = require "occlua.vocabulary"
 
 local summary = {}
 
@@ -75,13 +77,31 @@ function summary.failures(t, names)
         rows = 0,
         message = message,
         place = #list,
-        example = require("occlua.plan.space").describe(maps.pick(row, names)),
+        example = vocabulary.describe(maps.pick(row, names)),
       }
       list[#list + 1] = kinds[kind]
     end
     kinds[kind].rows = kinds[kind].rows + 1
   end
   return lists.least(list, #list, function(kind) return -kind.rows, kind.place end)
+end
+
+---@param t occlua.Table
+---@param about occlua.Tuning
+---@return string as "332 rows: 330 ok, 2 wrong"
+function summary.counts(t, about)
+  local counts, reused = t:counts "status", t:counts "reused"[true]
+  local parts = tables.map(
+    maps.keys(counts),
+    function(status) return text.grouped(counts[status]) .. " " .. status end
+  )
+  return ("%s row%s%s: %s%s."):format(
+    text.grouped(#t),
+    #t == 1 and "" or "s",
+    about.seconds and (" in %.1f s"):format(about.seconds) or "",
+    #parts > 0 and table.concat(parts, ", ") or "nothing was evaluated",
+    reused and (" (%s from the store)"):format(text.grouped(reused)) or ""
+  )
 end
 
 return summary

@@ -70,7 +70,7 @@ function task.run(folder, index)
     t,
     { key = order.key, modules = modules, rows = #t, sizes = about.sizes, compiles = about.compiles or 0 }
   )
-  io.stderr:write(require("occlua.report.tuning").counts(t, about), "\n")
+  io.stderr:write(require("occlua.results.summary").counts(t, about), "\n")
 end
 
 ---What the batch script calls.

@@ -11,6 +11,7 @@ local space = require "occlua.plan.space"
 local sweep = require "occlua.predict.sweep"
 local tune = require "occlua.tune"
 local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local registers = {}
 
@@ -93,11 +94,11 @@ function registers.vary(given, chosen)
   local step, own = job.steps[1], jobs.resolver(plan, requests.arch_of(device))(space.complete(plan)).request
   if job.problem then
     problem.raise("the plan's launch: %s", job.problem)
-  elseif own.max_registers then
-    problem.note("your build has a cap of %d registers; row 0 is the kernel without it", own.max_registers)
+  elseif own.knobs.max_registers then
+    problem.note("your build has a cap of %d registers; row 0 is the kernel without it", own.knobs.max_registers)
   end
   if next(plan.over or {}) then
-    problem.note("sweeping with %s", space.describe(maps.pick(p, maps.keys(plan.over))))
+    problem.note("sweeping with %s", vocabulary.describe(maps.pick(p, maps.keys(plan.over))))
   end
   local kernel = require("occlua.compile.kernel").new(require("occlua.compile").code(job.request), step.kernel)
   local block = checked.block or step.shape.block or kernel.required_block or kernel.max_threads or DEFAULT_BLOCK
@@ -120,7 +121,7 @@ function registers.vary(given, chosen)
     plan.check = { reference = {}, peak_rtol = 1e-4 }
   end
   local knob, settings = candidates(plan, p, device, kernel)
-  table.insert(settings, own[knob] and 2 or #settings + 1, own[knob])
+  table.insert(settings, own.knobs[knob] and 2 or #settings + 1, own.knobs[knob])
   settings = distinct_settings(varying(plan, p, knob, settings), device, knob)
   table.sort(settings)
   return varying(plan, p, knob, settings), { knob = knob, kernel = kernel, block = values.label(block), runs = runs }

@@ -9,6 +9,7 @@ local results = require "occlua.results"
 local space = require "occlua.plan.space"
 local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local replay = {}
 
@@ -50,7 +51,7 @@ local function space_of(recorded, names, place)
         place,
         whole.member[point],
         index,
-        space.describe(p)
+        vocabulary.describe(p)
       )
     end
     whole.member[point], whole.members[index] = index, point

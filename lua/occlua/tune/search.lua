@@ -10,6 +10,7 @@ local space = require "occlua.plan.space"
 local system = require "occlua.native.system"
 local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local searches = {}
 
@@ -152,7 +153,7 @@ local function point_of(self, method, p)
   options.self(self, Search, method)
   local point = self.space:point_of(options.value(method, values.table, p))
   return point
-    or problem.raise("%s: %s isn't made of the values in over", method, "{ " .. space.describe(p) .. " }")
+    or problem.raise("%s: %s isn't made of the values in over", method, "{ " .. vocabulary.describe(p) .. " }")
 end
 
 ---@param p occlua.Parameters

@@ -174,7 +174,7 @@ function tune.new(t, about)
   end
   local report = page.new {
     title = about.kernel and "Tuning " .. tostring(about.kernel) or "Tuning report",
-    subtitle = #t > 0 and tuning.counts(t, about) or nil,
+    subtitle = #t > 0 and summary.counts(t, about) or nil,
   }
   if #about.winners == 0 then
     add_no_winner(report, t)
