@@ -1,67 +1,94 @@
 -- Which cap on registers makes a kernel fastest, and why
 local occ = require "occlua"
 
-local o, out = occ.command {
+local flags, out = occ.command {
   name = "occlua sweep_regs.lua",
   summary = "Compile a kernel under each register cap that changes it, and time each on a GPU",
   example = "occlua sweep_regs.lua gemm.cu --kernel 'gemm<float, 8>' --device h100 --block 256",
   { "file", "a .cu file to predict for, or a plan to time; by default a bundled N-body kernel", count = "?" },
-  "kernel", "device", "block", "compile", "format", "html",
+  "kernel",
+  "device",
+  "block",
+  "compile",
+  "format",
+  "html",
 }
-local plan = occ.plan(o.file or "occlua:kernels/hermite.lua", { kernel = o.kernel, include = o.include,
-  defines = o.defines, flags = o.flags, compiler = o.compiler, compile_commands = o.compile_commands })
-local gpu = occ.gpu_like(o.device)
-local device = occ.device(o.device or gpu or plan.device or "h100")
-local function report(t, about) return o.html and occ.report.registers(t, about):save(o.html) end
 
-local can_compile, why = occ.can_compile(device)
-if not can_compile then
-  local t = occ.sweep { device = device, block = o.block or 256,
-    over = { registers = occ.range(16, device.max_registers_per_thread, 8) } }
+---@param t occlua.Table
+---@param words { title: string?, notes: string[], best: table? }
+local function save_page(t, words)
+  if flags.html then
+    occ.report.registers(t, words):save(flags.html)
+  end
+end
+
+---Without a compiler, all that can be shown is the occupancy of any kernel at each count of registers.
+---@param device occlua.Device
+---@param why string
+local function show_model_alone(device, why)
+  local counts = occ.range(16, device.max_registers_per_thread, 8)
+  local swept = occ.sweep { device = device, block = flags.block or 256, over = { registers = counts } }
+  local t = swept:select("registers", "blocks_per_sm", "occupancy", "limited_by")
   local note = ("Nothing was compiled or timed, as %s. "):format(why)
-    .. ("This is the model alone, for any kernel with blocks of %s on %s."):format(t[1].block, device.name)
-  t = t:select("registers", "blocks_per_sm", "occupancy", "limited_by")
+    .. ("This is the model alone, for any kernel with blocks of %s on %s."):format(swept[1].block, device.name)
   out:say("%s\n", note)
   out:result(t)
-  report(t, { notes = { note } })
-  return t:plot { x = "registers", y = "occupancy", kind = "steps", to = out.aside }
+  save_page(t, { notes = { note } })
+  t:plot { x = "registers", y = "occupancy", kind = "steps", to = out.aside }
 end
 
-local caps, about = occ.vary_registers(plan, { device = device, block = o.block })
-local knob, timed = about.knob, gpu and about.runs
-local t = occ.tune(caps, { device = device, dry = not timed, cutoff = false, finals = false })
-local usable, plain = t:where { status = timed and "ok" or "compiled" }, t[1]
-local title = ("%s on %s, blocks of %s, %s (0 is as written)"):format(about.kernel.short_name,
-  (timed and gpu or device).name, about.block, timed and "checked and timed" or "predicted")
-out:say("%s\n", title)
-out:result(t:select(knob, "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status",
-  timed and "time_us" or nil))
-for row in t:where(function(row) return row.message end):rows() do
-  out:say("%s %d: %s", knob, row[knob], row.message)
+-- 1. Read the plan, and choose the device.
+local plan = occ.plan(flags.file or "occlua:kernels/hermite.lua", {
+  kernel = flags.kernel,
+  include = flags.include,
+  defines = flags.defines,
+  flags = flags.flags,
+  compiler = flags.compiler,
+  compile_commands = flags.compile_commands,
+})
+local gpu = occ.gpu_like(flags.device)
+local device = occ.device(flags.device or gpu or plan.device or "h100")
+local can_compile, why_not = occ.can_compile(device)
+if not can_compile then
+  return show_model_alone(device, why_not --[[@as string]])
 end
-if #usable == 0 then
-  report(t, { title = title, notes = { "No cap gave a kernel that works." } })
+
+-- 2. Find the caps that change the code.
+local capped_plan, sweep = occ.vary_registers(plan, { device = device, block = flags.block })
+
+-- 3. Check each and time it in full; or, if it can't be run here, only predict.
+local is_timed = gpu and sweep.runs
+local t = occ.tune(capped_plan, { device = device, dry = not is_timed, cutoff = false, finals = false })
+
+-- 4. Show the rows.
+local columns = { sweep.knob, "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status" }
+local card, method = device.name, "predicted"
+if is_timed then
+  card, method = gpu.name, "checked and timed"
+  table.insert(columns, "time_us")
+end
+local name = sweep.kernel.short_name
+local title = ("%s on %s, blocks of %s, %s (0 is as written)"):format(name, card, sweep.block, method)
+out:say("%s\n", title)
+out:result(t:select(columns))
+for row in t:rows() do
+  if row.message then
+    out:say("%s %d: %s", sweep.knob, row[sweep.knob], row.message)
+  end
+end
+
+-- 5. Plot them, and say what to do.
+local verdict = occ.recommend(t, sweep)
+if verdict.best then
+  out:say ""
+  if is_timed then
+    t:where { status = "ok" }:plot { x = "registers", y = "time_us", log = "y", to = out.aside }
+  else
+    t:where { status = "compiled" }:plot { x = "registers", y = "occupancy", to = out.aside }
+  end
+  out:say("\n%s", verdict.text)
+end
+save_page(t, { title = title, notes = { verdict.text }, best = verdict.best })
+if not verdict.best then
   os.exit(1, true)
 end
-out:say ""
-usable:plot { x = "registers", y = timed and "time_us" or "occupancy", log = timed and "y" or nil, to = out.aside }
-
-local best = assert(timed and usable:min "time_us" or usable:where { spill_stores = 0 }:max "occupancy"
-  or plain.status == "compiled" and plain or usable:min "spill_stores")
-local paste = knob == "max_registers" and "-maxrregcount=" .. best[knob] -- the very form that was compiled
-  or ("__launch_bounds__(%d, %d)"):format(best.max_threads, best[knob])
-local verdict = "Leave it alone: no cap is clearly faster than the kernel as written."
-if not timed then
-  verdict = ("Nothing was timed, as %s. Occupancy isn't speed: fewer warps with more registers are often faster. %s")
-    :format(gpu and "only a plan says how to launch a kernel" or "this machine has no such GPU",
-    plain.message and ("As written it can't launch; use a smaller block, or %s."):format(paste)
-    or best.occupancy > plain.occupancy and paste .. " holds the most warps without spilling; time it first."
-    or "No cap holds more warps without spilling, so leave it alone until you have timed it.")
-elseif not plain.time_us or plain.time_us / best.time_us >= 1.02 + (best.spread or 0) + (plain.spread or 0) then
-  verdict = ("Use %s: %s.\nIt has %d registers, %d bytes of spills and %.1f%% occupancy, against %d, %d and %.1f%%.")
-    :format(paste, plain.time_us and ("%.2f times as fast as written"):format(plain.time_us / best.time_us)
-    or "the fastest that runs", best.registers, best.spill_stores, 100 * best.occupancy, plain.registers,
-    plain.spill_stores, 100 * plain.occupancy)
-end
-out:say("\n%s", verdict)
-report(t, { title = title, notes = { verdict }, best = best })

@@ -55,6 +55,7 @@ local API = {
   run = function() return require("occlua.tune").run end,
   tune = function() return require("occlua.tune").tune end,
   vary_registers = function() return require("occlua.tune.registers").vary end,
+  recommend = function() return require("occlua.tune.recommend").recommend end,
   merge = function() return require("occlua.store.merge").merge end,
   bench = function() return require("occlua.bench").run end,
 

@@ -1,8 +1,9 @@
 -- Sets k:time against the mean of a long batch of launches. It needs a GPU: occlua scripts/dev/timer.lua
-local native = require "occlua.native.module"
-local occ = require "occlua"
 local arguments = require "occlua.data.arguments"
 local launch = require "occlua.gpu.launch"
+local native = require "occlua.native.module"
+local occ = require "occlua"
+local signature = require "occlua.compile.signature"
 local system = require "occlua.native.system"
 
 local gpu, rows = occ.gpu(), {}
@@ -15,10 +16,11 @@ for _, cap in ipairs { 96, 216 } do
     end
     local shape, collection = { grid = n // 1024, block = 128 }, arguments.collection()
     local time_us = k:time { grid = shape.grid, block = shape.block, args = args }.time_us
-    local packed = arguments.pack(k, collection:describe_args(args), collection.buffers)
-    local prepared = launch.prepare(gpu, k.code, k, shape, packed, collection.buffers --[[@as table]])
+    local step = { kernel = k, shape = shape, args = collection:describe_args(args) }
+    local bound = signature.bind(k.code, { step }, {}, collection.buffers)
+    local workload = launch.prepare(gpu, k.code, bound, collection.buffers --[[@as table]])
     local launches, start = math.ceil(5e5 / time_us), system.now()
-    local batch_us = native.time({ prepared }, launches, false) / launches
+    local batch_us = native.time(workload.launches, launches, false) / launches
     rows[#rows + 1] = {
       max_registers = cap,
       time_us = time_us,

@@ -3,7 +3,7 @@ local fixtures = require "slurm.fixtures"
 local h = require "support.helpers"
 local occ = require "occlua"
 local orders = require "occlua.slurm.order"
-local shares = require "occlua.tune.shares"
+local partition = require "occlua.plan.partition"
 local space = require "occlua.plan.space"
 
 local function plan(more)
@@ -102,14 +102,14 @@ describe("shard", function()
   end)
 
   it("divides a space too large to list by a hash", function()
-    local huge = shares.listed(space.new { A = occ.range(1, 2000), B = occ.range(1, 2000) })
+    local huge = partition.listed(space.new { A = occ.range(1, 2000), B = occ.range(1, 2000) })
     assert.is_nil(huge.members)
     local shards, counts =
-      { shares.shard(huge, 1, 3), shares.shard(huge, 2, 3), shares.shard(huge, 3, 3) }, { 0, 0, 0 }
+      { partition.shard(huge, 1, 3), partition.shard(huge, 2, 3), partition.shard(huge, 3, 3) }, { 0, 0, 0 }
     for point = 0, 2999 do
       for i, shard in ipairs(shards) do
         counts[i] = counts[i] + (shard:allows(point) and 1 or 0)
-        assert.equal(shares.owners(huge, 3)(point) == i, shard:allows(point))
+        assert.equal(partition.owners(huge, 3)(point) == i, shard:allows(point))
       end
     end
     for _, count in ipairs(counts) do
@@ -118,10 +118,10 @@ describe("shard", function()
   end)
 
   it("divides a budget so that one as large as the space covers it", function()
-    local whole = shares.listed(space.new { A = occ.range(1, 50) })
+    local whole = partition.listed(space.new { A = occ.range(1, 50) })
     for count = 1, 12 do
       for i, budget in ipairs(orders.divide(whole, count, 50)) do
-        assert.equal(#shares.shard(whole, i, count).members, budget)
+        assert.equal(#partition.shard(whole, i, count).members, budget)
       end
     end
     local budgets = orders.divide(whole, 4, 10)

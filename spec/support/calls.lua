@@ -49,6 +49,10 @@ local COMPILING = {
   compile = { { source = SOURCE, device = "h100", kernel = "k", max_registers = 32 } },
   draft = function() return { file = write("k.cu", SOURCE), device = "h100" }, "." end,
   run = function() return plan(), { block = 64 }, { dry = true, device = "h100" } end,
+  recommend = function()
+    local varied, sweep = occ.vary_registers(plan(), { device = "8.6" })
+    return occ.tune(varied, { dry = true, device = "8.6" }), { knob = sweep.knob, runs = sweep.runs }
+  end,
   vary_registers = function() return plan(), { device = "8.6", block = 64 } end,
 }
 local REPORTS = {

@@ -128,7 +128,7 @@ describe("a store", function()
   it("tells a check's function from another, wherever in the file it stands", function()
     local function key(text, limit)
       local check = load("local limit = ...\n" .. text)(limit)
-      return require("occlua.base.pack").key(require("occlua.plan.identity").of_function(check))
+      return require("occlua.base.pack").key(require("occlua.plan.bytecode").describe(check))
     end
     local text = "return function(out) return (function() return 'long' .. 1.5 end)() and out[1] < limit end"
     assert.equal(key(text, 1), key(("\n"):rep(200) .. text, 1))

@@ -119,7 +119,7 @@ local function dispatch(argv)
     collectgarbage "restart"
   end
   if argv[1] == "--worker" then
-    return require("occlua.process.serve")(argv[2])
+    return require("occlua.cli.worker")(argv[2])
   end
   local call = read_options(argv)
   if call.answer then

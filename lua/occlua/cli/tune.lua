@@ -1,7 +1,13 @@
 -- occlua tune
-local checks = require("occlua.tune.options").checks
+local checks = require("occlua.tune.settings").checks
+local baseline = require "occlua.tune.baseline"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local occ = require "occlua"
+local plans = require "occlua.plan"
+local problem = require "occlua.base.problem"
+local requests = require "occlua.compile.request"
+local tuning = require "occlua.report.tuning"
 local values = require "occlua.base.values"
 
 local command = {}
@@ -43,51 +49,52 @@ command.spec = {
   "html",
 }
 
----@param given table
+---@param path string
+local function check_is_plan(path)
+  if path:find "%.csv$" or path:find "%.json$" then
+    problem.usage('%s is no plan; to search its rows, write one: return { replay = "%s" }', path, path)
+  elseif path:find "%.cuh?$" then
+    problem.note("a source has nothing to tune; 'occlua init %s' writes a plan for it", path)
+  end
+end
+
+---@param flags table
 ---@param out occlua.Output
 ---@return integer status
-function command.run(given, out)
-  local occ = require "occlua"
-  local changes = maps.pick(given, lists.concat({ "kernel" }, require("occlua.compile.request").BUILD_KEYS))
-  if given.plan:find "%.csv$" or given.plan:find "%.json$" then
-    require("occlua.base.problem").usage(
-      '%s is no plan; to search its rows, write one: return { replay = "%s" }',
-      given.plan,
-      given.plan
-    )
+function command.run(flags, out)
+  check_is_plan(flags.plan)
+  local changes = maps.pick(flags, lists.concat({ "kernel" }, requests.BUILD_KEYS))
+  local plan = occ.plan(flags.plan, changes)
+  local options = maps.merge(maps.pick(flags, maps.keys(checks)), { progress = true })
+  local t, summary
+  if options.slurm then -- its tasks read the file for themselves
+    t, summary = occ.tune(flags.plan, maps.merge(options, { changes = changes }))
+  else
+    t, summary = occ.tune(plan, options)
   end
-  if given.plan:find "%.cuh?$" then
-    require("occlua.base.problem").note("a source has nothing to tune; 'occlua init %s' writes a plan for it", given.plan)
-  end
-  local plan = occ.plan(given.plan, changes)
-  local chosen = maps.merge(maps.pick(given, maps.keys(checks)), { progress = true })
-  chosen.changes = chosen.slurm and changes -- its tasks read the file for themselves
-  local t, about = occ.tune(chosen.slurm and given.plan or plan, chosen)
-  if about.pending then
-    out:say(
-      "Job %s: %s; %d rows so far. The same command picks the run up.",
-      table.concat(about.pending.jobs, ", "),
-      about.pending.tasks,
-      about.pending.rows
-    )
+
+  local pending = summary.pending
+  if pending then
+    local jobs = table.concat(pending.jobs, ", ")
+    out:say("Job %s: %s; %d rows so far. The same command picks the run up.", jobs, pending.tasks, pending.rows)
     return 0
   end
   if out.format ~= "table" then
     out:result(t)
   end
-  out.aside:write(require("occlua.report.tuning").describe(t, about, given.top, function(winner, rivals)
-    return require("occlua.tune.baseline").time(plan, chosen, winner, rivals)
-  end))
-  if given.html then
-    occ.report
-      .tune(t, maps.merge({ kernel = type(plan.kernel) == "string" and plan.kernel or plan.file }, about))
-      :save(given.html)
+  local function reference_time(winner, rivals) return baseline.time(plan, options, winner, rivals) end
+  out.aside:write(tuning.describe(t, summary, flags.top, reference_time))
+  if flags.html then
+    occ.report.tune(t, maps.merge({ kernel = plans.title(plan) }, summary)):save(flags.html)
   end
-  if given.emit then
-    occ.emit(about, given.emit)
+  if flags.emit then
+    occ.emit(summary, flags.emit)
   end
   local counts = t:counts "status"
-  return (counts.ok or counts.compiled or #t == 0) and 0 or 1
+  if #t > 0 and not counts.ok and not counts.compiled then
+    return 1
+  end
+  return 0
 end
 
 return command

@@ -1,13 +1,9 @@
--- A kernel's arguments and symbols, from what the user wrote to plain data, and from there, once the
--- kernel is known, to checked bytes. None of it needs a GPU.
-local binary = require "occlua.native.binary"
+-- A launch's arguments and symbols, from what the user wrote to plain data. It needs neither a GPU nor the kernel.
+-- A store's keys hash this data, so the names of its fields are part of the store's format.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
-local names = require "occlua.code.names"
 local problem = require "occlua.base.problem"
 local recipes = require "occlua.data.recipes"
-local tables = require "occlua.base.tables"
-local types = require "occlua.data.types"
 local values = require "occlua.base.values"
 
 local arguments = {}
@@ -18,14 +14,15 @@ local arguments = {}
 ---@field bytes string
 ---@field pointers { offset: integer, buffer: integer }[]
 
----@alias occlua.Described number|boolean|occlua.Bytes|{ buffer: integer }
+---One argument. A buffer is named by its place among the launch's buffers.
+---@alias occlua.Argument number|boolean|occlua.Bytes|{ buffer: integer }
 
 ---The buffers of a launch, in the order of their first use.
 ---@class occlua.Collection
 ---@field buffers (occlua.Recipe|occlua.Buffer)[] a recipe as plain data, with its seed
----@field places table<table, integer> of what the user wrote, in `buffers`
----@field seeds table<table, integer>
----@field unseeded integer
+---@field places table<table, integer> in `buffers`, of each recipe or buffer as the user wrote it
+---@field seeds table<table, integer> that were chosen for random recipes which have none
+---@field package unseeded integer how many such recipes there were
 local Collection = {}
 Collection.__index = Collection
 
@@ -35,26 +32,36 @@ function arguments.collection(seeds)
   return setmetatable({ buffers = {}, places = {}, seeds = seeds or {}, unseeded = 0 }, Collection)
 end
 
+---@param self occlua.Collection
+---@param recipe occlua.Recipe
+---@return occlua.Recipe copy as plain data, with a seed if it is random
+local function seeded(self, recipe)
+  local copy = maps.copy(recipe)
+  if copy.make == "random" and not copy.seed then
+    self.unseeded = self.unseeded + 1
+    self.seeds[recipe] = self.seeds[recipe] or -self.unseeded -- negative, to differ from every seed of the user's
+    copy.seed = self.seeds[recipe]
+  end
+  return copy
+end
+
 ---@param memory occlua.Recipe|occlua.Buffer
 ---@return integer place
 function Collection:add(memory)
   if not self.places[memory] then
-    local held = recipes.is_recipe(memory) and maps.merge(memory) or memory
-    if held ~= memory and held.make == "random" and not held.seed then
-      -- Negative, to differ from every seed that a user can give.
-      self.unseeded = self.unseeded + 1
-      self.seeds[memory] = self.seeds[memory] or -self.unseeded
-      held.seed = self.seeds[memory]
+    if recipes.is_recipe(memory) then
+      table.insert(self.buffers, seeded(self, memory --[[@as occlua.Recipe]]))
+    else
+      table.insert(self.buffers, memory)
     end
-    self.buffers[#self.buffers + 1] = held
     self.places[memory] = #self.buffers
   end
   return self.places[memory]
 end
 
----@param place string
+---@param place string for messages
 ---@param value any
----@return occlua.Described
+---@return occlua.Argument
 function Collection:describe(place, value)
   if math.type(value) or type(value) == "boolean" then
     return value
@@ -62,201 +69,68 @@ function Collection:describe(place, value)
     return { buffer = self:add(value) }
   elseif not recipes.is_value(value) then
     local hint = lists.is_list(value) and '; for a list, use occ.data("f32", list)' or ""
-    problem.raise(
-      "%s: expected a number, a boolean, a buffer, a recipe, a scalar or a struct, got %s%s",
-      place,
-      values.show(value),
-      hint
-    )
+    local expected = "a number, a boolean, a buffer, a recipe, a scalar or a struct"
+    problem.raise("%s: expected %s, got %s%s", place, expected, values.show(value), hint)
   end
-  return {
-    type = value.type,
-    bytes = value.bytes,
-    pointers = tables.map(
-      value.pointers,
-      function(pointer) return { offset = pointer.offset, buffer = self:add(pointer.to) } end
-    ),
-  }
+  local pointers = {}
+  for i, pointer in ipairs(value.pointers) do
+    pointers[i] = { offset = pointer.offset, buffer = self:add(pointer.to) }
+  end
+  return { type = value.type, bytes = value.bytes, pointers = pointers }
 end
 
 ---@param args any
----@return occlua.Described[]
-function Collection:describe_args(args)
-  local described, last = {}, 0
-  for key in pairs(type(args) == "table" and not getmetatable(args) and args or { wrong = true }) do
-    last = math.max(last, values.positive(key) or problem.raise("args: expected a list, got %s", values.show(args)))
+---@return integer? last the highest position, counting any holes; nil if it is no list
+local function last_position(args)
+  if type(args) ~= "table" or getmetatable(args) then
+    return nil
   end
+  local last = 0
+  for key in pairs(args) do
+    if not values.positive(key) then
+      return nil
+    end
+    last = math.max(last, key)
+  end
+  return last
+end
+
+---@param args any
+---@return occlua.Argument[]
+function Collection:describe_args(args)
+  local last = last_position(args) or problem.raise("args: expected a list, got %s", values.show(args))
+  local described = {}
   for i = 1, last do
     described[i] = self:describe("argument " .. i, args[i])
   end
   return described
 end
 
----@param symbols table<string, any>?
----@return table<string, occlua.Described>
+---@param symbols table<string, any>
+---@return table<string, occlua.Argument>
 function Collection:describe_symbols(symbols)
   local described = {}
-  for _, name in ipairs(maps.keys(symbols or {})) do
-    local value = (symbols --[[@as table]])[name]
+  for _, name in ipairs(maps.keys(symbols)) do
+    local value = symbols[name]
     if type(name) ~= "string" then
       problem.raise "symbols: expected variables by name, as in { filter = taps }"
     elseif math.type(value) or type(value) == "boolean" then
-      problem.raise(
-        'symbols: %s: a cubin keeps no types of variables; state it, as in occ.scalar("f32", %s)',
-        name,
-        value
-      )
+      local advice = ('state it, as in occ.scalar("f32", %s)'):format(value)
+      problem.raise("symbols: %s: a cubin keeps no types of variables; %s", name, advice)
     end
     described[name] = self:describe("symbols: " .. name, value)
   end
   return described
 end
 
-local NULL = recipes.null.bytes
-
----@param declared string
----@param memory { type: string }
----@return string? problem
-local function mismatch(declared, memory)
-  local wanted = types.of_pointee(types.target_of(declared) or declared)
-  local held = types.by_name[memory.type]
-  -- Bytes may stand for anything, and integers of one size for each other.
-  if
-    wanted
-    and wanted.size > 1
-    and held.name ~= "u8"
-    and wanted ~= held
-    and not (wanted.least and held.least and wanted.size == held.size)
-  then
-    return ("the buffer holds %s, not %s"):format(held.name, wanted.name)
-  end
-end
-
----@param given number|boolean
----@param declared string?
----@param in_ptx string? its type there, where an integer has no sign
----@return string? bytes
----@return string? problem
-local function pack_number(given, declared, in_ptx)
-  local kind = declared and types.of_c(declared)
-  if in_ptx and not declared then
-    kind = types.by_name[math.type(given) and given < 0 and in_ptx:gsub("u", "i") or in_ptx]
-  end
-  if declared == "bool" then
-    local truth = ({ [true] = "\1", [false] = "\0", [0] = "\0", "\1" })[given]
-    return truth, select(2, values.expected("true or false", given))
-  elseif kind then
-    return types.pack(kind, given)
-  elseif not declared then
-    return nil,
-      ('its type isn\'t recorded; state it, as in occ.scalar("%s", %s)'):format(
-        math.type(given) == "float" and "f32" or "i32",
-        given
-      )
-  end
-  return values.expected(declared:find "%*[%a ]*$" and "a buffer, a recipe or occ.null" or "an occ.struct", given)
-end
-
----@param given occlua.Described
----@param kernel occlua.KernelFacts
----@param position integer
----@param buffers { type: string }[]
----@return occlua.Bytes?
----@return string? problem
-local function pack_argument(given, kernel, position, buffers)
-  local declared, size = (kernel.parameter_types or {})[position], kernel.parameter_sizes[position]
-  if type(given) ~= "table" then
-    local bytes, wrong = pack_number(given --[[@as number]], declared, (kernel.ptx_types or {})[position])
-    return bytes and { bytes = bytes, pointers = {} }, wrong
-  end
-  local is_pointer, kind = declared and declared:find "%*[%a ]*$", declared and types.of_c(declared)
-  local packed = given.buffer and { type = "ptr", bytes = NULL, pointers = { { offset = 0, buffer = given.buffer } } }
-    or given
-  local what = given.buffer and "a buffer" or packed.type == "struct" and "a struct" or "a scalar " .. packed.type
-  if is_pointer and packed.type ~= "ptr" then
-    return nil, "expected a buffer, a recipe or occ.null, got " .. what
-  elseif
-    declared and not is_pointer and given.buffer
-    or kind and packed.type ~= kind.name and not (kind.least and packed.type:find "^[iu]")
-  then
-    return nil, ("expected %s, got %s"):format(kind and "a number" or "a scalar or an occ.struct", what)
-  elseif #packed.bytes ~= size then
-    return nil, ("it has %d bytes, but %s of %d was given"):format(size, what, #packed.bytes)
-  end
-  local wrong = declared and given.buffer and mismatch(declared, buffers[given.buffer])
-  return not wrong and packed --[[@as occlua.Bytes]] or nil, wrong or nil
-end
-
----@param kernel occlua.KernelFacts
----@param described occlua.Described[]
----@param buffers { type: string }[]
----@return occlua.Bytes[]
-function arguments.pack(kernel, described, buffers)
-  local sizes, declared, name = kernel.parameter_sizes, kernel.parameter_types or {}, names.brief(kernel.name)
-  if #described ~= #sizes then
-    problem.raise(
-      "%s takes %d argument%s%s, but got %d",
-      name,
-      #sizes,
-      #sizes == 1 and "" or "s",
-      #declared > 0 and " (" .. table.concat(declared, ", ") .. ")" or "",
-      #described
-    )
-  end
-  local packed = {}
-  for i, given in ipairs(described) do
-    local bytes, wrong = pack_argument(given, kernel, i, buffers)
-    packed[i] = bytes
-      or problem.raise("argument %d of %s%s: %s", i, name, declared[i] and " (" .. declared[i] .. ")" or "", wrong)
-  end
-  return packed
-end
-
----@param variables table<string, integer> the code's, with their sizes
----@param described table<string, occlua.Described>
----@param buffers { type: string, count: integer }[]
----@return table<string, table> by symbol
-function arguments.pack_symbols(variables, described, buffers)
-  local known = tables.map(
-    next(described) and maps.keys(variables) or {},
-    function(symbol)
-      return not symbol:find "^[$.]"
-        and not symbol:find "^__nv"
-        and { symbol = symbol, name = binary.demangle(symbol) }
-    end
-  )
-  local packed = {}
-  for name, given in
-    pairs(described --[[@as table<string, table>]])
-  do
-    local matches = names.match(name, known)
-    if #matches ~= 1 then
-      problem.raise(
-        "symbols: the code has %s __constant__ or __device__ variable '%s'%s",
-        #matches > 1 and "more than one" or "no",
-        name,
-        require("occlua.base.suggest").hint(name, tables.map(known, function(variable) return variable.name end))
-      )
-    end
-    local room, memory = variables[matches[1].symbol], buffers[given.buffer]
-    local size = memory and memory.count * types.by_name[memory.type].size or #given.bytes
-    if size > room or not memory and size < room then
-      problem.raise("symbols: %s has %d bytes, but %d were given", name, room, size)
-    end
-    packed[matches[1].symbol] = given
-  end
-  return packed
-end
-
----@param packed occlua.Bytes
+---@param argument occlua.Bytes
 ---@param buffers occlua.Buffer[]
----@return string bytes with the addresses in place
-function arguments.bind(packed, buffers)
-  local bytes = packed.bytes
-  for _, pointer in ipairs(packed.pointers) do
-    bytes = bytes:sub(1, pointer.offset)
-      .. ("<i8"):pack(buffers[pointer.buffer]:address())
-      .. bytes:sub(pointer.offset + 9)
+---@return string bytes with the buffers' addresses in place
+function arguments.with_addresses(argument, buffers)
+  local bytes = argument.bytes
+  for _, pointer in ipairs(argument.pointers) do
+    local address = ("<i8"):pack(buffers[pointer.buffer]:address())
+    bytes = bytes:sub(1, pointer.offset) .. address .. bytes:sub(pointer.offset + #address + 1)
   end
   return bytes
 end

@@ -1,4 +1,4 @@
--- NumPy's .npy files.
+-- NumPy's .npy files. Only an array whose bytes a kernel can take as they are is read.
 local problem = require "occlua.base.problem"
 
 local npy = {}
@@ -11,37 +11,47 @@ function npy.is_npy(bytes) return bytes:sub(1, #MAGIC) == MAGIC end
 
 ---@param path string for messages
 ---@param bytes string
+---@return { order: string, letter: string, size: string, shape: string, is_fortran: boolean, start: integer } header
+local function read_header(path, bytes)
+  local is_version_1 = bytes:byte(7) == 1
+  local ok, header, start = pcall(string.unpack, is_version_1 and "<s2" or "<s4", bytes, 9)
+  header = ok and header or ""
+  local order, letter, size = header:match "'descr': *'([<>|=])(%a)(%d+)'"
+  local shape = header:match "'shape': *(%b())"
+  if not order or not shape then
+    problem.raise("%s: not a .npy array of numbers", path)
+  end
+  local is_fortran = header:find "'fortran_order': *True" ~= nil
+  return { order = order, letter = letter, size = size, shape = shape, is_fortran = is_fortran, start = start }
+end
+
+---@param path string for messages
+---@param bytes string
 ---@param kind occlua.Type what it has to hold
 ---@return string elements in C's order
 function npy.elements(path, bytes, kind)
-  local ok, header, start = pcall(string.unpack, bytes:byte(7) == 1 and "<s2" or "<s4", bytes, 9)
-  local order, letter, size = (ok and header or ""):match "'descr': *'([<>|=])(%a)(%d+)'"
-  local shape = order and header:match "'shape': *(%b())"
-  if not shape then
-    problem.raise("%s: not a .npy array of numbers", path)
-  end
+  local header = read_header(path, bytes)
   local count, long_sides = 1.0, 0
-  for side in shape:gmatch "%d+" do
-    count, long_sides = count * tonumber(side), long_sides + (tonumber(side) > 1 and 1 or 0)
+  for side in header.shape:gmatch "%d+" do
+    count = count * tonumber(side)
+    if tonumber(side) > 1 then
+      long_sides = long_sides + 1
+    end
   end
-  local held = (letter == "b" and "u" or letter) .. 8 * tonumber(size)
+  local held = header.letter:gsub("b", "u") .. 8 * tonumber(header.size) -- NumPy's booleans are bytes
   -- NumPy has no bf16; it is saved as two raw bytes or as their integer.
-  if held ~= kind.name and not (kind.name == "bf16" and (held == "V16" or held == "u16")) then
+  local stands_for_bf16 = kind.name == "bf16" and (held == "V16" or held == "u16")
+  local size, needed = #bytes - header.start + 1, count * kind.size
+  if held ~= kind.name and not stands_for_bf16 then
     problem.raise("%s holds %s, not %s", path, held, kind.name)
-  elseif order == ">" and kind.size > 1 then
-    problem.raise("%s is big-endian; save it with astype('<%s%s')", path, letter, size)
-  elseif long_sides > 1 and header:find "'fortran_order': *True" then
+  elseif header.order == ">" and kind.size > 1 then
+    problem.raise("%s is big-endian; save it with astype('<%s%s')", path, header.letter, header.size)
+  elseif header.is_fortran and long_sides > 1 then
     problem.raise("%s is in Fortran order; save numpy.ascontiguousarray of it", path)
-  elseif #bytes - start + 1 ~= count * kind.size then
-    problem.raise(
-      "%s: its shape %s needs %.0f bytes, but it has %d",
-      path,
-      shape,
-      count * kind.size,
-      #bytes - start + 1
-    )
+  elseif size ~= needed then
+    problem.raise("%s: its shape %s needs %.0f bytes, but it has %d", path, header.shape, needed, size)
   end
-  return bytes:sub(start)
+  return bytes:sub(header.start)
 end
 
 return npy

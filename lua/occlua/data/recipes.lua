@@ -1,7 +1,10 @@
--- Descriptions of data and of arguments. They need no GPU, and can be sent to a worker.
+-- Descriptions of data and of arguments. They need no GPU, and can be sent to a worker. A store's keys hash a recipe,
+-- so the names of its fields are part of the store's format.
+local digest = require "occlua.native.digest"
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local npy = require "occlua.data.npy"
 local options = require "occlua.base.options"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
@@ -35,7 +38,8 @@ function Recipe:__tostring() return ("occ.%s(%q, %d)"):format(self.make, self.ty
 local Value = { __name = "scalar or struct" }
 
 function Value:__tostring()
-  return ("a %s of %d bytes"):format(self.type == "struct" and "struct" or "scalar " .. self.type, #self.bytes)
+  local kind = self.type == "struct" and "struct" or "scalar " .. self.type
+  return ("a %s of %d bytes"):format(kind, #self.bytes)
 end
 
 ---@param value any
@@ -47,10 +51,19 @@ function recipes.is_recipe(value) return getmetatable(value) == Recipe end
 function recipes.is_value(value) return getmetatable(value) == Value end
 
 ---@param value any
----@return boolean whether it is a recipe or a buffer
+---@return boolean whether it is a recipe, or a buffer on a GPU of this process
 function recipes.is_memory(value)
-  local buffers = package.loaded["occlua.gpu.buffer"]
-  return recipes.is_recipe(value) or buffers ~= nil and buffers.is_buffer(value)
+  local class = getmetatable(value)
+  return class == Recipe or (type(class) == "table" and class.is_device_memory == true)
+end
+
+---@param recipe table
+---@return table recipe without the bytes of its data, which its digest stands for
+function recipes.without_data(recipe)
+  if recipe.digest then
+    return maps.merge(recipe, { bytes = false })
+  end
+  return recipe
 end
 
 ---@param make string
@@ -58,21 +71,25 @@ end
 ---@param count any
 ---@return occlua.Recipe
 ---@return occlua.Type
-local function start(make, name, count)
+local function new_recipe(make, name, count)
   local kind = options.value("occ." .. make, types.check, name)
   count = options.value("occ." .. make .. ": count", values.integer(0, 1 << 48), count)
   return setmetatable({ make = make, type = name, count = count }, Recipe), kind
 end
 
 ---@param kind occlua.Type
----@return occlua.Check
+---@return occlua.Check for a finite number that the type holds
 local function element_of(kind)
   return function(value)
     local _, wrong = types.pack(kind, value)
-    if wrong or not values.number(value) then
-      return nil, wrong or select(2, values.number(value))
+    if wrong then
+      return nil, wrong
+    elseif not values.number(value) then
+      return values.number(value)
+    elseif kind.is_integer and math.tointeger(value) then
+      return math.tointeger(value)
     end
-    return kind.least and math.tointeger(value) or value + 0.0
+    return value + 0.0
   end
 end
 
@@ -80,7 +97,7 @@ end
 ---@param name string a type
 ---@param count integer
 ---@return occlua.Recipe
-function recipes.zeros(name, count) return (start("zeros", name, count)) end
+function recipes.zeros(name, count) return (new_recipe("zeros", name, count)) end
 
 ---A recipe for a buffer with one value throughout.
 ---@param name string
@@ -88,8 +105,8 @@ function recipes.zeros(name, count) return (start("zeros", name, count)) end
 ---@param value number
 ---@return occlua.Recipe
 function recipes.fill(name, count, value)
-  local recipe, kind = start("fill", name, count)
-  recipe.bytes = options.value("occ.fill: value", function(given) return types.pack(kind, given) end, value)
+  local recipe, kind = new_recipe("fill", name, count)
+  recipe.bytes = options.value("occ.fill: value", function(number) return types.pack(kind, number) end, value)
   return recipe
 end
 
@@ -100,29 +117,46 @@ end
 ---@param step number? 1 by default
 ---@return occlua.Recipe
 function recipes.iota(name, count, first, step)
-  local recipe, kind = start("iota", name, count)
+  local recipe, kind = new_recipe("iota", name, count)
   recipe.first = options.value("occ.iota: first", element_of(kind), first or 0)
-  recipe.second = options.value("occ.iota: step", element_of(kind.least and types.by_name.i64 or kind), step or 1)
+  local step_type = kind.is_integer and types.by_name.i64 or kind
+  recipe.second = options.value("occ.iota: step", element_of(step_type), step or 1)
   return recipe
 end
 
 ---Uniform: floats in [min, max), by default [0, 1), and integers from min to max, by default 0 to the type's most.
 ---@param name string
 ---@param count integer
----@param given { min: number?, max: number?, seed: integer? }?
+---@param range { min: number?, max: number?, seed: integer? }?
 ---@return occlua.Recipe
-function recipes.random(name, count, given)
-  local recipe, kind = start("random", name, count)
-  local range =
-    options.read("occ.random", { min = element_of(kind), max = element_of(kind), seed = values.count }, given)
-  recipe.first, recipe.second = range.min or (kind.least and 0 or 0.0), range.max or kind.most or 1.0
-  recipe.seed = range.seed
-  if recipe.first > recipe.second or not kind.least and recipe.first == recipe.second then
-    problem.raise("occ.random: nothing lies between a min of %s and a max of %s", recipe.first, recipe.second)
-  elseif kind.least and math.type(recipe.second) == "float" then
+function recipes.random(name, count, range)
+  local recipe, kind = new_recipe("random", name, count)
+  range = options.read("occ.random", { min = element_of(kind), max = element_of(kind), seed = values.count }, range)
+  local least, most = range.min or 0.0, range.max or 1.0
+  if kind.is_integer then
+    least, most = range.min or 0, range.max or kind.most --[[@as integer]]
+  end
+  if least > most or (least == most and not kind.is_integer) then
+    problem.raise("occ.random: nothing lies between a min of %s and a max of %s", least, most)
+  elseif kind.is_integer and math.type(most) == "float" then
     problem.raise("occ.random: max can be at most %d", kind.most)
   end
+  recipe.first, recipe.second, recipe.seed = least, most, range.seed
   return recipe
+end
+
+---@param name string of a raw or .npy file
+---@param kind occlua.Type
+---@return string elements
+local function read_elements(name, kind)
+  local path = files.locate(options.value("occ.data", values.word, name), { scripts.folder(), "." })
+  local bytes = files.read(path)
+  if npy.is_npy(bytes) or paths.extension_of(path) == "npy" then
+    return (problem.within("occ.data", npy.elements, path, bytes, kind))
+  elseif #bytes % kind.size ~= 0 then
+    problem.raise("occ.data: the %d bytes of %s aren't a whole number of %s", #bytes, path, kind.name)
+  end
+  return bytes
 end
 
 ---A recipe for a buffer of your own data.
@@ -130,19 +164,14 @@ end
 ---@param from number[]|string a list, or the path of a raw or .npy file
 ---@return occlua.Recipe
 function recipes.data(name, from)
-  local recipe, kind = start("data", name, 0)
+  local recipe, kind = new_recipe("data", name, 0)
   if type(from) == "string" then
-    local path = files.locate(options.value("occ.data", values.word, from), { scripts.folder(), "." })
-    local npy, bytes = require "occlua.data.npy", files.read(path)
-    local is_npy = npy.is_npy(bytes) or paths.extension_of(path) == "npy"
-    recipe.bytes = is_npy and problem.within("occ.data", npy.elements, path, bytes, kind) or bytes
-    if #recipe.bytes % kind.size ~= 0 then
-      problem.raise("occ.data: the %d bytes of %s aren't a whole number of %s", #bytes, path, name)
-    end
+    recipe.bytes = read_elements(from, kind)
   else
     recipe.bytes = options.value("occ.data", function(list) return types.pack_list(kind, list) end, from)
   end
-  recipe.count, recipe.digest = #recipe.bytes // kind.size, require("occlua.native.digest").sha256(recipe.bytes)
+  recipe.count = #recipe.bytes // kind.size
+  recipe.digest = digest.sha256(recipe.bytes)
   return recipe
 end
 
@@ -150,23 +179,31 @@ end
 ---@type occlua.Value
 recipes.null = setmetatable({ type = "ptr", bytes = ("\0"):rep(8), align = 8, pointers = {} }, Value)
 
----@param name any
----@param given any a list of values stands for an array of them
+---@param target any
 ---@return occlua.Value
-local function typed(name, given)
+local function pointer_to(target)
+  if target == recipes.null then
+    return recipes.null
+  elseif not recipes.is_memory(target) then
+    problem.raise("expected a buffer, a recipe or occ.null, got %s", values.show(target))
+  end
+  return setmetatable(maps.merge(recipes.null, { pointers = { { offset = 0, to = target } } }), Value)
+end
+
+---@param name any a type, "bool" or "ptr"
+---@param value any a list stands for an array
+---@return occlua.Value
+local function typed(name, value)
   if name == "ptr" then
-    if given ~= recipes.null and not recipes.is_memory(given) then
-      problem.raise("expected a buffer, a recipe or occ.null, got %s", values.show(given))
-    end
-    local pointers = { given ~= recipes.null and { offset = 0, to = given } or nil }
-    return setmetatable(maps.merge(recipes.null, { pointers = pointers }), Value)
+    return pointer_to(value)
   end
   local kind = options.value("type", types.check, name == "bool" and "u8" or name)
-  local bytes, wrong = (type(given) == "table" and types.pack_list or types.pack)(kind, given)
-  return setmetatable(
-    { type = name, bytes = bytes or problem.raise("%s", wrong), align = kind.size, pointers = {} },
-    Value
-  )
+  local pack = type(value) == "table" and types.pack_list or types.pack
+  local bytes, wrong = pack(kind, value)
+  if not bytes then
+    problem.raise("%s", wrong)
+  end
+  return setmetatable({ type = name, bytes = bytes, align = kind.size, pointers = {} }, Value)
 end
 
 ---States an argument's type, for a kernel that doesn't.
@@ -175,34 +212,44 @@ end
 ---@return occlua.Value
 function recipes.scalar(name, value) return (problem.within("occ.scalar", typed, name, value)) end
 
+---@param member any as the user wrote it
+---@param position integer
+---@return occlua.Value
+local function member_value(member, position)
+  if recipes.is_value(member) then
+    return member
+  elseif type(member) ~= "table" or #member ~= 2 then
+    problem.raise('occ.struct: member %d: expected {"type", value}, got %s', position, values.show(member))
+  end
+  return (problem.within("occ.struct: member " .. position, typed, member[1], member[2]))
+end
+
+---@param bytes string
+---@param align integer
+---@return string bytes with zeros up to a multiple of that size
+local function padded(bytes, align) return bytes .. ("\0"):rep(-#bytes % align) end
+
 ---A struct with C's layout.
 ---@param members table each { type, value }, { type, list } for an array, or a struct; and `align`, as in alignas
 ---@return occlua.Value
 function recipes.struct(members)
-  local list = maps.merge(options.value("occ.struct", values.table, members))
-  local align = options.value("occ.struct: align", values.one_of { 1, 2, 4, 8, 16, 32, 64, 128 }, list.align or 1)
-  list.align = nil
+  options.value("occ.struct", values.table, members)
+  local align = options.value("occ.struct: align", values.one_of { 1, 2, 4, 8, 16, 32, 64, 128 }, members.align or 1)
+  local list = maps.without(members, { "align" })
   if not lists.is_list(list) or #list == 0 then
     problem.raise 'occ.struct: expected a list of members, as in { {"i32", n}, {"ptr", x} }'
   end
   local bytes, pointers = "", {}
-  for i, member in ipairs(list) do
-    if not recipes.is_value(member) then
-      if type(member) ~= "table" or #member ~= 2 then
-        problem.raise('occ.struct: member %d: expected {"type", value}, got %s', i, values.show(member))
-      end
-      member = problem.within("occ.struct: member " .. i, typed, member[1], member[2])
-    end
-    bytes, align = bytes .. ("\0"):rep(-#bytes % member.align), math.max(align, member.align)
+  for position, written in ipairs(list) do
+    local member = member_value(written, position)
+    align = math.max(align, member.align)
+    bytes = padded(bytes, member.align)
     for _, pointer in ipairs(member.pointers) do
-      pointers[#pointers + 1] = { offset = #bytes + pointer.offset, to = pointer.to }
+      table.insert(pointers, { offset = #bytes + pointer.offset, to = pointer.to })
     end
     bytes = bytes .. member.bytes
   end
-  return setmetatable(
-    { type = "struct", bytes = bytes .. ("\0"):rep(-#bytes % align), align = align, pointers = pointers },
-    Value
-  )
+  return setmetatable({ type = "struct", bytes = padded(bytes, align), align = align, pointers = pointers }, Value)
 end
 
 return recipes

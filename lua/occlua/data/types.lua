@@ -1,4 +1,4 @@
--- The element types of buffers and scalars, as bytes and back.
+-- The element types of buffers and scalars, as bytes and back. A number that a type can't hold is refused.
 local lists = require "occlua.base.lists"
 local values = require "occlua.base.values"
 
@@ -9,27 +9,38 @@ local types = {}
 ---@field code integer its number in kernels/data.cu
 ---@field size integer
 ---@field format string for string.pack
+---@field is_integer boolean?
 ---@field least integer? of an integer type
 ---@field most integer? Lua's integers end before u64 does
 ---@field fraction_bits integer? of a 16-bit float
+---@field rtol number? of a float: the share by which a checked result may differ, unless the plan says otherwise
 
-types.names = { "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64" }
+local LARGEST_F16 = 65504
+
+---In the order of kernels/data.cu.
+local ALL = {
+  { name = "i8", format = "<i1", least = -128, most = 127 },
+  { name = "u8", format = "<I1", least = 0, most = 255 },
+  { name = "i16", format = "<i2", least = -32768, most = 32767 },
+  { name = "u16", format = "<I2", least = 0, most = 65535 },
+  { name = "i32", format = "<i4", least = -1 << 31, most = (1 << 31) - 1 },
+  { name = "u32", format = "<I4", least = 0, most = (1 << 32) - 1 },
+  { name = "i64", format = "<i8", least = math.mininteger, most = math.maxinteger },
+  { name = "u64", format = "<I8", least = 0, most = math.maxinteger },
+  { name = "f16", format = "<I2", fraction_bits = 10, rtol = 2e-3 },
+  { name = "bf16", format = "<I2", fraction_bits = 7, rtol = 2e-2 },
+  { name = "f32", format = "<f", rtol = 1e-5 },
+  { name = "f64", format = "<d", rtol = 1e-12 },
+}
+
+---@type string[]
+types.names = lists.map(ALL, function(kind) return kind.name end)
 
 ---@type table<string, occlua.Type>
 types.by_name = {}
-for i, name in ipairs(types.names) do
-  local bits = tonumber(name:match "%d+")
-  local kind = { name = name, code = i - 1, size = bits // 8 }
-  if name:find "^[iu]" then
-    local signed = name:find "^i"
-    kind.format = (signed and "<i" or "<I") .. kind.size
-    kind.least = signed and -1 << bits - 1 or 0
-    kind.most = bits == 64 and math.maxinteger or (1 << bits - (signed and 1 or 0)) - 1
-  else
-    kind.format = ({ f32 = "<f", f64 = "<d" })[name] or "<I2"
-    kind.fraction_bits = ({ f16 = 10, bf16 = 7 })[name]
-  end
-  types.by_name[name] = kind
+for i, kind in ipairs(ALL) do
+  kind.code, kind.size, kind.is_integer = i - 1, kind.format:packsize(), kind.least ~= nil
+  types.by_name[kind.name] = kind
 end
 
 local C_NAMES = {
@@ -60,13 +71,19 @@ function types.target_of(declared) return declared:gsub(" restrict$", ""):gsub("
 
 ---@param name string what a pointer points at, as "float4 const"
 ---@return occlua.Type? element
----@return integer lanes of a vector type, or 1
+---@return integer count of elements in a vector type, or 1
 function types.of_pointee(name)
   local plain = name:gsub(" const", ""):gsub(" volatile", "")
-  local scalar, lanes = plain:match "^(%a+)([1-4])$"
-  return types.of_c(lanes and scalar:gsub("^u", "unsigned "):gsub("longlong", "long long") or plain),
-    tonumber(lanes) or 1
+  local scalar, count = plain:match "^(%a+)([1-4])$"
+  if not count then
+    return types.of_c(plain), 1
+  end
+  return types.of_c((scalar:gsub("^u", "unsigned "):gsub("longlong", "long long"))), tonumber(count) --[[@as integer]]
 end
+
+---@param memory { type: string, count: integer } a buffer or a recipe
+---@return integer
+function types.bytes_of(memory) return memory.count * types.by_name[memory.type].size end
 
 ---@type occlua.Check
 function types.check(name)
@@ -76,34 +93,70 @@ function types.check(name)
   return values.expected("a type (" .. table.concat(types.names, ", ") .. ")", name)
 end
 
----Rounds to nearest, ties to even.
+---A double as a 16-bit float, rounded to nearest with ties to even.
 ---@param number number
 ---@param fraction_bits integer
 ---@return integer bits
 local function narrow(number, fraction_bits)
   local bits = ("<i8"):unpack(("<d"):pack(number))
-  local sign, exponent, fraction = bits >> 48 & 0x8000, bits >> 52 & 0x7ff, bits & (1 << 52) - 1
-  local infinity, bias = 0x7fff >> fraction_bits << fraction_bits, (1 << 14 - fraction_bits) - 1
+  local sign = (bits >> 48) & 0x8000
+  local exponent = (bits >> 52) & 0x7ff
+  local fraction = bits & ((1 << 52) - 1)
+  local infinity = (0x7fff >> fraction_bits) << fraction_bits
   if exponent == 0x7ff then
-    return sign | infinity | (fraction ~= 0 and 1 << fraction_bits - 1 or 0)
+    local quiet_nan = fraction ~= 0 and 1 << (fraction_bits - 1) or 0
+    return sign | infinity | quiet_nan
   end
-  local biased = exponent - 1023 + bias
-  local dropped = math.min(52 - fraction_bits + math.max(0, 1 - biased), 60)
-  local whole = fraction | 1 << 52
-  local rounded = (whole + (1 << dropped - 1) - 1 + (whole >> dropped & 1)) >> dropped
-  return sign | math.min(infinity, (math.max(biased, 1) - 1 << fraction_bits) + rounded)
+  local biased = exponent - 1023 + (1 << (14 - fraction_bits)) - 1
+  local dropped = math.min(52 - fraction_bits + math.max(0, 1 - biased), 60) -- a subnormal drops more
+  local significand = fraction | (1 << 52)
+  local is_odd = (significand >> dropped) & 1
+  local rounded = (significand + (1 << (dropped - 1)) - 1 + is_odd) >> dropped
+  return sign | math.min(infinity, ((math.max(biased, 1) - 1) << fraction_bits) + rounded)
 end
 
----@param bits integer
+---@param bits integer a 16-bit float
 ---@param fraction_bits integer
 ---@return number
 local function widen(bits, fraction_bits)
-  local top, bias = 0x7fff >> fraction_bits, (1 << 14 - fraction_bits) - 1
-  local exponent, fraction = bits >> fraction_bits & top, (bits & (1 << fraction_bits) - 1) / (1 << fraction_bits)
-  local size = exponent == top and (fraction == 0 and math.huge or 0 / 0)
-    or exponent == 0 and fraction * 2.0 ^ (1 - bias)
-    or (1 + fraction) * 2.0 ^ (exponent - bias)
-  return bits >= 0x8000 and -size or size
+  local top_exponent, bias = 0x7fff >> fraction_bits, (1 << (14 - fraction_bits)) - 1
+  local exponent = (bits >> fraction_bits) & top_exponent
+  local fraction = (bits & ((1 << fraction_bits) - 1)) / (1 << fraction_bits)
+  local magnitude
+  if exponent == top_exponent then
+    magnitude = fraction == 0 and math.huge or 0 / 0
+  elseif exponent == 0 then
+    magnitude = fraction * 2.0 ^ (1 - bias)
+  else
+    magnitude = (1 + fraction) * 2.0 ^ (exponent - bias)
+  end
+  return bits >= 0x8000 and -magnitude or magnitude
+end
+
+---@param kind occlua.Type
+---@param number number
+---@return string? bytes nil if the type can't hold it
+local function pack_integer(kind, number)
+  local whole = math.tointeger(number)
+  if kind.name == "u64" and whole then -- a negative one too, as Lua reads 0xffffffffffffffff as -1
+    return ("<i8"):pack(whole)
+  elseif kind.name == "u64" and number >= 2 ^ 63 and number < 2 ^ 64 then
+    return ("<i8"):pack(math.floor(number - 2 ^ 64))
+  elseif whole and whole >= kind.least and whole <= kind.most then
+    return kind.format:pack(whole)
+  end
+end
+
+---@param kind occlua.Type
+---@param number number
+---@return string? bytes nil if a finite number would become infinite
+local function pack_float(kind, number)
+  local bytes = kind.format:pack(kind.fraction_bits and narrow(number, kind.fraction_bits) or number)
+  local may_overflow = math.abs(number) > LARGEST_F16 and math.abs(number) < math.huge
+  if may_overflow and math.abs(types.unpack(kind, bytes)[1]) == math.huge then
+    return nil
+  end
+  return bytes
 end
 
 ---@param kind occlua.Type
@@ -111,27 +164,20 @@ end
 ---@return string? bytes
 ---@return string? problem
 function types.pack(kind, value)
-  local number = type(value) == "boolean" and (value and 1 or 0) or value
-  if not math.type(number) then
+  local number = value
+  if type(value) == "boolean" then
+    number = value and 1 or 0
+  elseif not math.type(value) then
     return values.expected("a number", value)
-  elseif kind.least then
-    local whole = math.tointeger(number)
-    if kind.name == "u64" and (whole or number >= 2 ^ 63 and number < 2 ^ 64) then
-      return ("<i8"):pack(whole or math.floor(number - 2 ^ 64)) -- as Lua reads 0xffffffffffffffff
-    elseif not whole or whole < kind.least or whole > kind.most then
-      return values.expected(("a whole number from %d to %d"):format(kind.least, kind.most), value)
-    end
-    return kind.format:pack(whole)
   end
-  local bytes = kind.format:pack(kind.fraction_bits and narrow(number, kind.fraction_bits) or number)
-  if
-    math.abs(number) > 65504
-    and math.abs(number) < math.huge
-    and math.abs(types.unpack(kind, bytes)[1]) == math.huge
-  then
-    return values.expected("a number within the range of " .. kind.name, value)
+  local pack_number = kind.is_integer and pack_integer or pack_float
+  local bytes = pack_number(kind, number)
+  if bytes then
+    return bytes
+  elseif kind.is_integer then
+    return values.expected(("a whole number from %d to %d"):format(kind.least, kind.most), value)
   end
-  return bytes
+  return values.expected("a number within the range of " .. kind.name, value)
 end
 
 ---@param kind occlua.Type

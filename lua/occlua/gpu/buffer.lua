@@ -1,4 +1,4 @@
--- Typed memory on a GPU.
+-- Typed memory on a GPU. A buffer that was freed, or lost in a reset, refuses every use.
 local cuda = require "occlua.gpu.cuda"
 local helpers = require "occlua.gpu.helpers"
 local maps = require "occlua.base.maps"
@@ -6,6 +6,7 @@ local native = require "occlua.native.memory"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
 local recipes = require "occlua.data.recipes"
+local span = require "occlua.data.span"
 local types = require "occlua.data.types"
 local values = require "occlua.base.values"
 
@@ -18,7 +19,7 @@ local buffers = {}
 ---@field memory any an occlua.native.memory
 ---@field [integer] number
 local methods = {}
-local Buffer = { __name = "buffer" }
+local Buffer = { __name = "buffer", is_device_memory = true }
 
 -- Far from the seeds of a launch's own recipes, which count down from -1.
 local next_seed = -1 << 32
@@ -46,7 +47,7 @@ end
 ---@return string bytes
 function methods:bytes(first, count)
   local size = check_alive(self, "x:read").size
-  first, count = options.span(self.count, first, count)
+  first, count = span(self.count, first, count)
   return (cuda.check("reading a buffer", self.memory:read((first - 1) * size, count * size)))
 end
 
@@ -59,17 +60,15 @@ function methods:read(first, count) return types.unpack(check_alive(self, "x:rea
 ---@param first integer? where they go, counted from 1
 function methods:write(list, first)
   local kind = check_alive(self, "x:write")
-  local bytes = options.value("x:write", function(given) return types.pack_list(kind, given) end, list)
+  local bytes = options.value("x:write", function(numbers) return types.pack_list(kind, numbers) end, list)
   local start = options.value("x:write: first", values.positive, first or 1)
-  if start + #list - 1 > self.count or not first and #list < self.count then
-    problem.raise(
-      "x:write: the buffer has %d elements, but %d were given%s",
-      self.count,
-      #list,
-      first and " from element " .. start
-        or #list < self.count and "; to write a part, say where: x:write(list, 1)"
-        or ""
-    )
+  local sizes = ("x:write: the buffer has %d elements, but %d were given"):format(self.count, #list)
+  if first and start + #list - 1 > self.count then
+    problem.raise("%s from element %d", sizes, start)
+  elseif not first and #list > self.count then
+    problem.raise("%s", sizes)
+  elseif not first and #list < self.count then
+    problem.raise("%s; to write a part, say where: x:write(list, 1)", sizes)
   end
   cuda.check("writing a buffer", self.memory:write((start - 1) * kind.size, bytes))
 end
@@ -77,10 +76,8 @@ end
 ---@param value number
 function methods:fill(value)
   local kind = check_alive(self, "x:fill")
-  buffers.make(
-    self,
-    { make = "fill", bytes = options.value("x:fill", function(given) return types.pack(kind, given) end, value) }
-  )
+  local bytes = options.value("x:fill", function(number) return types.pack(kind, number) end, value)
+  buffers.make(self, { make = "fill", bytes = bytes })
 end
 
 function methods:free()
@@ -92,8 +89,8 @@ Buffer.__close = methods.free
 
 function Buffer:__index(key)
   local index = math.type(key) and math.tointeger(key)
-  if index then
-    return index >= 1 and index <= self.count and self:read(index, 1)[1] or nil
+  if index and index >= 1 and index <= self.count then
+    return self:read(index, 1)[1]
   end
   return methods[key]
 end
@@ -123,6 +120,23 @@ function buffers.allocate(gpu, name, count)
   end
   cuda.check(("allocating %d bytes on %s"):format(size, gpu.name), memory, words, failure)
   return setmetatable({ gpu = gpu, type = name, count = count, memory = memory }, Buffer)
+end
+
+---@type table<string, occlua.Buffer>
+local kept = {}
+
+---A buffer for occlua's own use, which is made once for each GPU, and again after a reset.
+---@param gpu occlua.Gpu
+---@param purpose string
+---@param name string a type
+---@param count integer
+---@return occlua.Buffer
+function buffers.kept(gpu, purpose, name, count)
+  local key = purpose .. gpu.index
+  if not kept[key] or not kept[key].memory:address() then
+    kept[key] = buffers.allocate(gpu, name, count)
+  end
+  return kept[key]
 end
 
 ---Gives a buffer the contents that a recipe describes.

@@ -1,4 +1,4 @@
--- The CUDA runtime's failures as errors.
+-- The CUDA runtime's failures as errors. Each has the runtime's own name, such as cudaErrorMemoryAllocation.
 local problem = require "occlua.base.problem"
 
 local cuda = {}
@@ -11,7 +11,7 @@ local cuda = {}
 function cuda.check(doing, result, ...)
   if result == nil then
     local words, name = ...
-    problem.fail("%s: %s (%s)", doing, words, name)
+    problem.fail_as(name, "%s: %s (%s)", doing, words, name)
   end
   return result, ...
 end

@@ -1,8 +1,9 @@
--- The methods of a kernel that use the GPU of this process.
+-- The methods of a kernel that use the GPU of this process, and not a worker's.
 local arguments = require "occlua.data.arguments"
 local buffers = require "occlua.gpu.buffer"
 local cuda = require "occlua.gpu.cuda"
 local gpus = require "occlua.gpu"
+local kernels = require "occlua.predict.kernel"
 local launch = require "occlua.gpu.launch"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -10,8 +11,9 @@ local modules = require "occlua.gpu.modules"
 local native = require "occlua.native.gpu"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
+local residency = require "occlua.gpu.residency"
 local scope = require "occlua.base.scope"
-local tables = require "occlua.base.tables"
+local signature = require "occlua.compile.signature"
 local timer = require "occlua.gpu.timer"
 local values = require "occlua.base.values"
 local vocabulary = require "occlua.vocabulary"
@@ -30,35 +32,36 @@ local direct = {}
 
 ---@class occlua.TimeOptions: occlua.LaunchOptions, occlua.TimerOptions
 
-local LAUNCH =
-  vocabulary.only(vocabulary.geometry, { args = values.any, symbols = values.table, device = values.any })
+local LAUNCH = vocabulary.only(vocabulary.geometry, { args = values.any, symbols = values.table, device = values.any })
 local TIME =
   maps.merge(LAUNCH, { flush_l2 = values.boolean, seconds = values.amount, samples = values.integer(1, 1000000) })
 
----@param reference any
+---@param reference any what the launch gives as its device
 ---@param memories table[] the launch's recipes and buffers
 ---@return occlua.Gpu
 local function choose_gpu(reference, memories)
-  local gpu = reference ~= nil and (type(reference) == "table" and gpus.behind(reference) or gpus.open(reference))
-    or nil
-  for _, memory in ipairs(lists.filter(memories, function(each) return buffers.is_buffer(each) end)) do
-    local address, fate = memory.memory:address()
+  local gpu
+  if reference ~= nil then
+    gpu = gpus.behind(reference) or gpus.open(reference)
+  end
+  for _, buffer in ipairs(lists.filter(memories, buffers.is_buffer)) do
+    local address, fate = buffer.memory:address()
     if not address then
-      problem.raise("%s %s", tostring(memory), fate)
-    elseif gpu and gpu ~= memory.gpu then
-      problem.raise("%s is on %s, but the launch is on %s", tostring(memory), tostring(memory.gpu), tostring(gpu))
+      problem.raise("%s %s", tostring(buffer), fate)
+    elseif gpu and gpu ~= buffer.gpu then
+      problem.raise("%s is on %s, but the launch is on %s", tostring(buffer), tostring(buffer.gpu), tostring(gpu))
     end
-    gpu = memory.gpu
+    gpu = buffer.gpu
   end
   return gpu or gpus.open()
 end
 
 ---@param gpu occlua.Gpu
 ---@param kernel occlua.Kernel
----@param shape table
+---@param shape occlua.Geometry
 local function check_launchable(gpu, kernel, shape)
   modules.check_arch(gpu, kernel)
-  local reason = launch.predict(gpu.device, kernel, shape).reason
+  local reason = kernels.predict(gpu.device, kernel, shape).reason
   if reason then
     problem.raise("it can't launch: %s", reason)
   end
@@ -66,82 +69,77 @@ end
 
 ---Makes the launch's data, calls `use` with the launch, and frees what it made.
 ---@param kernel occlua.Kernel
----@param given table checked
----@param use fun(gpu: occlua.Gpu, prepared: any): any
+---@param checked occlua.LaunchOptions
+---@param use fun(workload: occlua.Workload): any
 ---@return any
-local function with_launch(kernel, given, use)
-  local collection = arguments.collection()
-  local packed = arguments.pack(kernel, collection:describe_args(given.args or {}), collection.buffers)
-  local symbols =
-    arguments.pack_symbols(kernel.code.variables, collection:describe_symbols(given.symbols), collection.buffers)
-  local gpu, shape, made = choose_gpu(given.device, collection.buffers), maps.pick(given, vocabulary.geometry), {}
+local function with_workload(kernel, checked, use)
+  local collection, shape = arguments.collection(), maps.pick(checked, vocabulary.geometry)
+  local step = { kernel = kernel, shape = shape, args = collection:describe_args(checked.args or {}) }
+  local symbols = collection:describe_symbols(checked.symbols or {})
+  local bound = signature.bind(kernel.code, { step }, symbols, collection.buffers)
+  local gpu = choose_gpu(checked.device, collection.buffers)
   check_launchable(gpu, kernel, shape)
+
+  local all, temporary = {}, {}
   local _ <close> = scope.on_close(function()
-    tables.map(made, function(buffer) buffer:free() end)
-  end)
-  local live = tables.map(collection.buffers, function(memory)
-    if not buffers.is_buffer(memory) then
-      made[#made + 1] = buffers.new(gpu, memory)
-      return made[#made]
+    for _, buffer in ipairs(temporary) do
+      buffer:free()
     end
-    return memory
   end)
-  launch.fill_symbols(modules.load(gpu, kernel.code), symbols, live)
-  local result = use(gpu, launch.prepare(gpu, kernel.code, kernel, shape, packed, live))
-  return result
+  for place, memory in ipairs(collection.buffers) do
+    if buffers.is_buffer(memory) then
+      all[place] = memory
+    else
+      all[place] = buffers.new(gpu, memory)
+      table.insert(temporary, all[place])
+    end
+  end
+  return (use(launch.prepare(gpu, kernel.code, bound, all)))
+end
+
+---@param workload occlua.Workload
+local function run_once(workload)
+  launch.enqueue(workload, "launching the kernel")
+  cuda.check("running the kernel", native.synchronize(workload.gpu.index))
 end
 
 ---@param kernel occlua.Kernel
----@param given occlua.LaunchOptions
-function direct.launch(kernel, given)
-  problem.within(
-    "k:launch",
-    with_launch,
-    kernel,
-    options.read("k:launch", LAUNCH, given, { "grid", "block" }),
-    function(gpu, prepared)
-      cuda.check("launching the kernel", prepared:enqueue())
-      return cuda.check("running the kernel", native.synchronize(gpu.index))
-    end
-  )
+---@param settings occlua.LaunchOptions
+function direct.launch(kernel, settings)
+  local checked = options.read("k:launch", LAUNCH, settings, { "grid", "block" })
+  problem.within("k:launch", with_workload, kernel, checked, run_once)
 end
 
 ---@param kernel occlua.Kernel
----@param given occlua.TimeOptions
+---@param settings occlua.TimeOptions
 ---@return occlua.Timing
-function direct.time(kernel, given)
-  local checked = options.read("k:time", TIME, given, { "grid", "block" })
-  return (
-    problem.within(
-      "k:time",
-      with_launch,
-      kernel,
-      checked,
-      function(gpu, prepared) return timer.measure(gpu, { prepared }, checked) end
-    )
-  )
+function direct.time(kernel, settings)
+  local checked = options.read("k:time", TIME, settings, { "grid", "block" })
+  local function measure(workload) return timer.measure(workload, checked) end
+  return (problem.within("k:time", with_workload, kernel, checked, measure))
 end
 
 ---@param kernel occlua.Kernel
----@param given occlua.LaunchOptions
+---@param settings occlua.LaunchOptions
 ---@return table
-function direct.runtime(kernel, given)
-  local checked = options.read("k:runtime", LAUNCH, given, { "block" })
+function direct.runtime(kernel, settings)
+  local checked = options.read("k:runtime", LAUNCH, settings, { "block" })
   local gpu = choose_gpu(checked.device, {})
   modules.check_arch(gpu, kernel)
-  local prepared = launch.prepare(gpu, kernel.code, kernel, maps.pick(checked, vocabulary.geometry), {}, {})
-  return (cuda.check("k:runtime", prepared:ask()))
+  local step = signature.step(kernel, maps.pick(checked, vocabulary.geometry))
+  return (cuda.check("k:runtime", launch.ask(launch.prepare_step(gpu, kernel.code, step))))
 end
 
 ---@param kernel occlua.Kernel
----@param given occlua.LaunchOptions
+---@param settings occlua.LaunchOptions
 ---@return occlua.Residency
-function direct.residency(kernel, given)
-  local checked = options.read("k:residency", LAUNCH, given, { "block" })
-  local gpu, shape = choose_gpu(checked.device, {}), maps.pick(checked, vocabulary.geometry)
-  shape.grid, shape.cluster = nil, shape.cluster or kernel.required_cluster
+function direct.residency(kernel, settings)
+  local checked = options.read("k:residency", LAUNCH, settings, { "block" })
+  local gpu = choose_gpu(checked.device, {})
+  local shape = maps.merge({ cluster = kernel.required_cluster }, maps.pick(checked, vocabulary.geometry))
+  shape.grid = nil
   problem.within("k:residency", check_launchable, gpu, kernel, shape)
-  return (require("occlua.gpu.residency").of_kernel(gpu, kernel, shape))
+  return (residency.of_kernel(gpu, kernel, shape))
 end
 
 return direct

@@ -1,10 +1,14 @@
--- Works out a card's groups of SMs from the runtime's answers about clusters.
+-- Works out a card's groups of SMs from the runtime's answers about clusters. A cluster lies within one group.
+local launch = require "occlua.gpu.launch"
 local lists = require "occlua.base.lists"
 local modules = require "occlua.gpu.modules"
+local occupancy = require "occlua.predict.occupancy"
+local problem = require "occlua.base.problem"
 
 local groups = {}
 
 local LARGEST_GROUP, MOST_BLOCKS = 48, 8
+local PORTABLE_CLUSTER, LARGEST_CLUSTER = 8, 16
 
 -- The driver compiles this, so no toolkit is needed.
 local EMPTY_KERNEL = { image = ".version 7.8\n.target sm_90\n.address_size 64\n.entry nothing() { ret; }\n" }
@@ -20,7 +24,10 @@ local EMPTY_KERNEL = { image = ".version 7.8\n.target sm_90\n.address_size 64\n.
 local function without(answers, size)
   local rest = {}
   for i, answer in ipairs(answers) do
-    local active = answer.active - (size >= answer.cluster and size * answer.blocks // answer.cluster or 0)
+    local active = answer.active
+    if size >= answer.cluster then
+      active = active - size * answer.blocks // answer.cluster
+    end
     if active < 0 then
       return nil
     end
@@ -39,8 +46,9 @@ function groups.solve(answers, sms, largest)
   for _, answer in ipairs(answers) do
     if answer.active * answer.cluster > sms * answer.blocks then
       return nil
+    elseif answer.active > 0 then
+      needed = math.max(needed, answer.cluster)
     end
-    needed = math.max(needed, answer.active > 0 and answer.cluster or 1)
   end
   if sms == 0 then
     return {}
@@ -54,26 +62,39 @@ function groups.solve(answers, sms, largest)
   end
 end
 
----@param gpu { index: integer, device: occlua.Device }
+---@param gpu occlua.Gpu
+---@param blocks integer per SM
+---@param cluster integer
+---@return occlua.ClusterAnswer? answer nil where the runtime refuses, as it may for clusters above 8
+local function ask_runtime(gpu, blocks, cluster)
+  local smem = occupancy.budget { device = gpu.device, block = 32, blocks_per_sm = blocks }.dynamic_smem
+  local step = { symbol = "nothing", shape = { block = 32, cluster = cluster, dynamic_smem = smem }, args = {} }
+  local workload = problem.try(launch.prepare_step, gpu, EMPTY_KERNEL, step)
+  local answer = workload and launch.ask(workload)
+  if answer and answer.blocks_per_sm == blocks and (answer.active_clusters > 0 or cluster <= PORTABLE_CLUSTER) then
+    return { cluster = cluster, blocks = blocks, active = answer.active_clusters }
+  end
+end
+
+---@param gpu occlua.Gpu
 ---@return integer[]? sizes nil without clusters, or where the rule doesn't hold
 function groups.find(gpu)
-  local device, answers = gpu.device, {}
-  if device.max_cluster_size == 1 then
+  if gpu.device.max_cluster_size == 1 then
     return nil
   end
-  local module = modules.load(gpu --[[@as occlua.Gpu]], EMPTY_KERNEL)
+  modules.load(gpu, EMPTY_KERNEL) -- a GPU that can't load it is an error, and no refusal
+  local answers = {}
   for blocks = 1, MOST_BLOCKS do
-    local smem =
-      require("occlua.predict.occupancy").budget { device = device, block = 32, blocks_per_sm = blocks }.dynamic_smem
-    for cluster = 2, 16 do -- the runtime may refuse sizes above 8
-      local probe = module:launch("nothing", { block = 32, cluster = cluster, dynamic_smem = smem }, {})
-      local answer = probe and probe:ask()
-      if answer and answer.blocks_per_sm == blocks and (answer.active_clusters > 0 or cluster <= 8) then
-        answers[#answers + 1] = { cluster = cluster, blocks = blocks, active = answer.active_clusters }
+    for cluster = 2, LARGEST_CLUSTER do
+      local answer = ask_runtime(gpu, blocks, cluster)
+      if answer then
+        table.insert(answers, answer)
       end
     end
   end
-  return #answers > 0 and groups.solve(answers, device.sm_count) or nil
+  if #answers > 0 then
+    return groups.solve(answers, gpu.device.sm_count)
+  end
 end
 
 return groups

@@ -1,6 +1,6 @@
--- Runs the kernels of kernels/data.cu, which are compiled on first use.
-local cuda = require "occlua.gpu.cuda"
-local modules = require "occlua.gpu.modules"
+-- Runs the kernels of kernels/data.cu, which make and compare buffers. They are compiled on first use.
+local compile = require "occlua.compile"
+local launch = require "occlua.gpu.launch"
 local names = require "occlua.code.names"
 local requests = require "occlua.compile.request"
 local types = require "occlua.data.types"
@@ -18,7 +18,7 @@ function helpers.code(gpu)
   if not compiled[gpu.arch] then
     local request = requests.new({ file = "occlua:kernels/data.cu" }, { "." }, gpu.arch)
     request.every = true
-    local code, symbols = require("occlua.compile").code(request), {}
+    local code, symbols = compile.code(request), {}
     for _, kernel in ipairs(code.kernels) do
       symbols[names.parts(kernel.name)] = kernel.symbol
     end
@@ -32,15 +32,19 @@ end
 ---@param buffer occlua.Buffer
 ---@param ... number its arguments after the buffer, the count and the type; each takes 8 bytes
 function helpers.run(name, buffer, ...)
-  local gpu, code = buffer.gpu, helpers.code(buffer.gpu)
-  local bytes =
-    { ("<i8"):pack(buffer:address()), ("<i8"):pack(buffer.count), ("<i4"):pack(types.by_name[buffer.type].code) }
-  for i, number in ipairs { ... } do
-    bytes[3 + i] = (math.type(number) == "float" and "<d" or "<i8"):pack(number)
+  local gpu = buffer.gpu
+  local args = {
+    launch.number("<i8", buffer:address()),
+    launch.number("<i8", buffer.count),
+    launch.number("<i4", types.by_name[buffer.type].code),
+  }
+  for _, number in ipairs { ... } do
+    table.insert(args, launch.number(math.type(number) == "float" and "<d" or "<i8", number))
   end
   local shape = { block = BLOCK, grid = math.min(buffer.count // BLOCK + 1, gpu.sm_count * BLOCKS_PER_SM) }
-  local launch = cuda.check("preparing data", modules.load(gpu, code):launch(code.symbols[name], shape, bytes))
-  cuda.check("preparing data", launch:enqueue())
+  local code = helpers.code(gpu)
+  local step = { symbol = code.symbols[name], shape = shape, args = args }
+  launch.enqueue(launch.prepare_step(gpu, code, step), "preparing data")
 end
 
 return helpers

@@ -1,12 +1,12 @@
--- The local GPUs.
+-- The local GPUs. Each is opened once, so that one GPU is always the same object.
 local cuda = require "occlua.gpu.cuda"
+local devices = require "occlua.devices"
+local lists = require "occlua.base.lists"
 local live = require "occlua.devices.live"
-local maps = require "occlua.base.maps"
 local native = require "occlua.native.gpu"
 local object = require "occlua.devices.object"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 
 local gpus = {}
@@ -27,22 +27,33 @@ function Gpu:__index(key) return methods[key] or self.device[key] end
 
 function Gpu:__tostring() return ("gpu:%d (%s)"):format(self.index, self.name) end
 
----@param version integer as 13000
----@return string
-local function spell_version(version) return ("%d.%d"):format(version // 1000, version % 1000 // 10) end
+---@param version integer as 13000, or 0 for none
+---@return string?
+local function spell_version(version)
+  if version > 0 then
+    return ("%d.%d"):format(version // 1000, version % 1000 // 10)
+  end
+end
 
 ---@return string? driver the newest CUDA that the driver supports; nil without a driver
 ---@return string? runtime the CUDA that occlua was built with; nil for the calculator alone
 function gpus.versions()
   local driver, runtime = native.versions()
-  return driver > 0 and spell_version(driver) or nil, runtime > 0 and spell_version(runtime) or nil
+  return spell_version(driver), spell_version(runtime)
 end
 
 ---@return string? driver as "580.65.06 (CUDA 13.0)"
 function gpus.driver()
+  local cuda_version = gpus.versions()
+  if not cuda_version then
+    return nil
+  end
   local file <close> = io.open "/proc/driver/nvidia/version"
-  local release, cuda_version = file and (file:read "l" or ""):match "%s(%d%d%d%.[%d.]+)", gpus.versions()
-  return cuda_version and (release and ("%s (CUDA %s)"):format(release, cuda_version) or "CUDA " .. cuda_version)
+  local release = file and (file:read "l" or ""):match "%s(%d%d%d%.[%d.]+)"
+  if release then
+    return ("%s (CUDA %s)"):format(release, cuda_version)
+  end
+  return "CUDA " .. cuda_version
 end
 
 ---@return integer count
@@ -64,9 +75,26 @@ function gpus.count()
       .. "driver, or build with an older toolkit"
     return 0, too_old:format(driver, runtime), true
   end
-  local visible = os.getenv "CUDA_VISIBLE_DEVICES"
-  return 0,
-    (words or "the driver finds none") .. (visible and (" (CUDA_VISIBLE_DEVICES is '%s')"):format(visible) or "")
+  local why, visible = words or "the driver finds none", os.getenv "CUDA_VISIBLE_DEVICES"
+  if visible then
+    why = ("%s (CUDA_VISIBLE_DEVICES is '%s')"):format(why, visible)
+  end
+  return 0, why
+end
+
+---@param index integer
+---@return occlua.Gpu
+local function describe(index)
+  local count, why = gpus.count()
+  if why then
+    problem.fail("there is no GPU: %s", why)
+  elseif index >= count then
+    problem.fail("there is no GPU %d; this machine has %d, counted from 0", index, count)
+  end
+  local gpu = { index = index, properties = cuda.check("reading the GPU's properties", native.describe(index)) }
+  -- Finding the groups of SMs takes a context, so it waits until they are asked for.
+  gpu.device = object.new(live.device(gpu.properties), function() return require("occlua.gpu.groups").find(gpu) end)
+  return setmetatable(gpu, Gpu)
 end
 
 ---A local GPU.
@@ -75,22 +103,13 @@ end
 function gpus.open(index)
   if gpus.is_gpu(index) then
     return index --[[@as occlua.Gpu]]
+  elseif index == nil then
+    index = selected
+  elseif type(index) == "string" and index:find "^gpu:%d+$" then
+    index = tonumber(index:match "%d+")
   end
-  local number = type(index) == "string" and tonumber(index:match "^gpu:(%d+)$" or "") or index
-  number = options.value("occ.gpu", values.count, number == nil and selected or number)
-  if not opened[number] then
-    local count, why = gpus.count()
-    if number >= count then
-      problem.fail(
-        "there is no GPU%s",
-        why and ": " .. why or (" %d; this machine has %d, counted from 0"):format(number, count)
-      )
-    end
-    local properties = cuda.check("reading the GPU's properties", native.describe(number))
-    local gpu = { index = number, properties = properties }
-    gpu.device = object.new(live.device(properties), function() return require("occlua.gpu.groups").find(gpu) end)
-    opened[number] = setmetatable(gpu, Gpu)
-  end
+  local number = options.value("occ.gpu", values.count, index)
+  opened[number] = opened[number] or describe(number)
   return opened[number]
 end
 
@@ -112,7 +131,11 @@ function gpus.is_gpu(value) return getmetatable(value) == Gpu end
 ---@param device occlua.Device
 ---@return occlua.Gpu?
 function gpus.behind(device)
-  return tables.map(maps.keys(opened), function(index) return opened[index].device == device and opened[index] end)[1]
+  for _, gpu in pairs(opened) do
+    if gpu.device == device then
+      return gpu
+    end
+  end
 end
 
 local ALIKE = {
@@ -131,14 +154,16 @@ local ALIKE = {
 ---@param reference occlua.DeviceRef? any by default
 ---@return occlua.Gpu?
 function gpus.like(reference)
-  if reference == nil then
-    return gpus.count() > 0 and gpus.open() or nil
+  if reference == nil and gpus.count() == 0 then
+    return nil
+  elseif reference == nil then
+    return gpus.open()
   end
-  local device = require("occlua.devices").resolve(reference)
-  return gpus.behind(device)
-    or tables.map(gpus.list(), function(gpu)
-      return #tables.map(ALIKE, function(key) return device[key] and device[key] ~= gpu[key] end) == 0 and gpu
-    end)[1]
+  local device = devices.resolve(reference)
+  local function has_its_limits(gpu)
+    return lists.all(ALIKE, function(key) return device[key] == nil or device[key] == gpu[key] end)
+  end
+  return gpus.behind(device) or lists.find(gpus.list(), has_its_limits)
 end
 
 ---@return occlua.Device

@@ -1,66 +1,72 @@
--- A launch made ready: judged by the model first, so that a refusal comes with its reason.
+-- The one path that launches: a script's k:launch, the tuner's jobs and occlua's own kernels all come through here.
 local arguments = require "occlua.data.arguments"
 local cuda = require "occlua.gpu.cuda"
-local devices = require "occlua.devices"
-local maps = require "occlua.base.maps"
+local lists = require "occlua.base.lists"
 local modules = require "occlua.gpu.modules"
-local tables = require "occlua.base.tables"
-local values = require "occlua.base.values"
-local vocabulary = require "occlua.vocabulary"
 
 local launch = {}
 
----@param a occlua.Shape
----@param b occlua.Shape
----@return boolean
-local function same_shape(a, b)
-  return table.concat({ values.sides(a) }, "x") == table.concat({ values.sides(b) }, "x")
-end
-
----@param device occlua.Device
----@param kernel table? its facts; without them, only the shape is judged
----@param shape table the keys of vocabulary.geometry
----@return occlua.Occupancy
-function launch.predict(device, kernel, shape)
-  local result = devices.engine(device):evaluate(vocabulary.with_kernel(maps.merge(shape, { kernel = kernel })))
-  for key, required in pairs(kernel and { block = kernel.required_block, cluster = kernel.required_cluster } or {}) do
-    if shape[key] and not same_shape(shape[key], required) then
-      result.launchable, result.blocks_per_sm, result.occupancy = false, 0, 0.0
-      result.reason = ("the kernel requires a %s of %s, not %s"):format(
-        key,
-        values.label(required),
-        values.label(shape[key])
-      )
-    end
-  end
-  return result
-end
+---Launches that are ready on a GPU, with their code loaded and its variables filled. One run is each of them in turn.
+---@class occlua.Workload
+---@field gpu occlua.Gpu
+---@field launches any[] native ones
 
 ---@param module any an occlua.native.module
----@param symbols table<string, table> from arguments.pack_symbols
+---@param symbols table<string, table>
 ---@param buffers occlua.Buffer[]
-function launch.fill_symbols(module, symbols, buffers)
+local function fill_variables(module, symbols, buffers)
   for symbol, value in pairs(symbols) do
     local variable = cuda.check("finding " .. symbol, module:variable(symbol))
     if value.buffer then
       cuda.check("filling " .. symbol, variable:copy(0, buffers[value.buffer].memory))
     else
-      cuda.check("filling " .. symbol, variable:write(0, arguments.bind(value, buffers)))
+      cuda.check("filling " .. symbol, variable:write(0, arguments.with_addresses(value, buffers)))
     end
   end
 end
 
 ---@param gpu occlua.Gpu
 ---@param code { image: string }
----@param kernel occlua.KernelFacts
----@param shape table
----@param packed occlua.Bytes[]
----@param buffers occlua.Buffer[]
----@return any launch a native one, to enqueue, time or ask about
-function launch.prepare(gpu, code, kernel, shape, packed, buffers)
-  local bytes = tables.map(packed, function(argument) return arguments.bind(argument, buffers) end)
-  local whole = maps.merge({ cluster = kernel.required_cluster }, shape)
-  return (cuda.check("loading the kernel", modules.load(gpu, code):launch(kernel.symbol, whole, bytes)))
+---@param bound occlua.Bound
+---@param buffers occlua.Buffer[] that its arguments and symbols refer to
+---@return occlua.Workload
+function launch.prepare(gpu, code, bound, buffers)
+  local module = modules.load(gpu, code)
+  fill_variables(module, bound.symbols, buffers)
+  local launches = lists.map(bound.steps, function(step)
+    local bytes = lists.map(step.args, function(argument) return arguments.with_addresses(argument, buffers) end)
+    return (cuda.check("loading the kernel", module:launch(step.symbol, step.shape, bytes)))
+  end)
+  return { gpu = gpu, launches = launches }
 end
+
+---The same for one step, whose arguments hold their addresses already.
+---@param gpu occlua.Gpu
+---@param code { image: string }
+---@param step occlua.BoundStep
+---@return occlua.Workload
+function launch.prepare_step(gpu, code, step)
+  return launch.prepare(gpu, code, { steps = { step }, symbols = {} }, {})
+end
+
+---An argument of occlua's own kernels.
+---@param format string for string.pack
+---@param number number
+---@return occlua.Bytes
+function launch.number(format, number) return { bytes = format:pack(number), pointers = {} } end
+
+---Queues one run, and doesn't wait for it.
+---@param workload occlua.Workload
+---@param doing string for the message of a failure
+function launch.enqueue(workload, doing)
+  for _, each in ipairs(workload.launches) do
+    cuda.check(doing, each:enqueue())
+  end
+end
+
+---What the CUDA runtime says of a workload's first launch.
+---@param workload occlua.Workload
+---@return table? answer nil, the words and the error's name if it refuses
+function launch.ask(workload) return workload.launches[1]:ask() end
 
 return launch

@@ -1,12 +1,14 @@
--- Counts resident blocks on the chip, with the stand-in kernel of kernels/residency.cu.
+-- Counts resident blocks on the chip. The user's kernel isn't run: that of kernels/residency.cu is compiled to take the
+-- same resources, and counts its own blocks.
 local buffers = require "occlua.gpu.buffer"
 local compile = require "occlua.compile"
-local cuda = require "occlua.gpu.cuda"
+local kernels = require "occlua.predict.kernel"
 local launch = require "occlua.gpu.launch"
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
-local tables = require "occlua.base.tables"
+local signature = require "occlua.compile.signature"
 local values = require "occlua.base.values"
 
 local residency = {}
@@ -26,37 +28,26 @@ local LEAST_REGISTERS = 24 -- the lowest cap that ptxas takes
 ---@return occlua.Code
 function residency.stand_ins(gpu, wanted)
   local request = requests.new({ file = "occlua:kernels/residency.cu" }, { "." }, gpu.arch)
-  request.kernels = tables.map(
-    wanted,
-    function(kernel)
-      return ("stand_in<%d, %d, %d>"):format(
-        math.max(kernel.registers, LEAST_REGISTERS),
-        kernel.static_smem,
-        math.max(kernel.barriers, 1)
-      )
-    end
-  )
+  request.kernels = lists.map(wanted, function(kernel)
+    local registers, barriers = math.max(kernel.registers, LEAST_REGISTERS), math.max(kernel.barriers, 1)
+    return ("stand_in<%d, %d, %d>"):format(registers, kernel.static_smem, barriers)
+  end)
   return compile.code(request)
 end
 
 ---@param gpu occlua.Gpu
 ---@param code occlua.Code
 ---@param stand_in occlua.KernelFacts
----@param shape table without a grid
+---@param shape occlua.Geometry without a grid
 ---@return occlua.Residency
 function residency.count(gpu, code, stand_in, shape)
   local counts <close> = buffers.new(gpu, { make = "zeros", type = "u32", count = 2 * MOST_SMS + 1 })
   -- More blocks than can fit, whatever the model says.
   local x, y, z = values.sides(shape.cluster or 1)
   local grid = { (gpu.sm_count * (gpu.max_blocks_per_sm + 1) // (x * y * z) + 1) * x, y, z }
-  local packed = tables.map(
-    { counts:address(), CYCLES, 0 },
-    function(number) return { bytes = ("<i8"):pack(number), pointers = {} } end
-  )
-  cuda.check(
-    "counting blocks",
-    launch.prepare(gpu, code, stand_in, maps.merge(shape, { grid = grid }), packed, {}):enqueue()
-  )
+  local args = { launch.number("<i8", counts:address()), launch.number("<i8", CYCLES), launch.number("<i8", 0) }
+  local step = signature.step(stand_in, maps.merge(shape, { grid = grid }), args)
+  launch.enqueue(launch.prepare_step(gpu, code, step), "counting blocks")
   local peaks = counts:read(1, MOST_SMS)
   table.sort(peaks, function(a, b) return a > b end) -- the SMs' numbers may have gaps
   local total = 0
@@ -67,21 +58,19 @@ function residency.count(gpu, code, stand_in, shape)
 end
 
 ---@type table<occlua.Kernel, table<string, occlua.Code>>
-local known = setmetatable({}, { __mode = "k" })
+local compiled = setmetatable({}, { __mode = "k" })
 
 ---@param gpu occlua.Gpu
 ---@param kernel occlua.Kernel
----@param shape table
+---@param shape occlua.Geometry
 ---@return occlua.Residency
 function residency.of_kernel(gpu, kernel, shape)
-  known[kernel] = known[kernel] or {}
-  local code = known[kernel][gpu.arch] or residency.stand_ins(gpu, { kernel })
-  known[kernel][gpu.arch] = code
+  compiled[kernel] = compiled[kernel] or {}
+  local code = compiled[kernel][gpu.arch] or residency.stand_ins(gpu, { kernel })
+  compiled[kernel][gpu.arch] = code
   local stand_in = code.kernels[1]
-  if
-    launch.predict(gpu.device, stand_in, shape).blocks_per_sm
-    ~= launch.predict(gpu.device, kernel, shape).blocks_per_sm
-  then
+  local function blocks_of(facts) return kernels.predict(gpu.device, facts, shape).blocks_per_sm end
+  if blocks_of(stand_in) ~= blocks_of(kernel) then
     problem.fail(
       "k:residency: its stand-in takes %d registers, which isn't near enough to the kernel's %d to count for it",
       stand_in.registers,

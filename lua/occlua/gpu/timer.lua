@@ -1,4 +1,4 @@
--- How long launches take. docs/running.md states the method.
+-- How long a workload takes. docs/running.md states the method.
 local buffers = require "occlua.gpu.buffer"
 local cuda = require "occlua.gpu.cuda"
 local native = require "occlua.native.module"
@@ -27,43 +27,35 @@ local IDLE_SECONDS, WARM_SECONDS = 0.2, 0.02
 ---@field samples integer? take exactly so many
 ---@field first_us number? the time of a run that has just ended
 
----@type table<occlua.Gpu, number>
-local busy_until = {}
----@type table<occlua.Gpu, occlua.Buffer>
-local scrubs = {}
-local can_hold = true
+---@type table<occlua.Gpu, number> when each last finished a sample
+local last_busy = {}
+local launches_block = false
 
----@param gpu occlua.Gpu
----@return any memory that is larger than L2
-local function scrub_of(gpu)
-  if not (scrubs[gpu] and scrubs[gpu].memory:address()) then
-    scrubs[gpu] = buffers.allocate(gpu, "u8", 2 * gpu.properties.l2_bytes)
-  end
-  return scrubs[gpu].memory
-end
-
----@param gpu occlua.Gpu
----@param launches any[] native ones
+---@param workload occlua.Workload
 ---@param runs integer
----@param flush_l2 boolean?
+---@param flush_l2 boolean? first overwrite memory that is larger than L2
 ---@return number microseconds for one run
-function timer.sample(gpu, launches, runs, flush_l2)
-  local hold = can_hold and #launches * runs <= MOST_QUEUED
-  local total, held =
-    cuda.check("running the kernel", native.time(launches, runs, hold, flush_l2 and scrub_of(gpu) or nil))
-  if hold and not held and (os.getenv "CUDA_LAUNCH_BLOCKING" or "0") ~= "0" then
-    can_hold = false
+function timer.sample(workload, runs, flush_l2)
+  local gpu, eviction = workload.gpu, nil
+  if flush_l2 then
+    eviction = buffers.kept(gpu, "eviction", "u8", 2 * gpu.properties.l2_bytes).memory
+  end
+  local hold = not launches_block and #workload.launches * runs <= MOST_QUEUED
+  local total, was_held = cuda.check("running the kernel", native.time(workload.launches, runs, hold, eviction))
+  if hold and not was_held and (os.getenv "CUDA_LAUNCH_BLOCKING" or "0") ~= "0" then
+    launches_block = true
     problem.warn "CUDA_LAUNCH_BLOCKING is set, so times include the cost of launching"
   end
-  busy_until[gpu] = system.now()
+  last_busy[gpu] = system.now()
   return total / runs
 end
 
----@param launches any[]
+---@param workload occlua.Workload
 ---@param microseconds number about what one run takes
 ---@return integer runs for one sample
-function timer.runs_for(launches, microseconds)
-  return math.max(1, math.min(math.ceil(SAMPLE_US / math.max(microseconds, 0.1)), MOST_QUEUED // #launches))
+function timer.runs_for(workload, microseconds)
+  local enough = math.ceil(SAMPLE_US / math.max(microseconds, 0.1))
+  return math.max(1, math.min(enough, MOST_QUEUED // #workload.launches))
 end
 
 ---@param samples number[]
@@ -71,47 +63,64 @@ end
 ---@return occlua.Timing
 function timer.summarize(samples, runs)
   local summary = statistics.summarize(samples)
-  return {
-    time_us = summary.median,
-    min_us = summary.least,
-    spread = #samples > 1 and summary.spread or nil,
-    samples = #samples,
-    runs = runs,
-  }
-end
-
----Runs the launches until caches are warm, and for longer where the clocks may have dropped.
----@param gpu occlua.Gpu
----@param launches any[]
----@param given occlua.TimerOptions
----@return integer runs for one sample
-function timer.warm_up(gpu, launches, given)
-  local start = system.now()
-  local finish = start + (start - (busy_until[gpu] or -math.huge) > IDLE_SECONDS and WARM_SECONDS or 0)
-  local runs = 1
-  if (given.first_us or 0) > 1e6 * WARM_SECONDS then
-    return runs
+  local timing = { time_us = summary.median, min_us = summary.least, samples = #samples, runs = runs }
+  if #samples > 1 then
+    timing.spread = summary.spread
   end
-  repeat
-    local before = runs
-    runs = timer.runs_for(launches, timer.sample(gpu, launches, runs))
-  until runs <= before * 1.5 and system.now() >= finish
-  return given.flush_l2 and 1 or runs
+  return timing
 end
 
----@param gpu occlua.Gpu
----@param launches any[] one run is each of them in turn
----@param given occlua.TimerOptions
----@return occlua.Timing
-function timer.measure(gpu, launches, given)
-  local runs, samples, next_look = timer.warm_up(gpu, launches, given), {}, LEAST_SAMPLES
-  local deadline = system.now() + (given.seconds or 0.5)
+---Runs the workload until caches are warm, and for longer where the clocks may have dropped.
+---@param workload occlua.Workload
+---@param settings occlua.TimerOptions
+---@return integer runs for one sample
+local function warm_up(workload, settings)
+  if (settings.first_us or 0) > 1e6 * WARM_SECONDS then
+    return 1
+  end
+  local finish = system.now()
+  if finish - (last_busy[workload.gpu] or -math.huge) > IDLE_SECONDS then
+    finish = finish + WARM_SECONDS
+  end
+  local runs = 1
   repeat
-    samples[#samples + 1] = timer.sample(gpu, launches, runs, given.flush_l2)
-    local steady = #samples == next_look and statistics.is_steady(samples, STEADY)
-    next_look = #samples == next_look and math.ceil(1.3 * next_look) or next_look
-    local enough = steady or #samples >= MOST_SAMPLES or system.now() >= deadline
-  until #samples == given.samples or enough and not given.samples
+    local runs_before = runs
+    runs = timer.runs_for(workload, timer.sample(workload, runs))
+  until runs <= runs_before * 1.5 and system.now() >= finish
+  return settings.flush_l2 and 1 or runs
+end
+
+---Takes samples until their median is steady, or the time is up.
+---@param take_sample fun(): number
+---@param seconds number
+---@return number[]
+local function sample_until_steady(take_sample, seconds)
+  local samples, deadline, next_look = {}, system.now() + seconds, LEAST_SAMPLES
+  repeat
+    table.insert(samples, take_sample())
+    if #samples == next_look then
+      if statistics.is_steady(samples, STEADY) then
+        break
+      end
+      next_look = math.ceil(1.3 * next_look)
+    end
+  until #samples >= MOST_SAMPLES or system.now() >= deadline
+  return samples
+end
+
+---@param workload occlua.Workload
+---@param settings occlua.TimerOptions
+---@return occlua.Timing
+function timer.measure(workload, settings)
+  local runs = warm_up(workload, settings)
+  local function take_sample() return timer.sample(workload, runs, settings.flush_l2) end
+  if not settings.samples then
+    return timer.summarize(sample_until_steady(take_sample, settings.seconds or 0.5), runs)
+  end
+  local samples = {}
+  for i = 1, settings.samples do
+    samples[i] = take_sample()
+  end
   return timer.summarize(samples, runs)
 end
 

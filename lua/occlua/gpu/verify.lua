@@ -2,12 +2,13 @@
 local Table = require "occlua.table"
 local devices = require "occlua.devices"
 local gpus = require "occlua.gpu"
+local kernels = require "occlua.predict.kernel"
 local launch = require "occlua.gpu.launch"
-local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local random = require "occlua.base.random"
 local residency = require "occlua.gpu.residency"
+local signature = require "occlua.compile.signature"
 local values = require "occlua.base.values"
 
 local verify = {}
@@ -37,29 +38,35 @@ local COLUMNS = {
 ---@param draw occlua.Random
 ---@param device occlua.Device
 ---@param kernel occlua.KernelFacts
----@return table shape
+---@return occlua.Geometry
 local function draw_shape(draw, device, kernel)
   local room = device.max_smem_per_block_optin - kernel.static_smem
   local most = device.max_threads_per_block // draw:pick { 1, 2, 4, 8 }
-  return {
-    block = draw:integer(1, 4) == 1 and draw:integer(1, most)
-      or draw:integer(1, most // device.warp_size) * device.warp_size,
-    dynamic_smem = draw:integer(0, room // draw:pick { 1, 4, 16, 16, 64, 64, 1 << 30 }),
-    carveout = draw:integer(1, 3) == 1 and draw:integer(0, 100) or nil,
-    cluster = device.max_cluster_size > 1 and draw:integer(1, 4) == 1 and draw:integer(2, device.max_cluster_size)
-      or nil,
-  }
+  local shape = {}
+  if draw:integer(1, 4) == 1 then
+    shape.block = draw:integer(1, most)
+  else
+    shape.block = draw:integer(1, most // device.warp_size) * device.warp_size
+  end
+  shape.dynamic_smem = draw:integer(0, room // draw:pick { 1, 4, 16, 16, 64, 64, 1 << 30 })
+  if draw:integer(1, 3) == 1 then
+    shape.carveout = draw:integer(0, 100)
+  end
+  if device.max_cluster_size > 1 and draw:integer(1, 4) == 1 then
+    shape.cluster = draw:integer(2, device.max_cluster_size)
+  end
+  return shape
 end
 
 ---@param gpu occlua.Gpu
 ---@param model occlua.Device
 ---@param code occlua.Code
 ---@param kernel occlua.KernelFacts
----@param shape table
+---@param shape occlua.Geometry
 ---@param note fun(compared: string, expected: any, actual: any)
 local function compare_launch(gpu, model, code, kernel, shape, note)
-  local predicted = launch.predict(model, kernel, shape)
-  local said = launch.prepare(gpu, code, kernel, shape, {}, {}):ask()
+  local predicted = kernels.predict(model, kernel, shape)
+  local said = launch.ask(launch.prepare_step(gpu, code, signature.step(kernel, shape)))
   note("blocks_per_sm: the runtime", predicted.blocks_per_sm, said and said.blocks_per_sm or 0)
   if not said or said.blocks_per_sm == 0 then
     return
@@ -76,18 +83,10 @@ local function compare_launch(gpu, model, code, kernel, shape, note)
   note("resident_blocks_per_sm: the chip", predicted.resident_blocks_per_sm, counted.max)
 end
 
----Sets the model against the runtime and the chip of a local GPU.
----@param given { gpu: integer?, device: occlua.DeviceRef?, launches: integer?, seed: integer? }? `device` is a model
---- to use in place of the GPU's own
----@return occlua.Verification
-function verify.verify(given)
-  local checked = options.read(
-    "occ.verify",
-    { gpu = values.any, device = values.any, launches = values.integer(1, 10000000), seed = values.count },
-    given
-  )
-  local gpu, wanted, draw = gpus.open(checked.gpu), {}, random.new(checked.seed or 1)
-  local model = devices.resolve(checked.device or gpu)
+---@param gpu occlua.Gpu
+---@return occlua.Code code of kernels with all sorts of resources
+local function varied_kernels(gpu)
+  local wanted = {}
   for i, registers in ipairs(REGISTERS) do
     wanted[i] = {
       registers = registers,
@@ -95,30 +94,44 @@ function verify.verify(given)
       barriers = BARRIERS[i % #BARRIERS + 1],
     }
   end
-  local code, sm_groups = residency.stand_ins(gpu, wanted), gpu.sm_groups
-  local checks, differences, launches = {}, {}, checked.launches or 10000
+  return residency.stand_ins(gpu, wanted)
+end
+
+local CHECKS = { gpu = values.any, device = values.any, launches = values.integer(1, 10000000), seed = values.count }
+
+---Sets the model against the runtime and the chip of a local GPU.
+---@param settings { gpu: integer?, device: occlua.DeviceRef?, launches: integer?, seed: integer? }? `device` is a model
+--- to use in place of the GPU's own
+---@return occlua.Verification
+function verify.verify(settings)
+  local checked = options.read("occ.verify", CHECKS, settings)
+  local gpu = gpus.open(checked.gpu)
+  local model = devices.resolve(checked.device or gpu)
+  local code, sm_groups = varied_kernels(gpu), gpu.sm_groups
+  local draw, launches = random.new(checked.seed or 1), checked.launches or 10000
+
+  local tallies, tally_of, differences = {}, {}, {}
   for _ = 1, launches do
     local kernel = draw:pick(code.kernels)
     local shape = draw_shape(draw, gpu.device, kernel)
     compare_launch(gpu, model, code, kernel, shape, function(compared, expected, actual)
-      if not checks[compared] then
-        checks[compared] = { compared = compared, cases = 0, differences = 0 }
-        checks[#checks + 1] = checks[compared]
+      if not tally_of[compared] then
+        tally_of[compared] = { compared = compared, cases = 0, differences = 0 }
+        table.insert(tallies, tally_of[compared])
       end
-      checks[compared].cases = checks[compared].cases + 1
+      local tally = tally_of[compared]
+      tally.cases = tally.cases + 1
       if expected ~= actual then
-        checks[compared].differences = checks[compared].differences + 1
-        differences[#differences + 1] = maps.merge(
-          shape,
-          maps.pick(kernel, { "registers", "static_smem", "barriers" }),
-          { compared = compared, model = expected, actual = actual }
-        )
+        tally.differences = tally.differences + 1
+        local resources = maps.pick(kernel, { "registers", "static_smem", "barriers" })
+        local difference = { compared = compared, model = expected, actual = actual }
+        table.insert(differences, maps.merge(shape, resources, difference))
       end
     end)
   end
   return {
     launches = launches,
-    checks = Table.of_rows(lists.concat(checks), { "compared", "cases", "differences" }),
+    checks = Table.of_rows(tallies, { "compared", "cases", "differences" }),
     differences = Table.of_rows(differences, COLUMNS),
     sm_groups = sm_groups,
   }

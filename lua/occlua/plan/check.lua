@@ -3,20 +3,22 @@ local jobs = require "occlua.plan.job"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
-local plans = require "occlua.plan"
+local parameters = require "occlua.plan.parameters"
 local problem = require "occlua.base.problem"
 local recipes = require "occlua.data.recipes"
+local references = require "occlua.plan.reference"
 local space = require "occlua.plan.space"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 
 local checks = {}
 
+---@alias occlua.CheckedBuffer { buffer: integer, label: string }
+
 ---@class occlua.Comparison
----@field outputs { buffer: integer, label: string }[]
----@field sources any[] for each output, a buffer of the reference, or a recipe
+---@field outputs occlua.CheckedBuffer[]
+---@field wanted any[] for each output, the place of a buffer of the reference, or a recipe
 ---@field reference occlua.Job?
----@field shared boolean? whether every configuration has this same reference
+---@field is_shared boolean? every configuration has this same reference
 ---@field tolerance occlua.Tolerance
 
 local CHECKS = {
@@ -28,130 +30,166 @@ local CHECKS = {
   peak_rtol = values.amount,
 }
 
----The keys of a reference that aren't parameters.
-checks.OWN = { "file", "source", "kernel", "defines", "launch", "args", "symbols", "steps", "flags", "include" }
-
 ---@param origin occlua.Origin
 ---@param output any an argument's position, or a recipe
 ---@return integer buffer
 local function buffer_of(origin, output)
-  return origin.positions[output]
-    or origin.collection.places[output]
-    or problem.raise(
+  local buffer = origin.positions[output] or origin.collection.places[output]
+  if not buffer then
+    problem.raise(
       "check: %s is no buffer of the launch; give the position of one (%s) or its recipe",
       values.show(output),
       table.concat(maps.keys(origin.positions), ", ")
-    ) --[[@as integer]]
+    )
+  end
+  return buffer
 end
 
 ---@param origin occlua.Origin
 ---@param buffer integer
----@return integer? position
+---@return integer? position of the first argument that is this buffer
 local function position_of(origin, buffer)
-  return lists.filter(maps.keys(origin.positions), function(at) return origin.positions[at] == buffer end)[1]
+  return lists.find(maps.keys(origin.positions), function(position) return origin.positions[position] == buffer end)
 end
 
 ---@param origin occlua.Origin
----@param listed any[]?
----@return { buffer: integer, label: string }[]
+---@param listed any[]? positions or recipes; all the buffers by default
+---@return occlua.CheckedBuffer[]
 local function outputs_of(origin, listed)
-  local outputs = {}
-  for i = 1, #(listed or origin.collection.buffers) do
-    local buffer = listed and buffer_of(origin, listed[i]) or i
-    local position = position_of(origin, buffer)
-    outputs[i] = { buffer = buffer, label = position and "argument " .. position or "buffer " .. buffer }
+  local buffers = maps.keys(origin.collection.buffers)
+  if listed then
+    buffers = lists.map(listed, function(output) return buffer_of(origin, output) end)
   end
-  return #outputs > 0 and outputs or problem.raise "check: there is no buffer to compare"
+  if #buffers == 0 then
+    problem.raise "check: there is no buffer to compare"
+  end
+  return lists.map(buffers, function(buffer)
+    local position = position_of(origin, buffer)
+    return { buffer = buffer, label = position and "argument " .. position or "buffer " .. buffer }
+  end)
+end
+
+---`expected` may be keyed by position or by recipe, follow the order of `outputs`, or follow that of the buffers.
+---@param origin occlua.Origin
+---@param listed any[]? the check's `outputs`
+---@param expected table
+---@return any[] outputs positions or recipes
+---@return any[] expected for each of them
+local function pair_with_outputs(origin, listed, expected)
+  local keys = maps.keys(expected)
+  if lists.is_list(expected) then
+    if listed and #listed == #expected then
+      return listed, expected
+    elseif not lists.all(keys, function(key) return origin.positions[key] end) then
+      return lists.first(maps.keys(origin.positions), #expected), expected
+    end
+  end
+  return keys, lists.map(keys, function(key) return expected[key] end)
 end
 
 ---@param origin occlua.Origin
 ---@param listed any[]?
----@param expected table recipes by position or by recipe, or in the order of `outputs`
----@return table[] outputs
----@return any[] sources
-local function expectations(origin, listed, expected)
-  expected = recipes.is_recipe(expected) and { expected } or expected
-  local in_order = listed and lists.is_list(expected) and #expected == #listed
-  local keys = in_order and listed or maps.keys(expected)
-  if
-    not in_order
-    and lists.is_list(expected)
-    and #tables.map(keys, function(key) return origin.positions[key] end) < #keys
-  then
-    -- One for each buffer, in order.
-    keys, in_order = table.move(maps.keys(origin.positions), 1, #expected, 1, {}), true
-  end
-  local outputs, sources = outputs_of(origin, keys), {}
-  for i, key in ipairs(keys) do
-    local recipe = expected[in_order and i or key]
+---@param expected table a recipe, or several
+---@return occlua.Comparison
+local function against_expected(origin, listed, expected)
+  local keys, paired = pair_with_outputs(origin, listed, recipes.is_recipe(expected) and { expected } or expected)
+  local outputs, wanted = outputs_of(origin, keys), {}
+  for i, output in ipairs(outputs) do
+    local recipe = paired[i]
     if not recipes.is_recipe(recipe) then
-      problem.raise(
-        "check: expected: %s needs a recipe, such as occ.data(type, list), not %s",
-        outputs[i].label,
-        values.show(recipe)
-      )
+      local shown = values.show(recipe)
+      problem.raise("check: expected: %s needs a recipe, such as occ.data(type, list), not %s", output.label, shown)
     end
-    local seed = origin.collection.seeds[recipe]
-    if recipe.make == "random" and not (recipe.seed or seed) then
+    wanted[i] = maps.merge({ seed = origin.collection.seeds[recipe] }, recipe)
+    if recipe.make == "random" and not wanted[i].seed then
       problem.raise "check: expected: a random recipe needs a seed, unless the launch uses it too"
     end
-    sources[i] = maps.merge({ seed = seed }, recipe)
   end
-  return outputs, sources
+  return { outputs = outputs, wanted = wanted, tolerance = {} }
 end
 
----The reference's buffer for an output: the same recipe, or else the one in the same place.
+---The reference's buffer for one of the job's: that of the same recipe, or else the one in the same place.
 ---@param origin occlua.Origin
----@param theirs occlua.Origin
+---@param reference_origin occlua.Origin
 ---@param buffer integer
 ---@return integer?
-local function counterpart(origin, theirs, buffer)
+local function counterpart(origin, reference_origin, buffer)
   for recipe, place in pairs(origin.collection.places) do
-    if place == buffer and theirs.collection.places[recipe] then
-      return theirs.collection.places[recipe]
+    if place == buffer and reference_origin.collection.places[recipe] then
+      return reference_origin.collection.places[recipe]
     end
   end
   local position = position_of(origin, buffer)
-  return position and theirs.positions[position] or not position and buffer or nil
+  if position then
+    return reference_origin.positions[position]
+  end
+  return buffer
+end
+
+---@param plan occlua.Plan
+---@param written table the reference, as the user wrote it
+---@param arch string
+---@return fun(p: occlua.Parameters, origin: occlua.Origin, listed: any[]?): occlua.Comparison
+local function reference_resolver(plan, written, arch)
+  local reference = maps.copy(written)
+  for name, value in pairs(references.parameters(written)) do
+    space.check_name(plan.over or {}, written, name, "check: reference: ")
+    reference[name] = options.value("check: reference: " .. name, space.check_for(name), value)
+  end
+  local resolve = jobs.resolver(references.plan(plan, reference), arch)
+  return function(p, origin, listed)
+    local job, reference_origin = resolve(references.for_row(reference, p), origin.collection.seeds)
+    local outputs = outputs_of(origin, listed)
+    return {
+      reference = job,
+      is_shared = #references.followed(plan, reference) == 0,
+      outputs = outputs,
+      wanted = lists.map(outputs, function(output)
+        return counterpart(origin, reference_origin, output.buffer) or false
+      end),
+      tolerance = {},
+    }
+  end
 end
 
 ---@param comparison occlua.Comparison
 ---@param job occlua.Job
 local function check_alike(comparison, job)
   for i, output in ipairs(comparison.outputs) do
-    local own, source = job.buffers[output.buffer], comparison.sources[i]
-    local other = comparison.reference and comparison.reference.buffers[source] or source
-    if type(other) ~= "table" or other.type ~= own.type or other.count ~= own.count then
+    local own, other = job.buffers[output.buffer], comparison.wanted[i]
+    if comparison.reference then
+      other = comparison.reference.buffers[other]
+    end
+    if not other or other.type ~= own.type or other.count ~= own.count then
       problem.raise(
         "check: %s holds %d %s, but what it is compared with %s; name the buffers to compare in outputs",
         output.label,
         own.count,
         own.type,
-        type(other) == "table" and ("holds %d %s"):format(other.count, other.type) or "is missing"
+        other and ("holds %d %s"):format(other.count, other.type) or "is missing"
       )
     end
   end
 end
 
----@param plan occlua.Plan with a reference
----@return occlua.Plan the one that its reference runs
-function checks.plan_of(plan)
-  local own = maps.pick(plan.check.reference, checks.OWN)
-  local theirs = maps.merge(plan, own)
-  if type(own.launch) == "table" then -- as a function, it has the last word over a row's `block` or `grid`
-    theirs.launch = function() return own.launch end
+---@param outputs any the check's: one position or recipe, a list of them, or a function that gives either
+---@param p occlua.Parameters
+---@return any[]?
+local function listed_outputs(outputs, p)
+  local listed = parameters.evaluate(outputs, p)
+  if not listed then
+    return nil
+  elseif lists.is_list(listed) and not getmetatable(listed) then
+    return listed
   end
-  theirs.steps = own.steps or not own.kernel and plan.steps or nil
-  theirs.file, theirs.source =
-    own.file or not own.source and plan.file or nil, own.source or not own.file and plan.source or nil
-  theirs.check, theirs.finish, theirs.objective = nil, nil, nil
-  return plans.open(theirs)
+  return { listed }
 end
+
+---@alias occlua.CheckResolver fun(p: occlua.Parameters, job: occlua.Job, origin: occlua.Origin): occlua.Comparison
 
 ---@param plan occlua.Plan
 ---@param arch string
----@return (fun(p: occlua.Parameters, job: occlua.Job, origin: occlua.Origin): occlua.Comparison)? nil unless it
---- compares
+---@return occlua.CheckResolver? resolve nil for a plan that compares no buffers
 function checks.resolver(plan, arch)
   if type(plan.check) ~= "table" then
     return nil
@@ -160,38 +198,43 @@ function checks.resolver(plan, arch)
   if (check.reference == nil) == (check.expected == nil) then
     problem.raise "check: give either a reference or what is expected"
   end
-  local own, fixed = maps.pick(check.reference or {}, checks.OWN), {}
-  for name, value in pairs(check.reference or {}) do
-    if own[name] == nil then
-      space.check_name(plan.over or {}, check.reference, name, "check: reference: ")
-      fixed[name] = options.value("check: reference: " .. tostring(name), space.check_for(name), value)
-    end
-  end
-  local resolve = check.reference and jobs.resolver(checks.plan_of(plan), arch)
+  local against_reference = check.reference and reference_resolver(plan, check.reference, arch)
 
   return function(p, job, origin)
-    local listed = jobs.evaluate(check.outputs, p)
-    listed = listed and (lists.is_list(listed) and not getmetatable(listed) and listed or { listed })
-    local comparison = { tolerance = maps.pick(check, { "rtol", "atol", "peak_rtol" }) }
-    if resolve then
-      -- What the reference leaves out, such as a problem's size, follows the row.
-      local inherited = maps.merge(p, { max_registers = 0, min_blocks = 0 })
-      local reference, their_origin = resolve(maps.merge(inherited, fixed), origin.collection.seeds)
-      comparison.reference, comparison.outputs, comparison.sources, comparison.shared =
-        reference, outputs_of(origin, listed), {}, true
-      for name, list in pairs(plan.over or {}) do
-        local follows = #list > 1 and fixed[name] == nil and name ~= "max_registers" and name ~= "min_blocks"
-        comparison.shared = comparison.shared and not follows
-      end
-      for i, output in ipairs(comparison.outputs) do
-        comparison.sources[i] = counterpart(origin, their_origin, output.buffer) or false
-      end
+    local listed = listed_outputs(check.outputs, p)
+    local comparison
+    if against_reference then
+      comparison = against_reference(p, origin, listed)
     else
-      local expected = options.value("check: expected", values.table, jobs.evaluate(check.expected, p))
-      comparison.outputs, comparison.sources = expectations(origin, listed, expected)
+      local expected = options.value("check: expected", values.table, parameters.evaluate(check.expected, p))
+      comparison = against_expected(origin, listed, expected)
     end
+    comparison.tolerance = maps.pick(check, { "rtol", "atol", "peak_rtol" })
     check_alike(comparison, job)
     return comparison
+  end
+end
+
+---Warns of a plan whose check can't find some mistakes.
+---@param plan occlua.Plan
+---@param sizes string[] the parameters that set the problem, which a reference rightly follows
+function checks.warn_of_gaps(plan, sizes)
+  if not plan.check then
+    problem.warn "the plan has no check, so a configuration that is fast because it is wrong can win"
+  end
+  local reference = references.of(plan)
+  if not reference or reference.kernel or reference.file or reference.source then
+    return
+  end
+  local followed = lists.filter(references.followed(plan, reference), function(name)
+    return not lists.contains(sizes, name)
+  end)
+  if #followed > 0 then
+    problem.warn(
+      "the check's reference leaves out %s, so it takes each row's own value, and can't find a mistake that comes "
+        .. "with one",
+      table.concat(followed, ", ")
+    )
   end
 end
 

@@ -1,4 +1,4 @@
--- Reads and checks a plan.
+-- Reads a plan, and checks what can be checked without a configuration. docs/plans.md has the keys.
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -7,13 +7,9 @@ local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
 local scripts = require "occlua.base.scripts"
-local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 
 local plans = {}
-
----@alias occlua.Parameters table<string, any>
 
 ---@class occlua.Plan
 ---@field folder string? where its relative paths start
@@ -22,6 +18,7 @@ local plans = {}
 ---@field device occlua.DeviceRef?
 ---@field kernel string|function|nil
 ---@field defines table|function|nil
+---@field flags string|string[]|function|nil
 ---@field over table<string, any[]>?
 ---@field where (fun(p: occlua.Parameters): any)?
 ---@field launch table|function|nil
@@ -39,7 +36,7 @@ local plans = {}
 ---@field objective (fun(row: table): number?)? what to make least; time_us by default
 ---@field replay string|occlua.Table|nil recorded rows to search in place of a GPU
 ---@field parameters string[]? the columns of `replay` to search
----@field [string] any
+---@field [string] any the other keys of occ.compile
 
 ---Checks a value, or takes a function of the parameters. It leaves the value as it is: a job checks it again.
 ---@param check occlua.Check
@@ -47,7 +44,10 @@ local plans = {}
 local function or_function(check)
   return function(value)
     local _, wrong = values.or_function(check)(value)
-    return not wrong and value or nil, wrong
+    if wrong then
+      return nil, wrong
+    end
+    return value
   end
 end
 
@@ -58,6 +58,7 @@ local CHECKS = maps.merge(requests.checks, {
   folder = values.word,
   kernel = or_function(values.word),
   defines = or_function(requests.checks.defines),
+  flags = values.or_function(values.words),
   over = values.table,
   where = values.callable,
   launch = a_table,
@@ -82,7 +83,7 @@ local CHECKS = maps.merge(requests.checks, {
 local function read_file(path)
   local folder = paths.folder_of(path)
   if paths.extension_of(path) ~= "lua" and not path:find "%.lua%.txt$" then -- as an editor on Windows may save it
-    files.head(path)
+    files.head(path) -- refuses a file that can't be read
     return { file = paths.name_of(path), folder = folder }
   end
   local chunk = scripts.load(path)
@@ -98,11 +99,15 @@ end
 ---@param plan table
 ---@return string
 local function guess_folder(plan)
-  local folders = tables.map(maps.keys(plan), function(key)
+  local folders = {}
+  for _, key in ipairs(maps.keys(plan)) do
     local path = type(plan[key]) == "function" and debug.getinfo(plan[key], "S").source:match "^@(.*)"
-    return path and paths.folder_of(path)
-  end)
-  for _, folder in ipairs(lists.concat(folders, { scripts.folder() })) do
+    if path then
+      table.insert(folders, paths.folder_of(path))
+    end
+  end
+  table.insert(folders, scripts.folder())
+  for _, folder in ipairs(folders) do
     local file = plan.file or plan.replay
     if type(file) ~= "string" or files.kind(paths.join(folder, file)) then
       return folder
@@ -111,67 +116,100 @@ local function guess_folder(plan)
   return "."
 end
 
----@param path string
----@return string
-local function absolute(path)
-  return system.realpath(path) or path
-end
-
 ---@param plan occlua.Plan
 ---@param name string
 ---@return boolean whether a kernel's name has that parameter in braces
 local function is_in_name(plan, name)
-  return #lists.filter(
-    lists.concat({ plan }, type(plan.steps) == "table" and plan.steps --[[@as table]] or nil),
-    function(step) return type(step) == "table" and tostring(step.kernel):find("{" .. name .. "}", 1, true) end
-  ) > 0
+  local function names_it(step)
+    return type(step) == "table" and tostring(step.kernel):find("{" .. name .. "}", 1, true) ~= nil
+  end
+  return names_it(plan) or (type(plan.steps) == "table" and lists.any(plan.steps --[[@as table]], names_it))
 end
 
----@param plan occlua.Plan
----@param changes occlua.Plan
----@return occlua.Plan
-local function changed(plan, changes)
-  local own, more = plan.defines, changes.defines
-  local new = maps.merge(plan, changes)
-  new.include = changes.include and lists.concat(tables.map(changes.include, absolute), plan.include) or plan.include
-  new.flags = changes.flags and lists.concat(plan.flags, changes.flags) or plan.flags
-  new.compile_commands = changes.compile_commands and absolute(changes.compile_commands) or plan.compile_commands
-  if type(more) ~= "table" then
-    return new
+---Adds to a key that may be a function of the parameters.
+---@param own any the plan's
+---@param more table
+---@param combine fun(own: any, more: table): table
+---@return table|function
+local function extended(own, more, combine)
+  if type(own) == "function" then
+    return function(p) return combine(own(p), more) end
   end
-  more = maps.merge(more)
-  for name, value in pairs(more) do
-    if new.over and new.over[name] then -- a define that is also a parameter fixes it
-      new.over = maps.merge(new.over, { [name] = { value == true and 1 or tonumber(value) or value } })
-      if is_in_name(new, name) then
-        more[name] = nil
+  return combine(own, more)
+end
+
+---@param own string|string[]|nil
+---@param more string[]
+---@return string[]
+local function join_flags(own, more) return lists.concat(options.value("flags", values.words, own or {}), more) end
+
+---A define that is also a parameter fixes that parameter.
+---@param plan occlua.Plan which this changes
+---@param defines table<string, any>
+---@return table<string, any> defines that are still needed as macros
+local function fix_parameters(plan, defines)
+  local macros = maps.copy(defines)
+  for name, value in pairs(defines) do
+    if plan.over and plan.over[name] then
+      local fixed = value == true and 1 or value
+      plan.over = maps.merge(plan.over, { [name] = { tonumber(fixed) or fixed } })
+      if is_in_name(plan, name) then
+        macros[name] = nil
       end
     end
   end
-  if type(own) == "function" then
-    new.defines = function(p) return maps.merge(own(p), more) end
-  else
-    new.defines = maps.merge(own --[[@as table]], more)
+  return macros
+end
+
+---@param plan occlua.Plan
+---@param changes occlua.Plan whose paths start at the current folder
+---@return occlua.Plan
+local function changed(plan, changes)
+  local new = maps.merge(plan, changes)
+  if changes.include then
+    new.include = lists.concat(lists.map(changes.include, paths.absolute), plan.include)
+  end
+  if changes.compile_commands then
+    new.compile_commands = paths.absolute(changes.compile_commands)
+  end
+  if type(changes.flags) == "table" then
+    new.flags = extended(plan.flags, changes.flags --[[@as table]], join_flags)
+  end
+  if type(changes.defines) == "table" then
+    new.defines = extended(plan.defines, fix_parameters(new, changes.defines --[[@as table]]), maps.merge)
   end
   return new
 end
 
 ---Reads and checks a plan.
----@param given string|table a plan, its file, or a file of code, which gives a plan that only compiles
+---@param plan_or_path string|table a plan, its file, or a file of code, which gives a plan that only compiles
 ---@param changes occlua.Plan? `include`, `flags` and `defines` add to the plan's, and other keys replace its own
 ---@return occlua.Plan
-function plans.open(given, changes)
-  local place, plan = "the plan", given
-  if type(given) == "string" then
-    local path = options.value("occ.plan", values.word, given)
-    place = files.locate(path, { ".", scripts.folder() })
-    plan = read_file(place)
-  elseif type(given) ~= "table" then
-    problem.raise("expected a plan or the path of one, got %s", values.show(given))
+function plans.open(plan_or_path, changes)
+  local plan
+  if type(plan_or_path) == "string" then
+    local path = files.locate(options.value("occ.plan", values.word, plan_or_path), { ".", scripts.folder() })
+    plan = options.read(path, CHECKS, read_file(path))
+  elseif type(plan_or_path) == "table" then
+    plan = options.read("the plan", CHECKS, plan_or_path)
+  else
+    problem.raise("expected a plan or the path of one, got %s", values.show(plan_or_path))
   end
-  plan = options.read(place, CHECKS, plan)
   plan.folder = plan.folder or guess_folder(plan)
   return changed(plan, options.read("occ.plan", CHECKS, changes))
+end
+
+---@param plan occlua.Plan
+---@return boolean whether it has functions that read a run's outputs on the host
+function plans.runs_on_host(plan) return type(plan.check) == "function" or plan.finish ~= nil end
+
+---@param plan occlua.Plan
+---@return string? title for a store or a page
+function plans.title(plan)
+  if type(plan.kernel) == "string" then
+    return plan.kernel --[[@as string]]
+  end
+  return plan.file
 end
 
 return plans

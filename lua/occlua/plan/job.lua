@@ -1,42 +1,46 @@
--- A plan and its parameters resolve to a job: plain data that says what to compile and to launch.
+-- A plan and one configuration resolve to a job. All the plan's functions that shape the work are called here, so a job
+-- is plain data: it can be hashed for the store, and sent to a worker.
 local arguments = require "occlua.data.arguments"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
+local parameters = require "occlua.plan.parameters"
 local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
-local sources = require "occlua.compile.sources"
 local suggest = require "occlua.base.suggest"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 local vocabulary = require "occlua.vocabulary"
 
 local jobs = {}
 
 ---@class occlua.Step
----@field kernel integer its place in the request
----@field shape table the keys of vocabulary.geometry
----@field args occlua.Described[]? nil in a plan that only compiles
+---@field kernel integer its place among the request's kernels
+---@field shape occlua.Geometry
+---@field args occlua.Argument[]? nil in a plan that only compiles
 
+---What to compile and to launch for one configuration.
 ---@class occlua.Job
 ---@field request occlua.Request
----@field steps occlua.Step[]
----@field buffers table[]
----@field symbols table<string, occlua.Described>
----@field shared boolean its code holds the kernels of other configurations too
----@field needs table? what its kernel is known to need
+---@field steps occlua.Step[] one run is each of them in turn
+---@field buffers occlua.Recipe[] as plain data; arguments and symbols name them by their place here
+---@field symbols table<string, occlua.Argument>
+---@field shares_code boolean its code holds the kernels of other configurations too
+---@field needs { registers: integer?, static_smem: integer? }? the least that its kernel is known to take
 ---@field problem string? why these parameters give no launch
 
----What a job's data came from, which only this process knows.
+---How a job relates to what the user wrote. It holds the user's own tables, and so stays in this process.
 ---@class occlua.Origin
 ---@field collection occlua.Collection
 ---@field positions table<integer, integer> the buffer in each place of the plan's arguments, or of the last step's
----@field passed table<string, true> the parameters that reach the compiler
+---@field compiled_in table<string, true> the parameters that reach the compiler, as defines or in a kernel's name
 
-local COMPILE_KEYS =
-  lists.concat({ "file", "source", "include", "flags", "compiler", "compile_commands" }, knobs.names)
+---@alias occlua.Resolver fun(p: occlua.Parameters, seeds: table?): occlua.Job, occlua.Origin
+
+local COMPILE_KEYS = lists.concat({ "file", "source", "include", "compiler", "compile_commands" }, knobs.names)
 local NEEDS = vocabulary.only { "registers", "static_smem" }
+
+-- The values are checked later, as a wrong one costs only its own row.
 local GEOMETRY = {}
 for _, key in ipairs(vocabulary.geometry) do
   GEOMETRY[key] = values.any
@@ -47,64 +51,36 @@ local STEP = maps.merge(GEOMETRY, {
   args = values.or_function(values.table),
 })
 
--- A parameter that isn't there is nil, as `p.N or 4` needs; but so is a mistyped one.
-local WATCHED = {
-  __index = function(p, name)
-    local meant = suggest.slip(name, maps.keys(p))
-    if meant then
-      problem.warn("the plan reads p.%s, which is no parameter; did you mean %s?", name, meant)
+---@param template any as "gemm<float, {BM}>"
+---@param p occlua.Parameters
+---@param compiled_in table<string, true> gets the parameters that it names
+---@return string name
+local function fill_name(template, p, compiled_in)
+  local function spell(key)
+    compiled_in[key] = true
+    if type(p[key]) == "boolean" then
+      return tostring(p[key])
     end
-  end,
-}
-
----@param value any
----@param p occlua.Parameters
----@return any value its result, if it is a function
-function jobs.evaluate(value, p)
-  if type(value) ~= "function" then
-    return value
+    return requests.spell(p[key])
+      or problem.raise("kernel: {%s} in '%s' is no parameter%s", key, template, suggest.hint(key, maps.keys(p)))
   end
-  local copy = setmetatable(maps.merge(p), WATCHED)
-  local result = value(copy)
-  setmetatable(copy, nil)
-  return result
+  return (options.value("kernel", values.word, template):gsub("{([%a_][%w_]*)}", spell))
 end
 
----@param name any as "gemm<float, {BM}>"
----@param p occlua.Parameters
----@param used table<string, true> gets the parameters that it names
----@return string?
-local function fill_name(name, p, used)
-  return name
-    and (
-      options.value("kernel", values.word, name):gsub("{([%a_][%w_]*)}", function(key)
-        used[key] = true
-        return type(p[key]) == "boolean" and tostring(p[key])
-          or requests.spell(p[key])
-          or problem.raise(
-            "kernel: {%s} in '%s' is no parameter%s",
-            key,
-            name,
-            suggest.hint(key, maps.keys(p))
-          )
-      end)
-    )
-end
-
----A launch function's word is last, then a parameter's, and then that of a fixed launch.
+---Where several give a key, a step's own wins, then a launch function's, then a parameter's, and last a fixed launch's.
 ---@param step table
 ---@param p occlua.Parameters
----@return table shape
+---@return occlua.Geometry shape
 ---@return string? problem
 local function shape_of(step, p)
-  local stated = options.read("launch", GEOMETRY, jobs.evaluate(step.launch, p))
-  local from_parameters = maps.pick(p, vocabulary.geometry)
-  local shape = maps.merge(
-    stated,
-    from_parameters,
-    type(step.launch) == "function" and stated or nil,
-    maps.pick(step, vocabulary.geometry)
-  )
+  local from_launch = options.read("launch", GEOMETRY, parameters.evaluate(step.launch, p))
+  local from_parameters, from_step = maps.pick(p, vocabulary.geometry), maps.pick(step, vocabulary.geometry)
+  local shape
+  if type(step.launch) == "function" then
+    shape = maps.merge(from_parameters, from_launch, from_step)
+  else
+    shape = maps.merge(from_launch, from_parameters, from_step)
+  end
   for _, key in ipairs(maps.keys(shape)) do
     local value, wrong = vocabulary.checks[key](shape[key])
     if wrong then
@@ -115,148 +91,116 @@ local function shape_of(step, p)
   return shape
 end
 
+---A parameter with a capital is a define, unless it is in a kernel's name or `defines` is a function.
 ---@param plan occlua.Plan
 ---@param p occlua.Parameters
----@param passed table<string, true> the template arguments; gets the defines too
+---@param compiled_in table<string, true> the parameters in kernels' names; gets the defines too
 ---@return table<string, string>
-local function defines_of(plan, p, passed)
-  local defines = options.value("defines", requests.checks.defines, jobs.evaluate(plan.defines, p) or {})
-  for name, value in pairs(type(plan.defines) ~= "function" and p or {}) do
-    if requests.is_define(name) and not passed[name] then
-      defines[name] = requests.spell(value)
-        or problem.raise("%s becomes a define, which can't be %s", name, values.show(value))
+local function defines_of(plan, p, compiled_in)
+  local defines = options.value("defines", requests.checks.defines, parameters.evaluate(plan.defines, p) or {})
+  if type(plan.defines) ~= "function" then
+    for name, value in pairs(p) do
+      if requests.is_define(name) and not compiled_in[name] then
+        defines[name] = requests.spell(value)
+          or problem.raise("%s becomes a define, which can't be %s", name, values.show(value))
+      end
     end
   end
   for name in pairs(defines) do
-    passed[name] = true
+    compiled_in[name] = true
   end
   return defines
 end
 
----Resolves the jobs of one plan. What they all share is read once.
+---Adds the plan's steps to a job, and their kernels to its request. A plan without `steps` has one.
+---@param job occlua.Job
+---@param origin occlua.Origin
+---@param plan occlua.Plan
+---@param p occlua.Parameters
+---@param plan_args occlua.Argument[]? for the steps that have none of their own
+local function add_steps(job, origin, plan, p, plan_args)
+  local listed = options.value("steps", values.list_of(values.table), parameters.evaluate(plan.steps, p) or { {} })
+  if #listed == 0 then
+    problem.raise "steps: the list is empty"
+  end
+  local kernels = job.request.kernels
+  for i, written in ipairs(listed) do
+    local step = maps.merge({ kernel = plan.kernel, launch = plan.launch }, options.read("step " .. i, STEP, written))
+    local template, place = parameters.evaluate(step.kernel, p), 1
+    if template then
+      local name = fill_name(template, p, origin.compiled_in)
+      if not lists.contains(kernels, name) then
+        table.insert(kernels, name)
+      end
+      place = lists.positions(kernels)[name]
+    end
+    local shape, wrong = shape_of(step, p)
+    job.problem = job.problem or wrong
+    job.steps[i] = { kernel = place, shape = shape, args = plan_args }
+    if step.args then
+      job.steps[i].args = origin.collection:describe_args(parameters.evaluate(step.args, p))
+    end
+  end
+end
+
+---@param args occlua.Argument[]
+---@return table<integer, integer> buffers by their position among the arguments
+local function buffer_positions(args)
+  local positions = {}
+  for position, argument in ipairs(args) do
+    if type(argument) == "table" then
+      positions[position] = argument.buffer
+    end
+  end
+  return positions
+end
+
+---Making a request reads files, so it is done once for each set of flags.
 ---@param plan occlua.Plan
 ---@param arch string
----@return fun(p: occlua.Parameters, seeds: table?): occlua.Job, occlua.Origin
+---@return fun(p: occlua.Parameters): occlua.Request request without the configuration's kernels, defines and knobs
+local function request_maker(plan, arch)
+  local by_flags = {}
+  local function request_with(flags)
+    flags = options.value("flags", values.words, flags or {})
+    local key = table.concat(flags, "\0")
+    if not by_flags[key] then
+      local compile_options = maps.merge(maps.pick(plan, COMPILE_KEYS), { flags = flags })
+      by_flags[key] = problem.within("the plan", requests.new, compile_options, { plan.folder }, arch)
+    end
+    return by_flags[key]
+  end
+  if type(plan.flags) ~= "function" then
+    request_with(plan.flags) -- so that a missing file is refused before any other work
+  end
+  return function(p) return request_with(parameters.evaluate(plan.flags, p)) end
+end
+
+---@param plan occlua.Plan
+---@param arch string
+---@return occlua.Resolver resolve with `seeds`, its random buffers hold what another job's do
 function jobs.resolver(plan, arch)
-  local base = problem.within("the plan", requests.new, maps.pick(plan, COMPILE_KEYS), { plan.folder }, arch)
+  local request_for = request_maker(plan, arch)
   return function(p, seeds)
-    local collection, passed = arguments.collection(seeds), {}
-    local kernels = options.value("compile_with", values.words, jobs.evaluate(plan.compile_with, p) or {})
-    local job = { shared = #kernels > 0, steps = {}, buffers = collection.buffers }
-    local shared = plan.args and collection:describe_args(jobs.evaluate(plan.args, p))
-    local steps = options.value("steps", values.list_of(values.table), jobs.evaluate(plan.steps, p) or { {} })
-    for i, given in ipairs(#steps > 0 and steps or problem.raise "steps: the list is empty") do
-      local step =
-        maps.merge({ kernel = plan.kernel, launch = plan.launch }, options.read("step " .. i, STEP, given))
-      local name = fill_name(jobs.evaluate(step.kernel, p), p, passed)
-      if name and not lists.positions(kernels)[name] then
-        kernels[#kernels + 1] = name
-      end
-      local shape, wrong = shape_of(step, p)
-      job.problem = job.problem or wrong
-      job.steps[i] = {
-        kernel = lists.positions(kernels)[name] or 1,
-        shape = shape,
-        args = step.args and collection:describe_args(jobs.evaluate(step.args, p)) or shared,
-      }
+    local collection = arguments.collection(seeds)
+    local origin = { collection = collection, compiled_in = {}, positions = {} }
+    local companions = options.value("compile_with", values.words, parameters.evaluate(plan.compile_with, p) or {})
+    local request = maps.merge(request_for(p), { kernels = companions })
+    local job =
+      { request = request, shares_code = #companions > 0, steps = {}, buffers = collection.buffers, symbols = {} }
+
+    local plan_args = plan.args and collection:describe_args(parameters.evaluate(plan.args, p))
+    add_steps(job, origin, plan, p, plan_args)
+    origin.positions = buffer_positions(plan_args or job.steps[#job.steps].args or {})
+    if plan.needs then
+      job.needs = options.read("needs", NEEDS, parameters.evaluate(plan.needs, p))
     end
-    job.needs = plan.needs and options.read("needs", NEEDS, jobs.evaluate(plan.needs, p))
-    job.symbols =
-      collection:describe_symbols(options.value("symbols", values.table, jobs.evaluate(plan.symbols, p) or {}))
-    job.request =
-      maps.merge(base, { kernels = kernels, defines = maps.merge(base.defines, defines_of(plan, p, passed)) })
-    job.request.knobs = knobs.override(base.knobs, p)
-    local positions = {}
-    for i, argument in ipairs(shared or job.steps[#job.steps].args or {}) do
-      positions[i] = type(argument) == "table" and argument.buffer or nil
-    end
-    return job, { collection = collection, positions = positions, passed = passed }
+    local symbols = options.value("symbols", values.table, parameters.evaluate(plan.symbols, p) or {})
+    job.symbols = collection:describe_symbols(symbols)
+    request.defines = maps.merge(request.defines, defines_of(plan, p, origin.compiled_in))
+    request.knobs = knobs.override(request.knobs, p)
+    return job, origin
   end
-end
-
----@type table<occlua.Sources, table<string, true>>
-local doubted = setmetatable({}, { __mode = "k" })
-
----@param name string of a parameter or a define
----@param request occlua.Request
----@param found occlua.Sources
-local function doubt_spelling(name, request, found)
-  doubted[found] = doubted[found] or {}
-  if not doubted[found][name] and not found.tested[name] then
-    doubted[found][name] = true
-    local unset = lists.filter(maps.keys(found.tested), function(macro) return not request.defines[macro] end)
-    local meant = suggest.slip(name, unset)
-    if meant and not sources.mentions(found.texts[found.tested[meant]], name) then
-      problem.warn("%s never mentions %s; did you mean %s?", found.tested[meant], name, meant)
-    end
-  end
-end
-
----Refuses a parameter that looks as if it shaped the code, and doesn't.
----@param p occlua.Parameters
----@param origin occlua.Origin
----@param request occlua.Request
----@param found occlua.Sources
-function jobs.check_defines(p, origin, request, found)
-  local all = maps.keys(p)
-  for _, name in ipairs(lists.concat(all, maps.keys(request.defines))) do
-    if not GEOMETRY[name] then
-      doubt_spelling(name, request, found)
-    end
-  end
-  local unpassed = lists.filter(all, function(name) return found.tested[name] and not origin.passed[name] end)
-  local overridden = lists.filter(all, function(name) return found.fixed[name] and request.defines[name] end)
-  if unpassed[1] then
-    problem.raise(
-      "%s tests the macro %s, but the plan doesn't pass that parameter to the compiler. Return it from defines, as in "
-        .. "defines = function(p) return { %s } end; without such a function, only a name with a capital is passed",
-      found.tested[unpassed[1]],
-      unpassed[1],
-      table.concat(tables.map(unpassed, function(name) return ("%s = p.%s"):format(name, name) end), ", ")
-    )
-  elseif overridden[1] then
-    problem.raise(
-      "%s sets %s with #define, which overrides the parameter; put it between #ifndef %s and #endif%s",
-      found.fixed[overridden[1]],
-      overridden[1],
-      overridden[1],
-      overridden[2] and ", and likewise " .. table.concat(overridden, ", ", 2) or ""
-    )
-  end
-end
-
----@param job occlua.Job
----@param code occlua.Code
----@return occlua.Runnable
-function jobs.runnable(job, code)
-  return {
-    image = code.image,
-    kept = job.shared and code.fingerprint .. #code.image or nil,
-    buffers = job.buffers,
-    symbols = arguments.pack_symbols(code.variables, job.symbols, job.buffers),
-    steps = tables.map(job.steps, function(step)
-      local kernel = code.kernels[step.kernel]
-      return {
-        kernel = maps.pick(kernel, { "symbol", "required_cluster" }),
-        shape = step.shape,
-        args = arguments.pack(kernel, step.args or {}, job.buffers),
-      }
-    end),
-  }
-end
-
----@param job table a job, or a runnable one
----@return table job without the bytes of its data, which their digests stand for
-function jobs.light(job)
-  return maps.merge(
-    job,
-    {
-      buffers = tables.map(
-        job.buffers,
-        function(recipe) return recipe.digest and maps.merge(recipe, { bytes = false }) or recipe end
-      ),
-    }
-  )
 end
 
 return jobs

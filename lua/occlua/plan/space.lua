@@ -1,20 +1,24 @@
--- The configurations of a plan. They are numbered, and never listed.
+-- The configurations of a plan. Each has a number, its point, so a space of billions takes no memory. A small one may
+-- also list the points that it allows, which are then its members.
+local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
-local requests = require "occlua.compile.request"
-local tables = require "occlua.base.tables"
+local random = require "occlua.base.random"
+local references = require "occlua.plan.reference"
+local suggest = require "occlua.base.suggest"
 local values = require "occlua.base.values"
 local vocabulary = require "occlua.vocabulary"
 
 local space = {}
 
-local MOST_REFUSED = 2000000
+local MOST_REFUSED = 2000000 -- configurations in a row, before a random visit gives up
+local PAUSE_EVERY = 4096
 
 ---Parameters that mean something to the compiler or the launch.
 ---@type occlua.Checks
-space.special = vocabulary.only(vocabulary.geometry, maps.pick(requests.checks, { "max_registers", "min_blocks" }))
+space.special = vocabulary.only(vocabulary.geometry, knobs.checks)
 
 ---@class occlua.Space
 ---@field names string[] sorted; the last varies fastest
@@ -28,61 +32,64 @@ space.special = vocabulary.only(vocabulary.geometry, maps.pick(requests.checks, 
 local Space = {}
 Space.__index = Space
 
----@param name any
+---@type occlua.Check
+local function ordinary_value(value)
+  if values.number(value) then
+    return math.tointeger(value) or value
+  elseif type(value) == "string" or type(value) == "boolean" or (type(value) == "table" and values.shape(value)) then
+    return value
+  end
+  return values.expected("a number, a string, a boolean or a shape", value)
+end
+
+---@param name any of a parameter
 ---@return occlua.Check
-function space.check_for(name)
-  return space.special[name]
-    or function(value)
-      if values.number(value) then
-        return math.tointeger(value) or value
-      elseif
-        type(value) == "string"
-        or type(value) == "boolean"
-        or type(value) == "table" and values.shape(value)
-      then
-        return value
-      end
-      return values.expected("a number, a string, a boolean or a shape", value)
+function space.check_for(name) return space.special[name] or ordinary_value end
+
+---@param name any
+---@param written any
+---@return any[] list without repeats
+---@return table<any, integer> places of each value's label in it
+local function read_axis(name, written)
+  if type(name) ~= "string" then
+    problem.raise "over: expected lists by name, as in { TILE = {8, 16} }"
+  end
+  local list, places = {}, {}
+  for _, value in ipairs(options.value("over: " .. name, values.list_of(space.check_for(name)), written)) do
+    if not places[values.label(value)] then
+      table.insert(list, value)
+      places[values.label(value)] = #list
     end
+  end
+  if #list == 0 then
+    problem.raise("over: %s has no values", name)
+  end
+  return list, places
 end
 
 ---@param over table<string, any[]>?
 ---@param where function?
 ---@return occlua.Space
 function space.new(over, where)
-  local self = setmetatable(
-    { names = maps.keys(over or {}), lists = {}, places = {}, strides = {}, size = 1, where = where },
-    Space
-  )
-  for i = #self.names, 1, -1 do
-    local name = self.names[i]
-    if type(name) ~= "string" then
-      problem.raise "over: expected lists by name, as in { TILE = {8, 16} }"
-    end
-    local list = options.value("over: " .. name, values.list_of(space.check_for(name)), (over --[[@as table]])[name])
-    local distinct, places = {}, {}
-    for _, value in ipairs(list) do
-      if not places[values.label(value)] then
-        distinct[#distinct + 1], places[values.label(value)] = value, #distinct + 1
-      end
-    end
-    self.lists[i], self.places[i] = distinct, places
-    if #list == 0 then
-      problem.raise("over: %s has no values", name)
-    elseif 1.0 * self.size * #list >= 2 ^ 62 then
+  over = over or {}
+  local self = { names = maps.keys(over), lists = {}, places = {}, strides = {}, size = 1, where = where }
+  for axis = #self.names, 1, -1 do
+    self.lists[axis], self.places[axis] = read_axis(self.names[axis], over[self.names[axis]])
+    if 1.0 * self.size * #self.lists[axis] >= 2 ^ 62 then
       problem.raise "over: more than 2^62 combinations"
     end
-    self.strides[i], self.size = self.size, self.size * #self.lists[i]
+    self.strides[axis] = self.size
+    self.size = self.size * #self.lists[axis]
   end
-  return self
+  return setmetatable(self, Space)
 end
 
 ---@param point integer from 0 to size - 1
 ---@return occlua.Parameters
 function Space:at(point)
-  local p, names, vectors, strides = {}, self.names, self.lists, self.strides
-  for i = 1, #names do
-    p[names[i]] = vectors[i][point // strides[i] % #vectors[i] + 1]
+  local p, names, axes, strides = {}, self.names, self.lists, self.strides
+  for axis = 1, #names do
+    p[names[axis]] = axes[axis][point // strides[axis] % #axes[axis] + 1]
   end
   return p
 end
@@ -92,40 +99,69 @@ end
 function Space:allows(point)
   if self.member and not self.member[point] then
     return false
+  elseif self.where and not self.where(self:at(point)) then
+    return false
   end
-  return not self.where or self.where(self:at(point)) and true or false
+  return true
 end
 
 ---@param p occlua.Parameters
 ---@return integer? point nil if a value isn't the space's
 function Space:point_of(p)
   local point = 0
-  for i, name in ipairs(self.names) do
-    local place = self.places[i][values.label(p[name])]
+  for axis, name in ipairs(self.names) do
+    local place = self.places[axis][values.label(p[name])]
     if not place then
       return nil
     end
-    point = point + (place - 1) * self.strides[i]
+    point = point + (place - 1) * self.strides[axis]
   end
   return point
 end
 
----@param order fun(index: integer): integer from a place, counted from 0, to the place to visit then
+---@return integer count of the points to look at: its members, or else every combination
+function Space:candidates() return self.members and #self.members or self.size end
+
+---@param test (fun(p: occlua.Parameters): any)?
+---@return occlua.Space narrowed to what passes the test too
+function Space:narrowed(test)
+  local narrowed, where = setmetatable(maps.copy(self), Space), self.where
+  if test and where then
+    narrowed.where = function(p) return test(p) and where(p) end
+  elseif test then
+    narrowed.where = test
+  end
+  return narrowed
+end
+
+---@param members integer[] rising
+---@return occlua.Space space of exactly those points
+function Space:with_members(members)
+  local listed = setmetatable(maps.without(self, { "where" }), Space)
+  listed.members, listed.member = members, lists.positions(members)
+  return listed
+end
+
+---@param self occlua.Space
+---@param order fun(index: integer): integer from a turn, counted from 0, to the candidate to look at then
 ---@param pause function? called now and then while `where` refuses point after point
+---@param patience integer? give up if none of the first so many is allowed
 ---@return fun(): integer? points
----@param patience integer? give up if none of so many is allowed
-function Space:visit(order, pause, patience)
-  local index, members = -1, self.members
+local function visit(self, order, pause, patience)
+  local index, members, count = -1, self.members, self:candidates()
   return function()
-    while index + 1 < (members and #members or self.size) do
+    while index + 1 < count do
       index = index + 1
-      local point = members and members[order(index) + 1] or order(index)
+      local point = order(index)
+      if members then
+        point = members[point + 1]
+      end
       if self:allows(point) then
         patience = nil
         return point
       elseif index == patience then
         problem.raise("the plan's where allows none of %d configurations drawn at random", patience)
-      elseif pause and index % 4096 == 0 then
+      elseif pause and index % PAUSE_EVERY == 0 then
         pause()
       end
     end
@@ -135,51 +171,51 @@ end
 ---@param pause function?
 ---@return fun(): integer? points that `where` allows, in order
 function Space:points(pause)
-  return self:visit(function(index) return index end, pause)
+  return visit(self, function(index) return index end, pause)
 end
 
 ---@param draw occlua.Random
 ---@param pause function?
 ---@return fun(): integer? points each once, in a random order
-function Space:shuffled(draw, pause)
-  return self:visit(draw:permutation(self.members and #self.members or self.size), pause, MOST_REFUSED)
-end
+function Space:shuffled(draw, pause) return visit(self, draw:permutation(self:candidates()), pause, MOST_REFUSED) end
+
+---@return occlua.Parameters p a configuration that it allows, and always the same one
+function Space:example() return self:at(self:shuffled(random.new(1))() or 0) end
 
 ---A parameter needn't be in `over`, but one that is nearly there is a slip.
 ---@param over table
----@param given table with that parameter
+---@param p table with that parameter
 ---@param name any
 ---@param place string
-function space.check_name(over, given, name, place)
+function space.check_name(over, p, name, place)
   if type(name) ~= "string" then
     problem.raise("%sexpected parameters by name, as in { TILE = 16 }", place)
+  elseif over[name] or space.special[name] then
+    return
   end
-  local near = not over[name]
-    and not space.special[name]
-    and require("occlua.base.suggest").nearest(name, maps.keys(over))[1]
-  if near and given[near] == nil then
-    problem.raise("%sthe plan has no parameter '%s'; did you mean '%s'?", place, name, near)
+  local nearest = suggest.nearest(name, maps.keys(over))[1]
+  if nearest and p[nearest] == nil then
+    problem.raise("%sthe plan has no parameter '%s'; did you mean '%s'?", place, name, nearest)
   end
 end
 
 ---Fills in the parameters that were left out: from the plan's reference, or else with the first values that `where`
 ---allows.
 ---@param plan occlua.Plan
----@param given occlua.Parameters?
+---@param partial occlua.Parameters?
 ---@return occlua.Parameters
-function space.complete(plan, given)
-  local over, p = maps.merge(plan.over), {}
-  local reference = type(plan.check) == "table" and plan.check.reference
-  for name, value in pairs(options.value("parameters", values.table, given or {})) do
-    space.check_name(over, given --[[@as table]], name, "")
-    p[name] = options.value(name, space.check_for(name), value)
+function space.complete(plan, partial)
+  partial = options.value("parameters", values.table, partial or {})
+  local over, reference = {}, references.of(plan) or {}
+  for name, list in pairs(plan.over or {}) do
+    over[name] = list
+    if reference[name] and type(list) == "table" and #list > 1 then
+      over[name] = lists.concat({ reference[name] }, list)
+    end
   end
-  for name, list in pairs(over) do
-    local preferred = type(reference) == "table" and reference[name]
-    over[name] = preferred and type(list) == "table" and #list > 1 and lists.concat({ preferred }, list) or list
-  end
-  for name, value in pairs(p) do
-    over[name] = { value }
+  for name, value in pairs(partial) do
+    space.check_name(plan.over or {}, partial, name, "")
+    over[name] = { options.value(name, space.check_for(name), value) }
   end
   local narrowed = space.new(over, plan.where)
   return narrowed:at(narrowed:points()() or 0)

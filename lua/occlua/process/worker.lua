@@ -1,4 +1,5 @@
--- A worker process, from its parent's side. It starts when first called, and again after it has died.
+-- A worker process, from its parent's side. It is this program again. It starts when first called, and again after
+-- it has died.
 local channel = require "occlua.process.channel"
 local loop = require "occlua.process.loop"
 local problem = require "occlua.base.problem"
@@ -8,23 +9,29 @@ local system = require "occlua.native.system"
 local worker = {}
 
 local KILLED = -9 -- as when memory runs out
+local TITLES = { compile = "compile worker", gpu = "GPU worker" }
 
 ---@class occlua.Worker
----@field peer any? its process, while it lives
+---@field package peer any? its process, while it lives
 ---@field package role string
----@field package temporary string?
+---@field package temporary_folder string?
 local Worker = {}
 Worker.__index = Worker
 
----@class occlua.Failure
----@field status string a row's
+---Why a call gave no result.
+---@class occlua.CallError
+---@field name string? "timed_out", "killed" or "died"; or the name of an error that the call raised, if it has one
 ---@field message string
----@field transient boolean? the cause may be the machine's, so a store doesn't hold it against the configuration
 
 ---@param role "compile"|"gpu"
----@param temporary string? a folder for its files, which a killed worker can't remove
+---@param temporary_folder string? for its files, which a killed worker can't remove
 ---@return occlua.Worker
-function worker.new(role, temporary) return setmetatable({ role = role, temporary = temporary }, Worker) end
+function worker.new(role, temporary_folder)
+  return setmetatable({ role = role, temporary_folder = temporary_folder }, Worker)
+end
+
+---@return boolean
+function Worker:is_running() return self.peer ~= nil end
 
 function Worker:stop()
   if self.peer then
@@ -33,41 +40,58 @@ function Worker:stop()
   end
 end
 
----@param call string
----@param given any
----@param seconds number? to wait, while other tasks run; without it, this blocks them too
+---@param self occlua.Worker
+local function start(self)
+  -- The link stays good when the file is replaced, but the real name is better in a list of processes.
+  local program = system.realpath "/proc/self/exe" or "/proc/self/exe"
+  local peer, wrong = process.start({ program, "--worker", self.role }, true)
+  self.peer = peer or problem.fail("can't start a worker: %s", wrong)
+end
+
+---@param self occlua.Worker whose process has ended
+---@return occlua.CallError
+local function cause_of_death(self)
+  local status = self.peer:wait() or 0
+  local how = status < 0 and "died of signal" or "exited with status"
+  return {
+    name = status == KILLED and "killed" or "died",
+    message = ("the %s %s %d"):format(TITLES[self.role], how, math.abs(status)),
+  }
+end
+
+---@param name string
+---@param argument any plain data
+---@param seconds number? to wait, while other tasks of the loop run; without it, this blocks them too
 ---@return any result
----@return occlua.Failure?
-function Worker:call(call, given, seconds)
-  local message = { call = call, given = given }
+---@return occlua.CallError?
+function Worker:call(name, argument, seconds)
+  local message = { call = name, argument = argument }
   if not self.peer then
-    -- The link stays good when the file is replaced, but the real name is better in a list of processes.
-    local peer, wrong =
-      process.start({ system.realpath "/proc/self/exe" or "/proc/self/exe", "--worker", self.role }, true)
-    self.peer, message.temporary = peer or problem.fail("can't start a worker: %s", wrong), self.temporary
+    start(self)
+    message.temporary_folder = self.temporary_folder
   end
   channel.send(self.peer, message)
-  local deadline = seconds and system.now() + seconds
-  local answer, gave_up =
-    channel.receive(self.peer, deadline and function() return loop.await(self.peer, deadline) end)
-  if answer then
-    return answer.result, answer.problem and { status = "crashed", message = answer.problem }
+
+  local await
+  if seconds then
+    local deadline = system.now() + seconds
+    await = function() return loop.await(self.peer, deadline) end
   end
-  local status = not gave_up and self.peer:wait() or 0
-  self:stop()
+  local answer, gave_up = channel.receive(self.peer, await)
+  if answer and answer.problem then
+    return nil, { name = answer.problem_name, message = answer.problem }
+  elseif answer then
+    return answer.result
+  end
+
+  local wrong
   if gave_up then
-    return nil, { status = "timed_out", message = ("no end within %g s"):format(seconds) }
+    wrong = { name = "timed_out", message = ("no end within %g s"):format(seconds) }
+  else
+    wrong = cause_of_death(self)
   end
-  return nil,
-    {
-      status = "crashed",
-      transient = status == KILLED or nil,
-      message = ("the %s worker %s %d"):format(
-        self.role == "gpu" and "GPU" or self.role,
-        status < 0 and "died of signal" or "exited with status",
-        math.abs(status)
-      ),
-    }
+  self:stop()
+  return nil, wrong
 end
 
 return worker

@@ -1,109 +1,103 @@
--- The rows of a tuning run as a Table. Its parameters are the columns before `status`.
+-- The result of a tuning run as the user gets it: a Table, whose parameters are the columns before `status`, and a
+-- summary with the winners.
 local Table = require "occlua.table"
+local columns = require "occlua.results.columns"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
-local pack = require "occlua.base.pack"
+local outcomes = require "occlua.results.outcome"
+local ranking = require "occlua.results.ranking"
+local statuses = require "occlua.results.statuses"
+local stored = require "occlua.table.stored"
 local values = require "occlua.base.values"
 
 local results = {}
 
-results.COLUMNS = {
-  "status",
-  "time_us",
-  "spread",
-  "samples",
-  "gflops",
-  "gbps",
-  "objective",
-  "result",
-  "finish_us",
-  "registers",
-  "spill_stores",
-  "spill_loads",
-  "stack",
-  "static_smem",
-  "max_threads",
-  "blocks_per_sm",
-  "occupancy",
-  "limited_by",
-  "winner",
-  "tie",
-  "reused",
-  "evaluation",
-  "elapsed_s",
-  "card",
-  "driver",
-  "compiler",
-  "message",
-}
-local SHOWN = {
-  "status",
-  "time_us",
-  "gflops",
-  "gbps",
-  "objective",
-  "result",
-  "registers",
-  "spill_stores",
-  "blocks_per_sm",
-  "occupancy",
-  "message",
-}
-local IS_RESULT = lists.positions(results.COLUMNS)
-
----@param name string
----@return boolean
-function results.is_column(name) return IS_RESULT[name] ~= nil end
+---The second result of occ.tune, and of occ.load on a tuner's file.
+---@class occlua.Tuning
+---@field parameters string[]
+---@field sizes string[] those of them that set the problem
+---@field winners table[] a row for each model of card and problem size
+---@field compiles integer? that the cache didn't spare
+---@field seconds number?
+---@field kernel string? of a store
+---@field command string?
+---@field head table? of a Kernel Tuner cache
+---@field store string? where a run on Slurm is merged
+---@field pending { jobs: integer[], rows: integer, tasks: string }? of a detached run that isn't finished
 
 ---@param t occlua.Table
----@return string[]
+---@return string[] parameters the columns before `status`, or all that are no result's where it has none before it
 function results.parameters(t)
-  local before = lists.positions(t.columns).status
-  before = before ~= 1 and before or #t.columns + 1
-  return lists.filter(table.move(t.columns, 1, before - 1, 1, {}), function(name) return not IS_RESULT[name] end)
+  local status_place, names = lists.positions(t.columns).status, t.columns
+  if status_place and status_place > 1 then
+    names = lists.first(t.columns, status_place - 1)
+  end
+  return lists.filter(names, function(name) return not columns.by_name[name] end)
+end
+
+---@param count integer
+---@param row_at fun(index: integer): table
+---@param names string[] the parameters
+---@return occlua.Table
+local function tabulate(count, row_at, names)
+  local cells = {}
+  for index = 1, count do
+    for name, cell in next, row_at(index) do
+      cells[name] = cells[name] or {}
+      cells[name][index] = cell
+    end
+  end
+  local is_parameter = lists.positions(names)
+  local standard = lists.filter(columns.names(), function(name) return not is_parameter[name] end)
+  local others = lists.filter(maps.keys(cells), function(name)
+    return not columns.by_name[name] and not is_parameter[name]
+  end)
+  local shown = lists.filter(standard, function(name)
+    return columns.by_name[name].shown and (cells[name] or name == "status")
+  end)
+  local look = { columns = lists.concat(names, shown) }
+  return Table.new(stored.of_columns(cells, count), lists.concat(names, standard, others), look)
 end
 
 ---@param rows table[] with nothing nested
 ---@param names string[] the parameters
 ---@return occlua.Table
 function results.table(rows, names)
-  local vectors = {}
-  for index = 1, #rows do
-    for name, cell in next, rows[index] do
-      local list = vectors[name] or {}
-      vectors[name], list[index] = list, cell
-    end
-  end
-  local is_parameter = lists.positions(names)
-  local others = lists.filter(
-    maps.keys(vectors),
-    function(name) return not IS_RESULT[name] and not is_parameter[name] end
-  )
-  local own = lists.filter(results.COLUMNS, function(name) return not is_parameter[name] end)
-  local shown = lists.filter(
-    SHOWN,
-    function(name) return (vectors[name] or name == "status") and not is_parameter[name] end
-  )
-  return Table.new(
-    require("occlua.table.stored").of_columns(vectors, #rows),
-    lists.concat(names, own, others),
-    { columns = lists.concat(names, shown) }
-  )
+  return tabulate(#rows, function(index) return rows[index] end, names)
+end
+
+---Chooses the winners, and makes the rows.
+---@param all occlua.Outcome[] in the order of the rows
+---@param names string[] the parameters
+---@param sizes string[]
+---@return occlua.Table
+---@return occlua.Tuning
+function results.conclude(all, names, sizes)
+  local winners = lists.map(ranking.decide(all, sizes), outcomes.row)
+  local t = tabulate(#all, function(index) return outcomes.row(all[index]) end, names)
+  return t, { parameters = names, sizes = sizes, winners = winners }
+end
+
+---The same, with the winners in the order of the rows, for outcomes whose order means something.
+---@param all occlua.Outcome[]
+---@param names string[]
+---@param sizes string[]
+---@return occlua.Table
+---@return occlua.Tuning
+function results.conclude_in_order(all, names, sizes)
+  local t, summary = results.conclude(all, names, sizes)
+  summary.winners = lists.map(lists.filter(all, function(outcome) return outcome.is_winner end), outcomes.row)
+  return t, summary
 end
 
 ---@param row table
 ---@return boolean whether nothing failed
-function results.is_sound(row) return row.status == "ok" or row.status == "compiled" end
+function results.is_sound(row) return statuses.is_sound(row.status) end
 
 ---@param row table
 ---@return number? score lower is better; nil if the row can't win
-function results.score(row) return results.is_sound(row) and (row.objective or row.time_us) or nil end
-
----@param row table or its parameters
----@param sizes string[]
----@return string size the same for rows that solve the same problem
-function results.size_of(row, sizes) return #sizes > 0 and pack.encode(maps.pick(row, sizes)) or "" end
+function results.score(row) return outcomes.score_of(row) end
 
 ---@type occlua.Check
 local function winner(row)
@@ -114,7 +108,7 @@ local function winner(row)
   return values.expected("a row", row)
 end
 
-local ABOUT = {
+local SUMMARY = {
   winners = values.list_of(winner),
   parameters = values.list_of(values.string),
   sizes = values.list_of(values.string),
@@ -123,11 +117,11 @@ local ABOUT = {
 
 ---Checks the second result of occ.tune or occ.load, which a script hands back.
 ---@param place string
----@param about any
+---@param summary any
 ---@return occlua.Tuning
-function results.check_about(place, about)
-  local read = maps.pick(options.value(place, values.table, about), maps.keys(ABOUT))
-  return maps.merge({ sizes = {} }, about, options.read(place, ABOUT, read, { "winners", "parameters" }))
+function results.check_about(place, summary)
+  local known = maps.pick(options.value(place, values.table, summary), maps.keys(SUMMARY))
+  return maps.merge({ sizes = {} }, summary, options.read(place, SUMMARY, known, { "winners", "parameters" }))
 end
 
 return results

@@ -1,34 +1,38 @@
 -- occ.tune with `slurm`: submits the shards that are missing, waits for them, and merges their stores.
 local arrays = require "occlua.slurm.array"
+local checks = require "occlua.plan.check"
+local commands = require "occlua.slurm.commands"
+local execution = require "occlua.tune.execution"
 local files = require "occlua.base.files"
 local folders = require "occlua.slurm.folder"
 local maps = require "occlua.base.maps"
 local orders = require "occlua.slurm.order"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
-local request = require "occlua.slurm.sbatch"
+local progress = require "occlua.tune.progress"
 local results = require "occlua.results"
 local rows = require "occlua.slurm.rows"
+local sbatch = require "occlua.slurm.sbatch"
 local scope = require "occlua.base.scope"
 local scripts = require "occlua.base.scripts"
-local settings = require "occlua.tune.options"
-local slurm = require "occlua.slurm.commands"
+local sizes = require "occlua.plan.sizes"
 local stamp = require "occlua.slurm.stamp"
+local stores = require "occlua.store"
 local system = require "occlua.native.system"
-local tune = require "occlua.tune"
+local tune_settings = require "occlua.tune.settings"
 
-local cluster = {}
+local slurm = {}
 
----@class occlua.ClusterRun
+---@class occlua.SlurmRun
 ---@field array occlua.Array
 ---@field store string
 ---@field whole occlua.Space
----@field given occlua.TuneOptions with the defaults
----@field sbatch string[] its options
+---@field settings occlua.TuneOptions
+---@field sbatch_options string[]
 ---@field owns_jobs boolean? set once the jobs in the queue are known to be no other run's
 
 ---Starts the folder afresh for another plan or other options. The store keeps the rows, and gives back those that hold.
----@param run occlua.ClusterRun
+---@param run occlua.SlurmRun
 local function retire_shards(run)
   local array = run.array
   if #array:active() > 0 then
@@ -43,7 +47,7 @@ local function retire_shards(run)
   array:forget()
 end
 
----@param run occlua.ClusterRun
+---@param run occlua.SlurmRun
 local function submit_missing(run)
   local array = run.array
   local _ <close> = array.folder:lock()
@@ -56,48 +60,54 @@ local function submit_missing(run)
   if #missing == 0 then
     return
   end
-  local failed = run.given.detach and array:failed() or {}
-  if #failed > 0 then -- no command was there to tell of it
-    problem.warn("some tasks have ended unfinished:\n%s", array:explain(failed))
+  if run.settings.detach and #array:failed() > 0 then -- no command was there to tell of it
+    problem.warn("some tasks have ended unfinished:\n%s", array:explain(array:failed()))
   end
-  rows.deal(run.store, array.folder, missing, run.whole, array.order.count)
-  local job = array:submit(missing, run.sbatch)
-  if run.given.progress == true then
+  rows.hand_out(run.store, array.folder, missing, run.whole, array.order.count)
+  local job = array:submit(missing, run.sbatch_options)
+  if run.settings.progress == true then
     local shards = arrays.shards(missing)
     problem.note("submitted job %d: %s of %d, into %s", job, shards, array.order.count, run.store)
   end
 end
 
 ---After Ctrl-C, a pcall that returns raises the interrupt again, so nothing that this calls may use one.
----@param run occlua.ClusterRun
+---@param run occlua.SlurmRun
 ---@return table guard for a `<close>` variable
 local function cancel_on_interrupt(run)
   return scope.on_close(function(_, raised)
     if run.owns_jobs and tostring(raised):find "^interrupted" then
-      local wrong = slurm.cancel(run.array.name)
+      local wrong = commands.cancel(run.array.name)
       problem.note("%s", wrong or "cancelled the job array; the same command resumes the run")
     end
   end)
 end
 
----@param run occlua.ClusterRun
+---@param run occlua.SlurmRun
+---@return occlua.Progress? meter if the settings ask for one
+local function meter_for(run)
+  if run.settings.progress ~= true then
+    return nil
+  elseif run.settings.seconds then -- the count of rows isn't known, and the time starts when a task does
+    return progress.new()
+  end
+  return progress.new(progress.expected_rows(run.settings, run.whole))
+end
+
+---@param run occlua.SlurmRun
 ---@return table<integer, any> earlier the shards that were finished already
 local function submit_and_wait(run)
-  local array, given = run.array, run.given
   local _ <close> = cancel_on_interrupt(run)
   submit_missing(run)
-  local earlier = maps.merge(array.receipts)
-  if not given.detach then
-    local total = math.min(given.budget or math.huge, run.whole.members and #run.whole.members or math.huge)
-    local meter <close> = given.progress == true
-        and require("occlua.tune.progress").new(total < math.huge and not given.seconds and total or nil)
-      or nil
-    array:wait(meter)
+  local earlier = maps.copy(run.array.receipts)
+  if not run.settings.detach then
+    local meter <close> = meter_for(run)
+    run.array:wait(meter)
   end
   return earlier
 end
 
----@param run occlua.ClusterRun
+---@param run occlua.SlurmRun
 ---@param earlier table<integer, any>
 ---@param lasts boolean whether the next command may take the shards for finished
 ---@return occlua.Table
@@ -119,11 +129,21 @@ local function collect(run, earlier, lasts)
       array:explain(unfinished)
     )
   end
-  local t, about = rows.combine(folder, array.receipts, run.whole, run.given, earlier)
+  local t, summary = rows.combine(folder, array.receipts, run.whole, run.settings, earlier)
   if not lasts then
     folder:withdraw_order()
   end
-  return t, about
+  return t, summary
+end
+
+---Makes the store, so that a wrong path is refused before the work.
+---@param path string of the plan
+---@param settings occlua.TuneOptions
+---@return string path of the store
+local function make_store(path, settings)
+  local store_path = settings.store or paths.name_of(path):gsub("%.[^.]*$", "") .. ".db"
+  local _ <close> = stores.open(store_path, true)
+  return store_path
 end
 
 ---@param plan occlua.Plan
@@ -131,40 +151,43 @@ end
 ---@param asked occlua.TuneOptions checked, and without the defaults, which are those of a task's own machine
 ---@return occlua.Table rows none while a detached run is under way
 ---@return occlua.Tuning
-function cluster.tune(plan, path, asked)
+function slurm.tune(plan, path, asked)
   local started = system.now()
   if type(path) ~= "string" then
     problem.raise "slurm: the tasks read the plan from its file, so give its path, and any edits as `changes`"
   end
   orders.check(asked)
   path = files.locate(path, { ".", scripts.folder() })
-  local given, needs_gpu = settings.complete(plan, asked), not (asked.dry or plan.replay)
-  local sbatch = request.options(asked, needs_gpu)
-  local whole, replay = tune.space(plan, given)
-  local plan_stamp, is_complete = stamp.of_plan(path, plan, whole, replay)
+  local settings, needs_gpu = tune_settings.complete(plan, asked), not asked.dry and not plan.replay
+  local sbatch_options = sbatch.options(asked, needs_gpu)
+  local whole, replay = execution.space(plan, settings)
+  local plan_stamp, is_stamp_complete = stamp.of_plan(path, plan, whole, replay)
   local order = orders.new(path, plan, whole, plan_stamp, asked)
-  if needs_gpu and given.time ~= false then
-    tune.warn_of_checks(plan, whole, require("occlua.plan.sizes").find(plan, whole, stamp.resolver(plan)))
+  if needs_gpu and settings.time ~= false then
+    checks.warn_of_gaps(plan, sizes.find(plan, whole, stamp.resolver(plan)))
   end
-  local store = given.store or paths.name_of(path):gsub("%.[^.]*$", "") .. ".db"
-  slurm.check_set_up()
-  slurm.check_size(order.count)
-  do
-    local _ <close> = require("occlua.store").open(store, true) -- so that a wrong path is refused before the work
-  end
+  commands.check_set_up()
+  commands.check_size(order.count)
+
+  local store = make_store(path, settings)
   local array = arrays.new(folders.open(store .. ".shards"), order)
-  local run = { array = array, store = store, whole = whole, given = given, sbatch = sbatch }
+  local run = { array = array, store = store, whole = whole, settings = settings, sbatch_options = sbatch_options }
   local earlier = submit_and_wait(run)
-  if given.detach and #array:unfinished() > 0 then
-    local pending = { jobs = array:jobs(), rows = array:rows(), tasks = array:describe() }
-    return results.table({}, whole.names),
-      { parameters = whole.names, sizes = {}, winners = {}, store = store, pending = pending }
+  if settings.detach and #array:unfinished() > 0 then
+    local t, summary = results.conclude({}, whole.names, {})
+    summary.store = store
+    summary.pending = { jobs = array:jobs(), rows = array:rows(), tasks = array:describe() }
+    return t, summary
   end
-  local t, about = collect(run, earlier, is_complete and not given.retry)
-  for index = 1, type(given.progress) == "function" and #t or 0 do
-    given.progress(t[index])
+
+  local t, summary = collect(run, earlier, is_stamp_complete and not settings.retry)
+  if type(settings.progress) == "function" then
+    for row in t:rows() do
+      settings.progress(row)
+    end
   end
-  return t, maps.merge(about, { store = store, seconds = system.now() - started })
+  summary.store, summary.seconds = store, system.now() - started
+  return t, summary
 end
 
-return cluster
+return slurm

@@ -1,13 +1,14 @@
--- An order: all that a task needs to do its shard, as plain data.
+-- An order: all that a task needs to do its shard, as plain data. A task may be of a later release than the command
+-- that queued it, so its fields keep their names.
 local devices = require "occlua.devices"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local pack = require "occlua.base.pack"
+local partition = require "occlua.plan.partition"
 local problem = require "occlua.base.problem"
-local shares = require "occlua.tune.shares"
+local shell = require "occlua.base.shell"
 local stamp = require "occlua.slurm.stamp"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 
 local orders = {}
 
@@ -33,27 +34,30 @@ local REFUSED = {
 ---@param value any
 ---@return boolean
 local function is_plain(value)
-  for _, item in pairs(type(value) == "table" and value or {}) do
+  if type(value) ~= "table" then
+    return type(value) ~= "function" and type(value) ~= "userdata" and type(value) ~= "thread"
+  end
+  for _, item in pairs(value) do
     if not is_plain(item) then
       return false
     end
   end
-  return type(value) ~= "function" and type(value) ~= "userdata" and type(value) ~= "thread"
+  return true
 end
 
 ---Refuses what can't be done in other processes.
----@param given occlua.TuneOptions
-function orders.check(given)
+---@param asked occlua.TuneOptions
+function orders.check(asked)
   for _, key in ipairs(maps.keys(REFUSED)) do
-    if given[key] ~= nil then
+    if asked[key] ~= nil then
       problem.raise("slurm can't be given with %s: %s", key, REFUSED[key])
     end
   end
-  if type(given.strategy) == "function" then
+  if type(asked.strategy) == "function" then
     problem.raise "slurm: a function can't be sent to a task; give as strategy the path of a Lua file that returns it"
-  elseif not is_plain(given.changes) then
+  elseif not is_plain(asked.changes) then
     problem.raise "slurm: a function can't be sent to a task; put it in the plan, and not in changes"
-  elseif given.gpus and given.gpus ~= "all" then
+  elseif asked.gpus and asked.gpus ~= "all" then
     problem.raise "slurm can't be given with a list of gpus: Slurm chooses the cards; ask for them as in --gres gpu:2"
   end
 end
@@ -64,47 +68,48 @@ end
 ---@param budget integer
 ---@return integer[] budgets
 function orders.divide(whole, count, budget)
-  local sizes, budgets, indices = {}, {}, {}
+  local shards = {}
   for index = 1, count do
-    sizes[index], indices[index] = whole.members and #shares.shard(whole, index, count).members or 0, index
+    shards[index] = { index = index, size = whole.members and #partition.shard(whole, index, count).members or 0 }
   end
-  for rank, index in ipairs(lists.least(indices, count, function(index) return -sizes[index], index end)) do
-    budgets[index] = (budget + count - rank) // count
+  local budgets = {}
+  for rank, shard in ipairs(lists.sorted_by(shards, function(each) return -each.size end)) do
+    budgets[shard.index] = (budget + count - rank) // count
   end
   return budgets
 end
 
 ---A dry task has no GPU to ask, so it gets the device's fields.
 ---@param plan occlua.Plan
----@param given occlua.TuneOptions
+---@param asked occlua.TuneOptions
 ---@return occlua.DeviceRef?
-local function device_to_send(plan, given)
-  if given.dry and not plan.replay or type(given.device) == "table" then
-    return maps.merge(devices.resolve(given.device or plan.device))
+local function device_to_send(plan, asked)
+  if (asked.dry and not plan.replay) or type(asked.device) == "table" then
+    return maps.copy(devices.resolve(asked.device or plan.device))
   end
-  return given.device
+  return asked.device
 end
 
 ---@param path string
 ---@param plan occlua.Plan
 ---@param whole occlua.Space
 ---@param plan_stamp string
----@param given occlua.TuneOptions without the defaults
+---@param asked occlua.TuneOptions without the defaults
 ---@return occlua.Order
-function orders.new(path, plan, whole, plan_stamp, given)
-  local count = math.min(given.slurm, given.budget or math.huge, whole.members and #whole.members or whole.size)
-  local options = maps.merge(maps.pick(given, SENT), { device = device_to_send(plan, given) })
-  local profiles = tables.map(devices.list "profile", maps.merge)
-  local strategy = given.strategy and stamp.of_file(given.strategy --[[@as string]])
+function orders.new(path, plan, whole, plan_stamp, asked)
+  local count = math.min(asked.slurm, asked.budget or math.huge, whole:candidates())
+  local options = maps.merge(maps.pick(asked, SENT), { device = device_to_send(plan, asked) })
+  local profiles = lists.map(devices.list "profile", maps.copy)
+  local strategy = asked.strategy and stamp.of_file(asked.strategy --[[@as string]])
   return {
-    key = pack.key { plan_stamp, count, given.budget or false, options, profiles, strategy or false },
+    key = pack.key { plan_stamp, count, asked.budget or false, options, profiles, strategy or false },
     stamp = plan_stamp,
     path = path,
     directory = system.realpath "." or problem.fail "the current folder is gone",
-    command = require("occlua.base.shell").command_line(),
+    command = shell.command_line(),
     count = count,
-    budgets = given.budget and orders.divide(whole, count --[[@as integer]], given.budget),
-    options = maps.merge(options, maps.pick(given, { "jobs", "gpus" })),
+    budgets = asked.budget and orders.divide(whole, count --[[@as integer]], asked.budget),
+    options = maps.merge(options, maps.pick(asked, { "jobs", "gpus" })),
     profiles = profiles,
     modules = { path = package.path, cpath = package.cpath },
   }

@@ -3,19 +3,21 @@ local checks = require "occlua.plan.check"
 local files = require "occlua.base.files"
 local identity = require "occlua.plan.identity"
 local jobs = require "occlua.plan.job"
+local macros = require "occlua.plan.macros"
 local maps = require "occlua.base.maps"
 local pack = require "occlua.base.pack"
+local partition = require "occlua.plan.partition"
 local random = require "occlua.base.random"
-local shares = require "occlua.tune.shares"
 local sources = require "occlua.compile.sources"
 
 local stamp = {}
 
 local SAMPLES = 16
+local FORMAT = "0.1.0" -- of a stamp. It stays when the version changes, so that a queued task outlives an update.
 local ARCH = "sm_80" -- any would do, as nothing is compiled
 
 ---@param plan occlua.Plan
----@return fun(p: occlua.Parameters): occlua.Job, occlua.Origin
+---@return occlua.Resolver
 function stamp.resolver(plan) return jobs.resolver(plan, ARCH) end
 
 ---Some of its jobs, which name the sources, headers and data that the plan's own text doesn't hold.
@@ -24,18 +26,18 @@ function stamp.resolver(plan) return jobs.resolver(plan, ARCH) end
 ---@return table[] parts
 ---@return boolean is_complete false if only a compiler can tell which headers are read
 local function sample_jobs(plan, whole)
-  local resolve, compare, parts = stamp.resolver(plan), checks.resolver(plan, ARCH), {}
+  local resolve, resolve_check, parts = stamp.resolver(plan), checks.resolver(plan, ARCH), {}
   local read, is_complete = sources.reader(), true
   local function sources_of(request)
-    local found = read(request)
-    is_complete = is_complete and found.complete
-    return found
+    local text = read(request)
+    is_complete = is_complete and text.complete
+    return text
   end
   for point in whole:shuffled(random.new(1)) do
     local p = whole:at(point)
     local job, origin = resolve(p)
-    jobs.check_defines(p, origin, job.request, sources_of(job.request))
-    local comparison = compare and compare(p, job, origin)
+    macros.check(p, origin, job.request, sources_of(job.request))
+    local comparison = resolve_check and resolve_check(p, job, origin)
     parts[#parts + 1] = {
       identity.parts(job, sources_of(job.request)),
       comparison and identity.of_expected(comparison, sources_of) or false,
@@ -54,17 +56,22 @@ end
 ---@return string key
 ---@return boolean is_complete false if it may miss an edit
 function stamp.of_plan(path, plan, whole, replay)
-  local parts, is_complete = replay and replay:describe {}, true
-  if not replay then
+  local parts, is_complete
+  if replay then
+    parts, is_complete = replay:describe {}, true
+  else
     parts, is_complete = sample_jobs(plan, whole)
   end
-  return pack.key { require "occlua.base.version", files.read(path), whole.lists, shares.key(whole) or false, parts },
-    is_complete
+  return pack.key { FORMAT, files.read(path), whole.lists, partition.key(whole) or false, parts }, is_complete
 end
 
 ---@param path string
 ---@return string? key nil if the file is gone
-function stamp.of_file(path) return files.kind(path) == "file" and pack.key(files.read(path)) or nil end
+function stamp.of_file(path)
+  if files.kind(path) == "file" then
+    return pack.key(files.read(path))
+  end
+end
 
 ---@return table<string, string> keys by path, of the Lua modules that this process has read from files
 function stamp.of_modules()

@@ -1,14 +1,14 @@
 -- One task of a job array: it tunes its shard into a store of its own, and leaves a receipt.
 local devices = require "occlua.devices"
+local execution = require "occlua.tune.execution"
 local folders = require "occlua.slurm.folder"
 local maps = require "occlua.base.maps"
 local plans = require "occlua.plan"
 local problem = require "occlua.base.problem"
-local settings = require "occlua.tune.options"
 local stamp = require "occlua.slurm.stamp"
+local summary = require "occlua.results.summary"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
-local tune = require "occlua.tune"
+local tune_settings = require "occlua.tune.settings"
 
 local task = {}
 
@@ -16,7 +16,7 @@ local COUNT_EVERY = 2 -- seconds
 
 ---@param folder occlua.Folder
 ---@param index integer
----@return fun(row: table)
+---@return fun(row: table) progress that tells the waiting command how many rows there are
 local function counter(folder, index)
   local rows, due = 0, 0
   return function()
@@ -33,18 +33,20 @@ end
 ---@param order occlua.Order
 ---@param plan occlua.Plan
 ---@return occlua.TuneOptions
-local function options_of(folder, index, order, plan)
-  local given = maps.merge(order.options, {
+local function settings_of(folder, index, order, plan)
+  local options = maps.merge(order.options, {
     shard = ("%d/%d"):format(index, order.count),
     store = folder:file(index, "db"),
     budget = order.budgets and order.budgets[index],
     progress = counter(folder, index),
   })
   -- Slurm sets the variable where it hands out cards. Without it, the node's other cards may be other tasks'.
-  given.gpus = given.gpus or not given.device and os.getenv "CUDA_VISIBLE_DEVICES" and "all" or nil
-  local checked = settings.read("occ.tune", plan, given)
-  checked.command = ("%s # shard %s, job %s"):format(order.command, given.shard, os.getenv "SLURM_ARRAY_JOB_ID")
-  return checked
+  if not options.gpus and not options.device and os.getenv "CUDA_VISIBLE_DEVICES" then
+    options.gpus = "all"
+  end
+  local settings = tune_settings.complete(plan, tune_settings.check("occ.tune", options))
+  settings.command = ("%s # shard %s, job %s"):format(order.command, options.shard, os.getenv "SLURM_ARRAY_JOB_ID")
+  return settings
 end
 
 ---@param folder occlua.Folder
@@ -53,10 +55,12 @@ function task.run(folder, index)
   local order = folder:order()
     or problem.fail("%s holds no order; is it on a file system that nodes share?", folder.path)
   package.path, package.cpath = order.modules.path, order.modules.cpath
-  tables.map(order.profiles, devices.define)
+  for _, profile in ipairs(order.profiles) do
+    devices.define(profile)
+  end
   local plan = plans.open(order.path, order.options.changes)
-  local given = options_of(folder, index, order, plan)
-  local whole, replay = tune.space(plan, given)
+  local settings = settings_of(folder, index, order, plan)
+  local whole, replay = execution.space(plan, settings)
   if stamp.of_plan(order.path, plan, whole, replay) ~= order.stamp then
     problem.fail(
       "%s isn't the plan that was submitted: it or a file that it reads has changed, or it differs at each reading",
@@ -64,13 +68,10 @@ function task.run(folder, index)
     )
   end
   local modules = stamp.of_modules()
-  local t, about = tune.execute(plan, given)
-  folder:write_result(
-    index,
-    t,
-    { key = order.key, modules = modules, rows = #t, sizes = about.sizes, compiles = about.compiles or 0 }
-  )
-  io.stderr:write(require("occlua.results.summary").counts(t, about), "\n")
+  local t, tuning = execution.execute(plan, settings)
+  local receipt = { key = order.key, modules = modules, rows = #t, sizes = tuning.sizes, compiles = tuning.compiles }
+  folder:write_result(index, t, receipt)
+  io.stderr:write(summary.counts(t, tuning), "\n")
 end
 
 ---What the batch script calls.

@@ -1,17 +1,21 @@
--- A store: the rows of tuning runs in one SQLite file. docs/formats.md describes it.
+-- A store: the rows of tuning runs in one SQLite file. Rows are added or replaced, and never deleted. A file that is no
+-- store, or a newer one, is left untouched. docs/formats.md describes the format.
 local files = require "occlua.base.files"
 local json = require "occlua.base.json"
 local maps = require "occlua.base.maps"
 local native = require "occlua.native.sqlite"
+local outcomes = require "occlua.results.outcome"
 local problem = require "occlua.base.problem"
+local records = require "occlua.store.record"
+local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 
 local stores = {}
 
 local FORMAT, APPLICATION = 1, 0x6f63636c -- "occl"
-local MAGIC = "SQLite format 3\0"
-local LONGEST_WAIT, PAGE = 0.25, 10000
+local HEADER_SIZE, FORMAT_OFFSET, APPLICATION_OFFSET = 100, 60, 68 -- of an SQLite file
+local LONGEST_WAIT = 0.25 -- seconds, for rows that needn't be committed at once
+local PAGE = 10000 -- rows
 
 local SCHEMA = {
   "CREATE TABLE runs (id INTEGER PRIMARY KEY, plan TEXT NOT NULL, command TEXT, started TEXT)",
@@ -27,23 +31,25 @@ local SCHEMA = {
 ---@field package database any
 ---@field package run integer?
 ---@field package waiting number? since when a transaction has been open
----@field package logged boolean?
+---@field package has_log boolean? it uses a write-ahead log
 local Store = {}
 Store.__index = Store
 
 ---@param path string
 ---@return boolean
-function stores.is_store(path) return files.kind(path) == "file" and files.head(path):sub(1, #MAGIC) == MAGIC end
+function stores.is_store(path) return files.is_database(path) end
 
 ---@param statement string
 ---@param ... any
 ---@return table[] rows
 function Store:query(statement, ...)
   local rows, wrong = self.database:run(statement, ...)
-  if not rows then
-    (wrong:find "malformed" and problem.raise or problem.fail)("the store %s: %s", self.path, wrong)
+  if rows then
+    return rows
+  elseif wrong:find "malformed" then -- unreadable input, and no failure of the work
+    problem.raise("the store %s: %s", self.path, wrong)
   end
-  return rows
+  return problem.fail("the store %s: %s", self.path, wrong)
 end
 
 ---@param path string
@@ -68,8 +74,10 @@ local function set_up(self, create)
   local function is_blank() return #self:query "SELECT 1 FROM sqlite_master LIMIT 1" == 0 end
   if create and is_blank() then
     self:query "BEGIN IMMEDIATE"
-    for _, statement in ipairs(is_blank() and SCHEMA or {}) do -- another run may have been quicker
-      self:query(statement)
+    if is_blank() then -- another run may have been quicker
+      for _, statement in ipairs(SCHEMA) do
+        self:query(statement)
+      end
     end
     self:query "COMMIT"
   elseif is_blank() then
@@ -84,8 +92,23 @@ local function set_up(self, create)
   -- A write-ahead log spares a commit its wait for the disk, but needs memory that a network can't share.
   if create and system.is_local(self.path) then
     local mode = self.database:run "PRAGMA journal_mode = WAL"
-    self.logged = mode and mode[1].journal_mode == "wal"
-    self:query("PRAGMA synchronous = " .. (self.logged and "NORMAL" or "FULL"))
+    self.has_log = mode and mode[1].journal_mode == "wal"
+    self:query("PRAGMA synchronous = " .. (self.has_log and "NORMAL" or "FULL"))
+  end
+end
+
+---Reads the header itself, as SQLite may roll a journal back when it opens a file.
+---@param path string
+local function check_header(path)
+  local start = files.head(path)
+  if start == "" then
+    return
+  elseif start:sub(1, #files.DATABASE_MAGIC) ~= files.DATABASE_MAGIC or #start < HEADER_SIZE then
+    problem.raise("%s isn't a store; it was left untouched", path)
+  end
+  local format = (">I4"):unpack(start, FORMAT_OFFSET + 1)
+  if format > 0 then
+    check_format(path, (">I4"):unpack(start, APPLICATION_OFFSET + 1), format)
   end
 end
 
@@ -93,18 +116,15 @@ end
 ---@param create boolean? make it if it is missing, and get ready to write
 ---@return occlua.Store for a `<close>` variable
 function stores.open(path, create)
-  local start = (files.kind(path) or not create) and files.head(path) or ""
-  if start ~= "" and (start:sub(1, #MAGIC) ~= MAGIC or #start < 100) then
-    problem.raise("%s isn't a store; it was left untouched", path)
-  elseif start ~= "" and (">I4"):unpack(start, 61) > 0 then -- before SQLite can roll anything back
-    check_format(path, (">I4"):unpack(start, 69), (">I4"):unpack(start, 61))
+  if files.kind(path) or not create then
+    check_header(path)
   end
   -- With a folder in front, ":memory:" is a file like any other.
   local database, wrong = native.open(path:find "^/" and path or "./" .. path, create)
-  local self = setmetatable(
-    { path = path, database = database or problem.fail("can't open the store %s: %s", path, wrong) },
-    Store
-  )
+  if not database then
+    problem.fail("can't open the store %s: %s", path, wrong)
+  end
+  local self = setmetatable({ path = path, database = database }, Store)
   set_up(self, create)
   return self
 end
@@ -119,7 +139,7 @@ end
 ---Leaves one plain file, which can be copied or read from anywhere.
 function Store:__close()
   self.database:run "COMMIT"
-  if self.logged then
+  if self.has_log then
     self.database:run "PRAGMA busy_timeout = 0"
     self.database:run "PRAGMA journal_mode = DELETE" -- fails, harmlessly, while another run has it open
   end
@@ -127,12 +147,13 @@ function Store:__close()
 end
 
 ---@param count integer? only so many
----@return { id: integer, plan: table, command: string? }[] runs the latest first
+---@return occlua.StoredRun[] runs the latest first
 function Store:runs(count)
-  return tables.map(
-    self:query("SELECT id, plan, command FROM runs ORDER BY id DESC LIMIT ?", count or -1),
-    function(run) return maps.merge(run, { plan = json.decode(run.plan, self.path) }) end
-  )
+  local runs = self:query("SELECT id, plan, command FROM runs ORDER BY id DESC LIMIT ?", count or -1)
+  for _, run in ipairs(runs) do
+    run.plan = json.decode(run.plan, self.path)
+  end
+  return runs
 end
 
 ---Reads a page at a time, as a store may have millions of rows.
@@ -151,31 +172,35 @@ function Store:rows(columns)
 end
 
 ---Starts a run, which the rows that follow belong to.
----@param plan table what tells its plan from another
+---@param plan occlua.PlanRecord
 ---@param command string?
 ---@return integer id
 function Store:begin(plan, command)
   self.run = self:query(
     "INSERT INTO runs (plan, command, started) VALUES (?, ?, ?) RETURNING id",
     json.encode(plan),
-    command or require("occlua.base.shell").command_line(),
+    command or shell.command_line(),
     os.date "!%Y-%m-%dT%H:%M:%SZ"
   )[1].id
   return self.run
 end
 
----@param job string
+---Configurations with the same job share a row's result.
+---@param job string its key
 ---@param card string
----@return table? cells
-function Store:find(job, card)
+---@param p occlua.Parameters
+---@return occlua.Outcome?
+function Store:find(job, card, p)
   local row = self:query("SELECT cells FROM rows WHERE job = ? AND card = ? LIMIT 1", job, card)[1]
-  return row and (json.decode(row.cells, self.path))
+  if row then
+    return records.to_outcome((json.decode(row.cells, self.path)), p, card)
+  end
 end
 
 ---@param job string
 ---@param card string
 ---@param parameters table
----@param cells table
+---@param cells table as store/record.lua makes them
 ---@param can_wait boolean? it may be committed with later rows
 function Store:put(job, card, parameters, cells, can_wait)
   if can_wait and not self.waiting then
@@ -201,6 +226,12 @@ function Store:put(job, card, parameters, cells, can_wait)
   if self.waiting and (not can_wait or system.now() - self.waiting > LONGEST_WAIT) then
     self:flush()
   end
+end
+
+---@param outcome occlua.Outcome with its `key` and `card`
+---@param can_wait boolean? it may be committed with later rows, as losing it would cost nothing
+function Store:save(outcome, can_wait)
+  self:put(outcome.key, outcome.card, outcomes.labels(outcome.parameters), records.of_outcome(outcome), can_wait)
 end
 
 return stores

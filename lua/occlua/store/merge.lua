@@ -1,24 +1,16 @@
--- occ.merge: the rows of several stores in one.
+-- occ.merge: the rows of several stores in one. Each store is taken whole or not at all, and merging twice changes
+-- nothing.
+local history = require "occlua.store.history"
 local json = require "occlua.base.json"
 local lists = require "occlua.base.lists"
-local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
 local scope = require "occlua.base.scope"
 local stores = require "occlua.store"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 
 local merge = {}
-
-local PARTS = {
-  source = "the source, a header or the replayed file",
-  options = "the defines or the compiler's flags",
-  launch = "the kernel or its launch",
-  arguments = "the arguments",
-  check = "the check",
-}
 
 -- Rows are never deleted, so the last id counts them, without the scan that count(*) makes.
 local LAST_ID = "SELECT coalesce(max(id), 0) AS id FROM main.rows"
@@ -34,66 +26,32 @@ local TAKE = [[INSERT INTO main.rows (parameters, card, job, run, status, time_u
   WHERE excluded.run > run AND (excluded.status = 'ok' OR status != 'ok')
     OR excluded.run = run AND excluded.cells != cells AND json_type(excluded.cells, '$.final') IS NOT NULL]]
 
----@param a table the plan of a run
----@param b table
----@return string[] differences
-function merge.differences(a, b)
-  local names, others = table.concat(a.parameters, ", "), table.concat(b.parameters, ", ")
-  if a.mode ~= b.mode then
-    return { ("one is a %s run and the other a %s run"):format(a.mode, b.mode) }
-  elseif names ~= others then
-    return { ("one has the parameters %s, and the other %s"):format(names, others) }
-  end
-  local found = tables.map(
-    a.parameters,
-    function(name) return a.over[name] ~= b.over[name] and "the values of " .. name end
-  )
-  if #found == 0 and a.members and b.members and a.members ~= b.members then
-    found[1] = "the configurations that are allowed"
-  end
-  -- The other parts are those of one configuration, which is the same only in the same space.
-  return lists.concat(
-    found,
-    tables.map(
-      #found > 0 and { "source" } or maps.keys(PARTS),
-      function(part) return a.parts[part] ~= b.parts[part] and PARTS[part] end
-    )
-  )
-end
-
----@param a table the plan of a run
----@param b table
----@return boolean whether they differ in more than which configurations they hold
-function merge.is_edit(a, b)
-  local encode = require("occlua.base.pack").encode
-  local same_sample = not (a.listed or b.listed) and encode { a.over, a.members } == encode { b.over, b.members }
-  return encode { a.mode, a.parameters, a.parts.source } ~= encode { b.mode, b.parameters, b.parts.source }
-    or same_sample and encode(a.parts) ~= encode(b.parts)
-end
-
 ---@param path string
----@return table? run its latest
-local function latest_of(path)
+---@return occlua.StoredRun? run
+local function latest_run(path)
   local store <close> = stores.open(path)
   return store:runs(1)[1]
 end
 
----@param paths string[]
-local function check_plans(paths)
+---@param store_paths string[]
+local function refuse_different_plans(store_paths)
   local first, first_path
-  for _, path in ipairs(paths) do
-    local run = latest_of(path)
-    local differences = run and first and merge.differences(first.plan, run.plan) or {}
-    if #differences > 0 then
-      problem.raise(
-        "%s and %s are stores of different plans, so nothing was merged (--force merges them anyway). They differ in "
-          .. "this: %s",
-        first_path,
-        path,
-        table.concat(differences, "; ")
-      )
+  for _, path in ipairs(store_paths) do
+    local run = latest_run(path)
+    if not first then
+      first, first_path = run, path
+    elseif run then
+      local differences = history.differences(first.plan, run.plan)
+      if #differences > 0 then
+        problem.raise(
+          "%s and %s are stores of different plans, so nothing was merged (--force merges them anyway). They differ "
+            .. "in this: %s",
+          first_path,
+          path,
+          table.concat(differences, "; ")
+        )
+      end
     end
-    first, first_path = first or run, first and first_path or path
   end
 end
 
@@ -117,13 +75,20 @@ end
 ---@param ids integer[]? only these of the other's rows
 ---@return integer added
 local function take_rows(store, runs, ids)
-  local before, chosen = store:query(LAST_ID)[1].id, { ids and json.encode(ids) }
-  local used = ids and "WHERE id IN (SELECT run FROM other.rows WHERE " .. CHOSEN .. ")" or ""
-  for _, run in ipairs(store:query("SELECT * FROM other.runs " .. used .. " ORDER BY id", table.unpack(chosen))) do
-    runs[name_of(run)] = runs[name_of(run)] or store:query(ADD_RUN, run.plan, run.command, run.started)[1].id
-    store:query("INSERT OR REPLACE INTO temp.renumbered VALUES (?, ?)", run.id, runs[name_of(run)])
+  local before = store:query(LAST_ID)[1].id
+  local which_rows, which_runs, bound = "true", "true", {}
+  if ids then
+    which_rows = CHOSEN
+    which_runs = ("id IN (SELECT run FROM other.rows WHERE %s)"):format(CHOSEN)
+    bound = { json.encode(ids) }
   end
-  store:query(TAKE:format(ids and CHOSEN or "true"), table.unpack(chosen))
+  local theirs = store:query(("SELECT * FROM other.runs WHERE %s ORDER BY id"):format(which_runs), table.unpack(bound))
+  for _, run in ipairs(theirs) do
+    local name = name_of(run)
+    runs[name] = runs[name] or store:query(ADD_RUN, run.plan, run.command, run.started)[1].id
+    store:query("INSERT OR REPLACE INTO temp.renumbered VALUES (?, ?)", run.id, runs[name])
+  end
+  store:query(TAKE:format(which_rows), table.unpack(bound))
   return store:query(LAST_ID)[1].id - before
 end
 
@@ -154,18 +119,22 @@ end
 
 ---Adds the rows of stores of one plan to another.
 ---@param out string the store to make or add to
----@param paths string|string[]
----@param given { force: boolean? }? `force` merges stores of different plans
+---@param store_paths string|string[]
+---@param settings { force: boolean? }? `force` merges stores of different plans
 ---@return integer added rows
-function merge.merge(out, paths, given)
+function merge.merge(out, store_paths, settings)
   options.value("occ.merge", values.word, out)
-  local checked = options.read("occ.merge", { force = values.boolean }, given)
-  local others = tables.map(options.value("occ.merge", values.words, paths), function(path)
-    latest_of(path)
-    return system.realpath(path) ~= system.realpath(out) and path
-  end)
+  local checked = options.read("occ.merge", { force = values.boolean }, settings)
+  local others = {}
+  for _, path in ipairs(options.value("occ.merge", values.words, store_paths)) do
+    latest_run(path) -- refuses what is no store, before anything is written
+    if system.realpath(path) ~= system.realpath(out) then
+      table.insert(others, path)
+    end
+  end
   if not checked.force then
-    check_plans(lists.concat({ (system.stat(out) or { size = 0 }).size > 0 and out or nil }, others))
+    local existing = system.stat(out)
+    refuse_different_plans(existing and existing.size > 0 and lists.concat({ out }, others) or others)
   end
   local store <close> = stores.open(out, true)
   local runs, added = runs_of(store), 0

@@ -1,171 +1,123 @@
--- A store as a Table.
+-- A store as a Table: the rows of its plan as that last ran, with their winners.
+local history = require "occlua.store.history"
 local json = require "occlua.base.json"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local problem = require "occlua.base.problem"
+local records = require "occlua.store.record"
 local results = require "occlua.results"
 local stores = require "occlua.store"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 
 local read = {}
 
----@param row table
----@param sizes string[]
----@return string group the same for rows that are ranked together
-local function group_of(row, sizes) return (row.card or "") .. results.size_of(row, sizes) end
+local ROW_COLUMNS = "parameters, card, run, cells"
 
----A tie is with the best row of its own run, and in a merged store that may not be the winner.
----@param rows table[]
----@param runs integer[] of each
----@param sizes string[]
-local function drop_foreign_ties(rows, runs, sizes)
-  local winning = {}
-  for i, row in ipairs(rows) do
-    if row.winner then
-      winning[group_of(row, sizes)] = runs[i]
-    end
-  end
-  for i, row in ipairs(rows) do
-    row.tie = row.tie and winning[group_of(row, sizes)] == runs[i] or nil
-  end
-end
-
----Marks the best row of each model of card and problem size.
----@param rows table[]
----@param sizes string[]
----@return table[] winners
-function read.mark_winners(rows, sizes)
-  local best = {}
-  for _, row in ipairs(rows) do
-    local score = results.score(row)
-    local group = group_of(row, sizes)
-    if score and (not best[group] or score < results.score(best[group])) then
-      best[group] = row
-    end
-  end
-  return tables.map(maps.keys(best), function(group)
-    best[group].winner, best[group].tie = true, nil
-    return best[group]
-  end)
-end
-
----A dry run doesn't replace measurements of the same source.
 ---@param store occlua.Store
----@param all table[] its runs, the latest first
----@return table latest the run that counts
----@return table<integer, true> outdated runs, of the plan as it was before an edit
-local function current_runs(store, all)
-  local outdated = {}
-  local latest = lists.filter(
-    all,
-    function(run) return run.plan.mode ~= "dry" and run.plan.parts.source == all[1].plan.parts.source end
-  )[1] or all[1]
-  for _, run in ipairs(all) do
-    outdated[run.id] = require("occlua.store.merge").is_edit(run.plan, latest.plan) or nil
-  end
-  -- Where the space changed too, a configuration that has got another job shows the edit.
-  local replaced = #all > 1
-    and store:query [[SELECT DISTINCT run, last FROM (SELECT run, max(run) OVER same AS last, count(*) OVER same AS jobs
-      FROM rows WINDOW same AS (PARTITION BY card, parameters)) WHERE jobs > 1 AND run < last]]
-  for _, pair in ipairs(replaced or {}) do
-    outdated[pair.run] = outdated[pair.run] or not outdated[pair.last] or nil
-  end
-  return latest or { plan = {} }, outdated
+---@param row table of its table `rows`
+---@return occlua.Outcome
+local function decode(store, row)
+  local p = json.decode(row.parameters, store.path)
+  local outcome = records.to_outcome((json.decode(row.cells, store.path)), p, row.card)
+  outcome.timed_with, outcome.order = row.run, math.tointeger(outcome.cells.evaluation)
+  return outcome
 end
 
----@param all table[] runs
----@param latest table
----@param outdated table<integer, true>
----@return integer[] shards of the latest run's division that no run did; at most the first 20
-local function missing_shards(all, latest, outdated)
-  local count, done, missing = latest.plan.shard and latest.plan.shard[2] or 0, {}, {}
-  for _, run in ipairs(all) do
-    local shard = run.plan.shard or { 0, 0 }
-    done[shard[1]] = done[shard[1]] or not outdated[run.id] and (shard[2] == count or shard[2] == 0)
+---@param store occlua.Store
+---@return occlua.Outcome[] outcomes of every version of the plan, each with the cell `run`
+local function every_outcome(store)
+  local all = {}
+  for row in store:rows(ROW_COLUMNS) do
+    local outcome = decode(store, row)
+    outcome.cells.run = row.run
+    table.insert(all, outcome)
   end
-  for index = 1, done[0] and 0 or count do
-    missing[#missing + 1] = not done[index] and #missing < 20 and index or nil
+  return all
+end
+
+---@param store occlua.Store
+---@param outdated table<integer, true> runs
+---@return occlua.Outcome[] outcomes the latest of each configuration and card
+---@return integer left_out rows of those runs
+local function current_outcomes(store, outdated)
+  local all, place_of, left_out = {}, {}, 0
+  for row in store:rows(ROW_COLUMNS) do
+    local key = row.card .. row.parameters
+    local place = place_of[key] or #all + 1
+    if outdated[row.run] then
+      left_out = left_out + 1
+    elseif not all[place] or row.run >= all[place].timed_with then
+      all[place] = decode(store, row)
+      place_of[key] = place
+    end
   end
-  return missing
+  return all, left_out
 end
 
 ---@param path string
 ---@return boolean whether a task on Slurm has written since the store was
 local function has_newer_shards(path)
-  local own = system.stat(path)
-  return #tables.map(system.list(path .. ".shards") or {}, function(name)
+  local modified = system.stat(path).modified
+  return lists.any(system.list(path .. ".shards") or {}, function(name)
     local shard = name:find "%.db" and system.stat(path .. ".shards/" .. name)
-    return shard and shard.modified > own.modified
-  end) > 0
-end
-
----@param stored table with its `parameters`, `card` and `cells`
----@param path string
----@param named table<string, any> gets the parameters' names
----@return table row with a leader's second timing in place of its first
-local function decode_row(stored, path, named)
-  local row = json.decode(stored.cells, path)
-  row = row.final and maps.merge(row, { time_us = false }, row.final) or row
-  for name, value in pairs((json.decode(stored.parameters, path))) do
-    row[name], named[name] = value, 1
-  end
-  row.card, row.time_us = stored.card, row.time_us or nil
-  row.final, row.timeout, row.transient = nil, nil, nil
-  return row
+    return shard and shard.modified > modified
+  end)
 end
 
 ---@param path string
----@param all boolean? also the rows of the plan as it was before an edit
----@return occlua.Table
----@return occlua.Tuning about with the `kernel` and `command` of the latest run
-function read.table(path, all)
-  local store <close> = stores.open(path)
-  store:query "BEGIN" -- one view of it, while a run may be writing
-  local history = store:runs()
-  local left_out, latest, outdated = 0, current_runs(store, history)
-  local rows, places, runs, named = {}, {}, {}, lists.positions(latest.plan.parameters or {})
-  for stored in store:rows "parameters, card, run, cells" do
-    local key = not all and stored.card .. stored.parameters
-    local place = places[key] or #rows + 1
-    if outdated[stored.run] and not all then
-      left_out = left_out + 1
-    elseif stored.run >= (runs[place] or 0) then
-      local row = decode_row(stored, path, named)
-      row.run = all and stored.run or nil
-      rows[place], runs[place], places[key or ""] = row, stored.run, key and place or nil
-    end
-  end
-  store:query "COMMIT"
-  local missing = missing_shards(history, latest, outdated)
+---@param runs occlua.StoredRun[] that aren't outdated
+---@param shard integer[]? the current run's
+local function note_missing_shards(path, runs, shard)
   if has_newer_shards(path) then
     problem.note("%s.shards may hold rows of a run on Slurm that aren't merged yet; its command gathers them", path)
-  elseif #missing > 0 then
-    problem.note(
-      "%s has only a part of its space: it lacks shard %s of %d",
-      path,
-      table.concat(missing, ", "),
-      latest.plan.shard[2]
-    )
+  elseif shard then
+    local missing = table.concat(history.missing_shards(runs, shard[2]), ", ")
+    if missing ~= "" then
+      problem.note("%s has only a part of its space: it lacks shard %s of %d", path, missing, shard[2])
+    end
   end
+end
+
+---@param all occlua.Outcome[]
+---@param names string[] the plan's parameters
+---@return string[] names with those of any other rows
+local function parameter_names(all, names)
+  local is_named = lists.positions(names)
+  for _, outcome in ipairs(all) do
+    for name in pairs(outcome.parameters) do
+      is_named[name] = 1
+    end
+  end
+  return maps.keys(is_named)
+end
+
+---@param path string
+---@param with_outdated boolean? also the rows of the plan as it was before an edit
+---@return occlua.Table
+---@return occlua.Tuning summary with the `kernel` and `command` of the latest run
+function read.table(path, with_outdated)
+  local store <close> = stores.open(path)
+  store:query "BEGIN" -- one view of it, while a run may be writing
+  local runs = store:runs()
+  local current = history.current(runs) or { plan = {} }
+  local outdated = history.outdated(store, runs, current)
+  local all, left_out
+  if with_outdated then
+    all, left_out = every_outcome(store), 0
+  else
+    all, left_out = current_outcomes(store, outdated)
+  end
+  store:query "COMMIT"
+
+  local plan = current.plan
+  note_missing_shards(path, lists.filter(runs, function(run) return not outdated[run.id] end), plan.shard)
   if left_out > 0 then
-    problem.note(
-      "%s also has %d rows of another version of the plan; --all (all = true) includes them",
-      path,
-      left_out
-    )
+    problem.note("%s also has %d rows of another version of the plan; --all (all = true) includes them", path, left_out)
   end
-  local names, sizes = maps.keys(named), latest.plan.sizes or {}
-  local winners = read.mark_winners(rows, sizes)
-  drop_foreign_ties(rows, runs, sizes)
-  return results.table(rows, names),
-    {
-      parameters = names,
-      sizes = sizes,
-      winners = winners,
-      kernel = latest.plan.kernel,
-      command = latest.command and (latest.command:gsub(" # shard .*", "")),
-    }
+  local t, summary = results.conclude(all, parameter_names(all, plan.parameters or {}), plan.sizes or {})
+  summary.kernel = plan.kernel
+  summary.command = current.command and current.command:gsub(" # shard .*", "")
+  return t, summary
 end
 
 return read

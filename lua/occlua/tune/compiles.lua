@@ -2,29 +2,29 @@
 local cache = require "occlua.compile.cache"
 local compile = require "occlua.compile"
 local files = require "occlua.base.files"
-local loop = require "occlua.process.loop"
+local pools = require "occlua.process.pool"
+local shared = require "occlua.process.shared"
 local sources = require "occlua.compile.sources"
-local tables = require "occlua.base.tables"
 local worker = require "occlua.process.worker"
 
 local compiles = {}
 
-local LONGEST_COMPILE = 1800
+local LONGEST_COMPILE = 1800 -- seconds
 
 ---@class occlua.Compiles
 ---@field count integer of real compiles so far
----@field package pool occlua.Pool
----@field package pending table<string, { line: occlua.Line, code: occlua.Code? }>
----@field package read fun(request: occlua.Request): occlua.Sources
+---@field sources_of fun(request: occlua.Request): occlua.Sources which reads each set of files once
+---@field package workers occlua.Pool
+---@field package uncached occlua.SharedWork compiles that are under way, and results that the cache won't keep
 ---@field package scratch { path: string }?
 local Compiles = {}
 Compiles.__index = Compiles
 
----@param jobs integer the most processes
+---@param most_workers integer
 ---@return occlua.Compiles for a `<close>` variable
-function compiles.new(jobs)
-  local self = setmetatable({ count = 0, pending = {}, read = sources.reader() }, Compiles)
-  self.pool = loop.pool(jobs, function()
+function compiles.new(most_workers)
+  local self = setmetatable({ count = 0, uncached = shared.new(), sources_of = sources.reader() }, Compiles)
+  self.workers = pools.new(most_workers, function()
     self.scratch = self.scratch or files.scratch()
     return worker.new("compile", self.scratch.path)
   end)
@@ -32,44 +32,40 @@ function compiles.new(jobs)
 end
 
 function Compiles:__close()
-  tables.map(self.pool.made, function(each) each:stop() end)
   local _ <close> = self.scratch
+  for _, each in ipairs(self.workers.items) do
+    each:stop()
+  end
 end
-
----@param request occlua.Request
----@return occlua.Sources
-function Compiles:sources(request) return self.read(request) end
 
 ---@param self occlua.Compiles
 ---@param request occlua.Request
----@param found occlua.Sources
+---@param text occlua.Sources
 ---@return occlua.Code
-local function build(self, request, found)
-  return self.pool:with(function(compiler)
+local function build(self, request, text)
+  return self.workers:with(function(compiler)
     self.count = self.count + 1
-    local given = { request = request, sources = found.key, skip_nvrtc = compile.needs_nvcc(found) }
-    local code, failure = compiler:call("compile", given, LONGEST_COMPILE)
-    return code or { problem = "the compiler failed: " .. failure.message, transient = true }
+    local order = { request = request, sources = text.key, skip_nvrtc = compile.needs_nvcc(text) }
+    local code, wrong = compiler:call("compile", order, LONGEST_COMPILE)
+    return code or { problem = "the compiler failed: " .. wrong.message, transient = true }
   end)
 end
 
+---Call it in a task of the loop.
 ---@param request occlua.Request
 ---@return occlua.Code code
 ---@return string? problem
 function Compiles:code(request)
-  local found = self:sources(request)
-  local key = cache.key(request, found)
-  local entry = self.pending[key] or { code = cache.get(key, found) }
-  if not entry.code and entry.line then
-    entry.line:wait()
-  elseif not entry.code then
-    self.pending[key], entry.line = entry, loop.line()
-    entry.code = cache.put(key, found, build(self, request, found))
-    self.pending[key] = not cache.get(key, found) and entry or nil -- what the cache won't keep stays here
-    entry.line:wake(true)
+  local text = self.sources_of(request)
+  local key = cache.key(request, text)
+  local code = cache.get(key, text)
+  if not code then
+    code = self.uncached:get(key, function() return cache.put(key, text, build(self, request, text)) end)
+    if cache.get(key, text) then
+      self.uncached:forget(key)
+    end
   end
-  local code = entry.code --[[@as occlua.Code]]
-  return code, compile.review(request, found, code)
+  return code, compile.review(request, text, code)
 end
 
 return compiles

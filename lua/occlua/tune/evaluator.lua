@@ -1,174 +1,142 @@
--- Takes a plan's configurations to their cells: resolved, judged by the model, compiled, and measured.
+-- Takes a plan's configurations to their outcomes on one model of card: resolved, built and, unless the run is dry,
+-- measured. A configuration's failure costs its row; a mistake of the plan's ends the run.
+local builds = require "occlua.tune.build"
+local bytecode = require "occlua.plan.bytecode"
 local checks = require "occlua.plan.check"
-local explain = require "occlua.compile.explain"
+local gpu_workers = require "occlua.tune.gpu_worker"
+local gpus = require "occlua.gpu"
 local identity = require "occlua.plan.identity"
 local jobs = require "occlua.plan.job"
-local lanes = require "occlua.tune.lane"
-local launch = require "occlua.gpu.launch"
 local lists = require "occlua.base.lists"
 local loop = require "occlua.process.loop"
+local macros = require "occlua.plan.macros"
 local maps = require "occlua.base.maps"
 local measure = require "occlua.tune.measure"
-local modules = require "occlua.gpu.modules"
+local observers = require "occlua.tune.observers"
+local outcomes = require "occlua.results.outcome"
 local pack = require "occlua.base.pack"
+local plans = require "occlua.plan"
+local pools = require "occlua.process.pool"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
+local recipes = require "occlua.data.recipes"
+local shared = require "occlua.process.shared"
+local system = require "occlua.native.system"
 local toolkit = require "occlua.compile.toolkit"
-local values = require "occlua.base.values"
 
 local evaluators = {}
 
----@class occlua.Evaluator: occlua.Target, occlua.Backend
----@field plan occlua.Plan
----@field resolve fun(p: occlua.Parameters): occlua.Job, occlua.Origin
+---A configuration with its job and its check, before anything is compiled.
+---@class occlua.Trial
+---@field p occlua.Parameters
+---@field job occlua.Job
+---@field origin occlua.Origin
+---@field comparison occlua.Comparison?
+---@field expected_key string? of what its outputs are compared with
+
+---@class occlua.Evaluator: occlua.Backend
+---@field resolve occlua.Resolver
+---@field package plan occlua.Plan
+---@field package target occlua.Target
 ---@field package compiles occlua.Compiles
----@field package lanes occlua.Pool
----@field package compare function?
----@field package timed boolean
+---@field package resolve_check occlua.CheckResolver?
+---@field package workers occlua.Pool
+---@field package observers string[]
+---@field package measurements occlua.SharedWork
+---@field package versions occlua.Cells the `driver` and the `compiler`
 ---@field package setting table what every job's key depends on
 ---@field package host_code string the key of the plan's `check` and `finish` functions
----@field package alike table<string, { line: occlua.Line, cells: table? }>
----@field package started boolean?
+---@field package created number
+---@field package has_begun boolean?
 local Evaluator = {}
 Evaluator.__index = Evaluator
 
-local KERNEL_CELLS = { "registers", "spill_stores", "spill_loads", "stack", "static_smem", "max_threads" }
+---@param target occlua.Target
+---@param observer_names string[]
+---@return "dry"|"timed"|"checked"
+local function mode_of(target, observer_names)
+  if target.is_dry then
+    return "dry"
+  end
+  return lists.contains(observer_names, "time") and "timed" or "checked"
+end
+
+---A part of every key, and so of the store's format. Observers other than the time are named only where they are used.
+---@param self occlua.Evaluator
+---@return table
+local function setting_of(self)
+  local device = self.target.device
+  local is_described = self.target.is_dry and not gpus.behind(device) -- a real card is known by its name
+  local setting = { self.mode, self.versions.compiler, is_described and maps.copy(device), self.plan.flush_l2 or false }
+  local others = lists.filter(self.observers, function(name) return name ~= "time" end)
+  if #others > 0 then
+    setting.observers = others
+  end
+  return setting
+end
 
 ---@param plan occlua.Plan
 ---@param target occlua.Target
 ---@param compiles occlua.Compiles
----@param given { timeout: number, time: boolean? }
+---@param settings occlua.TuneOptions
 ---@return occlua.Evaluator
-function evaluators.new(plan, target, compiles, given)
-  local self = setmetatable(maps.merge(target, { plan = plan, compiles = compiles, alike = {} }), Evaluator)
-  self.resolve, self.compare = jobs.resolver(plan, self.arch), checks.resolver(plan, self.arch)
-  self.lanes = loop.pool(#self.gpus, function(number) return lanes.new(self.gpus[number], given.timeout) end)
-  self.card, self.timed = self.device.name, #self.gpus > 0 and given.time ~= false
-  self.mode = #self.gpus == 0 and "dry" or self.timed and "timed" or "checked"
-  self.compiler = toolkit.identity().versions
-  self.driver = #self.gpus > 0 and require("occlua.gpu").driver() or nil
-  self.setting = {
-    self.mode,
-    self.compiler,
-    #self.gpus == 0 and not require("occlua.gpu").behind(self.device) and maps.merge(self.device),
-    plan.flush_l2 or false,
-  }
-  local functions = { type(plan.check) == "function" and plan.check, plan.finish or false }
-  self.host_code = pack.key(identity.of_function(functions))
+function evaluators.new(plan, target, compiles, settings)
+  local check_function = type(plan.check) == "function" and plan.check
+  local self = setmetatable({
+    plan = plan,
+    target = target,
+    compiles = compiles,
+    card = target.device.name,
+    resolve = jobs.resolver(plan, target.arch),
+    resolve_check = checks.resolver(plan, target.arch),
+    workers = pools.new(#target.gpus, function(i) return gpu_workers.new(target.gpus[i], settings.timeout) end),
+    observers = {},
+    measurements = shared.new(),
+    versions = { compiler = toolkit.identity().versions },
+    host_code = pack.key(bytecode.describe { check_function, plan.finish or false }),
+    created = system.now(),
+  }, Evaluator)
+  if not target.is_dry then
+    self.observers = observers.wanted(plan, settings)
+    self.versions.driver = gpus.driver()
+  end
+  self.mode = mode_of(target, self.observers)
+  self.setting = setting_of(self)
   return self
 end
 
 function Evaluator:close()
-  tables.map(self.lanes.made, function(lane) lane:stop() end)
-end
-
----@param self occlua.Evaluator
----@param job occlua.Job
----@param code occlua.Code? without it, only the shapes are judged
----@return table cells of the step with the most threads, or of one that can't launch, and then with a `status`
-local function predict(self, job, code)
-  if job.problem then
-    return { status = "unlaunchable", message = job.problem }
+  for _, worker in ipairs(self.workers.items) do
+    worker:stop()
   end
-  local main, most = nil, 0
-  for i, step in ipairs(job.steps) do
-    if #self.gpus > 0 and not (step.shape.block and step.shape.grid) then
-      problem.raise(
-        "the plan gives no %s: state it in launch, or make it a parameter",
-        step.shape.block and "grid" or "block"
-      )
-    end
-    if step.args and not step.shape.grid then
-      problem.warn "the plan gives no grid, so it can be compiled but not run"
-    end
-    local kernel = code and code.kernels[step.kernel] or job.needs
-    local result = step.shape.block and launch.predict(self.device, kernel, step.shape) or {}
-    local cells = maps.merge(
-      maps.pick(kernel or {}, KERNEL_CELLS),
-      maps.pick(result, { "blocks_per_sm", "occupancy", "limited_by" })
-    )
-    if result.reason then
-      return maps.merge(
-        cells,
-        { status = "unlaunchable", message = (#job.steps > 1 and ("step %d: "):format(i) or "") .. result.reason }
-      )
-    end
-    local work = step.shape.block
-        and step.shape.grid
-        and 1.0 * values.volume(step.shape.block) * values.volume(step.shape.grid)
-      or 0
-    if work >= most then
-      main, most = work > most and cells or main or cells, work
-    end
-  end
-  return main or {}
-end
-
----@param kernel any as a plan or its reference gives it
----@return boolean whether it is the same name for every configuration
-local function is_fixed(kernel) return type(kernel) ~= "function" and not tostring(kernel):find "{" end
-
----@param self occlua.Evaluator
----@param job occlua.Job
----@param is_first boolean a mistake is then taken to be the plan's, and raised
----@param p occlua.Parameters? those that the source mustn't override
----@return table cells with a `status` if it can't run
----@return occlua.Runnable?
----@return occlua.Code?
-local function build(self, job, is_first, p)
-  local cells = predict(self, job)
-  if cells.status then
-    return cells
-  end
-  local code, wrong = self.compiles:code(job.request)
-  if wrong and code.misnamed and is_first and is_fixed(self.plan.kernel) then
-    problem.raise("%s", wrong)
-  elseif wrong then
-    return { status = "compile_error", message = wrong, transient = code.transient }, nil, code
-  end
-  local _, overridden = explain.overridden(job.request, code.log)
-  if p and p[overridden] ~= nil then
-    local advice = "put that #define between #ifndef and #endif, or leave its header out"
-    problem.raise("%s can't be tuned while the source overrides it; %s", overridden, advice)
-  end
-  cells = predict(self, job, code)
-  if cells.status or #self.gpus == 0 and not job.steps[1].args then
-    return cells
-  elseif self.gpus[1] then
-    modules.check_arch(self.gpus[1], code.kernels[1])
-  end
-  local runnable, refusal = problem.try(jobs.runnable, job, code)
-  if refusal and is_first then
-    problem.raise("%s", refusal)
-  end
-  return maps.merge(cells, refusal and { status = "unlaunchable", message = refusal }), runnable, code
 end
 
 ---@param p occlua.Parameters
 ---@return occlua.Trial
 function Evaluator:prepare(p)
   local job, origin = self.resolve(p)
-  jobs.check_defines(p, origin, job.request, self.compiles:sources(job.request))
-  local comparison = self.compare and self.compare(p, job, origin)
-  local expecting = comparison
-    and identity.of_expected(comparison, function(request) return self.compiles:sources(request) end)
-  return { p = p, job = job, origin = origin, comparison = comparison, expecting = expecting }
+  macros.check(p, origin, job.request, self.compiles.sources_of(job.request))
+  local trial = { p = p, job = job, origin = origin }
+  if self.resolve_check then
+    trial.comparison = self.resolve_check(p, job, origin)
+    trial.expected_key = identity.of_expected(trial.comparison, self.compiles.sources_of)
+  end
+  return trial
 end
 
 ---@param trial occlua.Trial
----@return table<string, any> parts all that its result depends on, but the card
+---@return occlua.JobParts parts all that its outcome depends on, but the card
 function Evaluator:describe(trial)
-  local found, comparison = self.compiles:sources(trial.job.request), trial.comparison
-  local parts = identity.parts(trial.job, found)
-  if not found.complete then -- only the code tells whether a header changed
+  local text, comparison = self.compiles.sources_of(trial.job.request), trial.comparison or {}
+  local parts = identity.parts(trial.job, text)
+  if not text.complete then -- only the code tells whether a header changed
     parts.source = { parts.source, self.compiles:code(trial.job.request).fingerprint }
   end
   parts.check = {
-    trial.expecting or false,
-    comparison and comparison.outputs or false,
-    comparison and comparison.tolerance or false,
+    trial.expected_key or false,
+    comparison.outputs or false,
+    comparison.tolerance or false,
     self.host_code,
-    (type(self.plan.check) == "function" or self.plan.finish) and trial.p or false,
+    plans.runs_on_host(self.plan) and trial.p,
   }
   parts.setting = self.setting
   return parts
@@ -177,101 +145,144 @@ end
 ---Gets the contexts and the reference ready while the first kernels compile.
 ---@param self occlua.Evaluator
 ---@param trial occlua.Trial
-local function start(self, trial)
-  for _ = 1, #self.gpus do
+local function start_early(self, trial)
+  for _ in ipairs(self.target.gpus) do
     loop.spawn(function()
-      self.lanes:with(function(lane) lane:start() end)
+      self.workers:with(function(worker) worker:start() end)
     end)
   end
-  local reference = #self.gpus > 0 and trial.comparison and trial.comparison.reference
-  if reference then
+  local reference = trial.comparison and trial.comparison.reference
+  if reference and not self.target.is_dry then
     loop.spawn(function() self.compiles:code(reference.request) end)
   end
 end
 
----Code and a launch that are identical to an earlier trial's share its measurement.
+---@param kernel any as a plan or its reference gives it
+---@return boolean whether it is the same name for every configuration
+local function is_fixed(kernel) return type(kernel) ~= "function" and not tostring(kernel):find "{" end
+
+---In the first configuration, a wrong name or wrong arguments are taken to be the plan's mistake.
 ---@param self occlua.Evaluator
 ---@param trial occlua.Trial
----@param key string?
----@param cutoff fun(): number?
----@return table cells
-local function measure_once(self, trial, key, cutoff)
-  local entry = self.alike[key]
-  if not entry then
-    entry = { line = loop.line() }
-    self.alike[key or ""] = key and entry
-    entry.cells = self.lanes:with(
-      function(lane) return measure.trial(lane, self.plan, trial, self.timed and cutoff) end
-    )
-    entry.line:wake(true)
-  elseif not entry.cells then
-    entry.line:wait()
+---@return occlua.Build
+local function build_trial(self, trial)
+  local is_first = not self.has_begun
+  if is_first then
+    self.has_begun = true
+    start_early(self, trial)
   end
-  return entry.cells
+  local build = builds.make(self.compiles, self.target, trial.job, trial.p)
+  if is_first and (build.has_wrong_arguments or (build.is_misnamed and is_fixed(self.plan.kernel))) then
+    problem.raise("%s", build.failure.message)
+  end
+  return build
+end
+
+---@param self occlua.Evaluator
+---@param comparison occlua.Comparison?
+---@return occlua.Runnable? reference
+---@return occlua.Failure?
+local function build_reference(self, comparison)
+  if not comparison or not comparison.reference then
+    return nil
+  end
+  local build = builds.make(self.compiles, self.target, comparison.reference)
+  local own_name = self.plan.check.reference.kernel
+  if build.is_misnamed and own_name and is_fixed(own_name) then
+    problem.raise("check: reference: %s", build.failure.message)
+  elseif build.failure then
+    return nil, measure.reference_failed(comparison, build.failure)
+  end
+  return build.runnable
+end
+
+---Identical code with an identical launch and check is measured once, unless the plan's own functions see each row.
+---@param self occlua.Evaluator
+---@param build occlua.Build
+---@param measurement occlua.Measurement
+---@return occlua.Cells
+---@return occlua.Failure?
+local function measure_once(self, build, measurement)
+  local function take()
+    return self.workers:with(function(worker) return { measure.first(worker, measurement) } end)
+  end
+  if plans.runs_on_host(self.plan) then
+    return table.unpack(take())
+  end
+  local trial, runnable = measurement.trial, measurement.runnable
+  local key = pack.key {
+    code = build.code.fingerprint,
+    resources = build.cells,
+    launches = runnable.bound,
+    buffers = lists.map(runnable.buffers, recipes.without_data),
+    expected = trial.expected_key,
+    outputs = trial.comparison and trial.comparison.outputs,
+  }
+  return table.unpack(self.measurements:get(key, take))
+end
+
+---@param self occlua.Evaluator
+---@param trial occlua.Trial
+---@param cutoff fun(): number?
+---@return occlua.Cells cells with a `status`, unless it failed
+---@return occlua.Failure?
+local function cells_of(self, trial, cutoff)
+  local build = build_trial(self, trial)
+  if build.failure then
+    return build.cells, build.failure
+  elseif not build.runnable then
+    return maps.merge(build.cells, { status = "compiled" })
+  end
+  local reference, failure = build_reference(self, trial.comparison)
+  if failure then
+    return build.cells, failure
+  elseif self.target.is_dry then
+    return maps.merge(build.cells, { status = "compiled" })
+  end
+  local measured, crash = measure_once(self, build, {
+    plan = self.plan,
+    trial = trial,
+    runnable = build.runnable,
+    reference = reference,
+    observers = self.observers,
+    cutoff = cutoff,
+  })
+  return maps.merge(build.cells, measured, { status = "ok" }), crash
 end
 
 ---Call it in a task of the loop: it waits for compilers and GPUs.
 ---@param trial occlua.Trial
 ---@param cutoff fun(): number? the time past which it is a clear loser
----@return table cells
+---@return occlua.Outcome
 function Evaluator:evaluate(trial, cutoff)
-  local is_first = not self.started
-  if is_first then
-    self.started = true
-    start(self, trial)
+  local cells, failure = cells_of(self, trial, cutoff)
+  cells = maps.merge(cells, self.versions, { elapsed_s = math.floor(1e3 * (system.now() - self.created)) / 1e3 })
+  if failure then
+    return outcomes.failed(trial.p, cells, failure)
   end
-  local cells, runnable, code = build(self, trial.job, is_first, trial.p)
-  if cells.status or not (runnable and code) then
-    return maps.merge({ status = "compiled" }, cells)
-  end
-  trial.runnable = runnable
-  local comparison = trial.comparison
-  if comparison and comparison.reference then
-    local theirs, reference, their_code = build(self, comparison.reference, false)
-    local own_name = self.plan.check.reference.kernel
-    if their_code and their_code.misnamed and own_name and is_fixed(own_name) then
-      problem.raise("check: reference: %s", theirs.message)
-    elseif theirs.status then
-      return maps.merge(cells, measure.reference_failed(comparison, theirs))
-    end
-    trial.reference = reference
-  end
-  if #self.gpus == 0 then
-    return maps.merge({ status = "compiled" }, cells)
-  end
-  local key = not (type(self.plan.check) == "function" or self.plan.finish)
-    and pack.key {
-      code.fingerprint,
-      cells,
-      maps.merge(jobs.light(runnable), { image = false }),
-      trial.expecting or false,
-      comparison and comparison.outputs or false,
-    }
-  return maps.merge(cells, measure_once(self, trial, key or nil, cutoff))
+  return { parameters = trial.p, cells = cells }
 end
 
 ---Times configurations in turn, round after round, on one card.
 ---@param configurations occlua.Parameters[]
 ---@param rounds integer
----@return (number[]|occlua.Failure)[] samples of each
-function Evaluator:race(configurations, rounds)
-  local runnables, results = {}, {}
-  for i, p in ipairs(configurations) do
-    local cells, runnable = build(self, (self.resolve(p)), false)
-    runnables[i], results[i] = runnable, cells.status and cells or {}
-  end
-  return self.lanes:with(function(lane)
+---@return { samples: number[], failure: occlua.Failure? }[] results of each
+function Evaluator:time_in_turn(configurations, rounds)
+  local entrants = lists.map(configurations, function(p)
+    local build = builds.make(self.compiles, self.target, (self.resolve(p)))
+    return { runnable = build.runnable, failure = build.failure, samples = {} }
+  end)
+  self.workers:with(function(worker)
     for round = 1, rounds do
-      for place = 1, #configurations do
-        local i = (place + round) % #configurations + 1 -- so that none always follows the same one
-        if not results[i].status then
-          local time_us, failure = measure.again(lane, self.plan, runnables[i])
-          results[i] = failure or lists.concat(results[i], { time_us })
+      for place = 1, #entrants do
+        local entrant = entrants[(place + round) % #entrants + 1] -- so that none is always the first
+        if not entrant.failure then
+          entrant.samples[round], entrant.failure = measure.again(worker, self.plan, entrant.runnable)
         end
       end
     end
-    return results
   end)
+  return entrants
 end
 
 return evaluators

@@ -1,84 +1,103 @@
--- The calls of a GPU worker: the one place where jobs run.
+-- The calls of a GPU worker: the one place where jobs run. It holds one job at a time, and the calls after `run` are
+-- about that job. After any failure the tuner replaces the whole process.
 local buffers = require "occlua.gpu.buffer"
 local compare = require "occlua.gpu.compare"
 local gpus = require "occlua.gpu"
 local helpers = require "occlua.gpu.helpers"
 local launch = require "occlua.gpu.launch"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local modules = require "occlua.gpu.modules"
-local tables = require "occlua.base.tables"
+local observers = require "occlua.tune.observers"
 local timer = require "occlua.gpu.timer"
 
 local calls = {}
 
-local FEW_SAMPLES, CLEAR_MARGIN = 3, 1.05
-
----A job with its code, and its arguments as bytes.
----@class occlua.Runnable
----@field image string|false false if the worker keeps it
----@field kept string? a name to keep its code loaded under, as other jobs share it
----@field forget boolean? unload all that was kept
----@field buffers table[] recipes; those of `data` lack their bytes if the previous job had them too
----@field symbols table<string, table>
----@field steps { kernel: occlua.KernelFacts, shape: table, args: occlua.Bytes[] }[]
+local MOST_SHARED_CODE = 64
 
 ---@type occlua.Gpu
 local gpu
+---@type occlua.Workload the latest job's
+local workload
 ---@type occlua.Buffer[] the latest job's
-local live = {}
+local job_buffers = {}
 ---@type table<string, occlua.Buffer> untouched copies of its `data`, by digest
 local originals = {}
+---@type { image: string }? the latest job's code, unless that is shared
+local own_code
+---@type table<string, { image: string }> code that several jobs use, by its key
+local shared_code = {}
 ---@type { buffer: occlua.Buffer, peak: number }[] what outputs should hold
-local wanted = {}
----@type table<string, { image: string }> by the name that it is kept under; "" is the latest job's own
-local loaded = {}
----@type any[] the latest job's launches
-local launches = {}
+local expected = {}
 
----Gives every buffer its first contents. Memory that is the right size already is used again.
----@param recipes table[]
-local function restore(recipes)
-  local kept = {}
-  for i = 1, math.max(#recipes, #live) do
-    local recipe, old = recipes[i], live[i]
-    if old and not (recipe and old.type == recipe.type and old.count == recipe.count and old.memory:address()) then
+---@param job occlua.Runnable
+---@return boolean whether it leaves out code or data that this worker doesn't hold
+local function lacks_parts(job)
+  if not job.image and not shared_code[job.code_key] then
+    return true
+  end
+  return lists.any(job.buffers, function(recipe)
+    return recipe.digest and not recipe.bytes and not originals[recipe.digest]
+  end)
+end
+
+---Memory that is the right size already is used again.
+---@param recipes occlua.Recipe[]
+local function allocate_buffers(recipes)
+  for place, old in pairs(job_buffers) do
+    local recipe = recipes[place]
+    if not recipe or old.type ~= recipe.type or old.count ~= recipe.count then
       old:free()
-      live[i] = nil
+      job_buffers[place] = nil
     end
   end
-  for i, recipe in ipairs(recipes) do
-    live[i] = live[i] or buffers.allocate(gpu, recipe.type, recipe.count)
-    if recipe.digest then
-      kept[recipe.digest] = kept[recipe.digest] or originals[recipe.digest] or buffers.new(gpu, recipe)
-      assert(live[i].memory:copy(0, kept[recipe.digest].memory))
+  for place, recipe in ipairs(recipes) do
+    job_buffers[place] = job_buffers[place] or buffers.allocate(gpu, recipe.type, recipe.count)
+  end
+end
+
+---Gives every buffer its first contents.
+---@param recipes occlua.Recipe[]
+local function fill_buffers(recipes)
+  local still_used = {}
+  for place, recipe in ipairs(recipes) do
+    local digest = recipe.digest
+    if digest then
+      still_used[digest] = still_used[digest] or originals[digest] or buffers.new(gpu, recipe)
+      assert(job_buffers[place].memory:copy(0, still_used[digest].memory))
     else
-      buffers.make(live[i], recipe)
+      buffers.make(job_buffers[place], recipe)
     end
   end
   for digest, original in pairs(originals) do
-    if not kept[digest] then
+    if not still_used[digest] then
       original:free()
     end
   end
-  originals = kept
+  originals = still_used
 end
 
----Code is loaded anew for each job, which resets its variables, unless it is kept.
+---Code is loaded anew for each job, which resets its variables, unless jobs share it.
 ---@param job occlua.Runnable
----@return any[] launches
-local function prepare(job)
-  for name, code in pairs(loaded) do
-    if name == "" or job.forget then
-      modules.unload(code)
-      loaded[name] = nil
-    end
+---@return { image: string } code
+local function code_of(job)
+  if own_code then
+    modules.unload(own_code)
+    own_code = nil
   end
-  local code = loaded[job.kept] or { image = job.image }
-  loaded[job.kept or ""] = code
-  launch.fill_symbols(modules.load(gpu, code), job.symbols, live)
-  return tables.map(
-    job.steps,
-    function(step) return launch.prepare(gpu, code, step.kernel, step.shape, step.args, live) end
-  )
+  if not job.code_key then
+    own_code = { image = job.image }
+    return own_code
+  elseif not shared_code[job.code_key] then
+    if #maps.keys(shared_code) >= MOST_SHARED_CODE then
+      for _, code in pairs(shared_code) do
+        modules.unload(code)
+      end
+      shared_code = {}
+    end
+    shared_code[job.code_key] = { image = job.image }
+  end
+  return shared_code[job.code_key]
 end
 
 ---@param index integer
@@ -92,34 +111,49 @@ end
 
 ---Runs a job once, on fresh data.
 ---@param job occlua.Runnable
----@return number microseconds
+---@return number|false microseconds false if it has to be sent again, whole
 function calls.run(job)
-  restore(job.buffers)
-  launches = prepare(job)
-  return timer.sample(gpu, launches, 1)
+  if lacks_parts(job) then
+    return false
+  end
+  allocate_buffers(job.buffers)
+  fill_buffers(job.buffers)
+  workload = launch.prepare(gpu, code_of(job), job.bound, job_buffers)
+  return timer.sample(workload, 1)
+end
+
+---@param source integer|occlua.Recipe
+---@return occlua.Buffer new
+local function buffer_from(source)
+  if type(source) == "table" then
+    return buffers.new(gpu, source)
+  end
+  local original = job_buffers[source]
+  local copy = buffers.allocate(gpu, original.type, original.count)
+  assert(copy.memory:copy(0, original.memory))
+  return copy
 end
 
 ---Sets what outputs should hold.
----@param sources (integer|table)[] for each, a buffer of the latest job, or a recipe
----@return number[] peaks
+---@param sources (integer|occlua.Recipe)[] for each, a buffer of the latest job, or a recipe
+---@return number[] peaks the largest magnitude in each
 function calls.expect(sources)
-  tables.map(wanted, function(old) old.buffer:free() end)
-  wanted = tables.map(sources, function(source)
-    local from = live[source]
-    local buffer = from and buffers.allocate(gpu, from.type, from.count) or buffers.new(gpu, source)
-    if from then
-      assert(buffer.memory:copy(0, from.memory))
-    end
+  for _, old in ipairs(expected) do
+    old.buffer:free()
+  end
+  expected = lists.map(sources, function(source)
+    local buffer = buffer_from(source)
     return { buffer = buffer, peak = compare.peak(buffer) }
   end)
-  return tables.map(wanted, function(each) return each.peak end)
+  return lists.map(expected, function(each) return each.peak end)
 end
 
----@param given { outputs: { buffer: integer, label: string }[], tolerance: occlua.Tolerance }
+---@param check { outputs: occlua.CheckedBuffer[], tolerance: occlua.Tolerance }
 ---@return string|false difference
-function calls.compare(given)
-  for i, output in ipairs(given.outputs) do
-    local difference = compare.difference(live[output.buffer], wanted[i].buffer, given.tolerance, wanted[i].peak)
+function calls.compare(check)
+  for i, output in ipairs(check.outputs) do
+    local wanted = expected[i]
+    local difference = compare.difference(job_buffers[output.buffer], wanted.buffer, check.tolerance, wanted.peak)
     if difference then
       return output.label .. ": " .. difference
     end
@@ -127,27 +161,12 @@ function calls.compare(given)
   return false
 end
 
----@param given { buffer: integer, first: integer?, count: integer? }
+---@param part { buffer: integer, first: integer, count: integer }
 ---@return string bytes
-function calls.read(given) return live[given.buffer]:bytes(given.first, given.count) end
+function calls.read(part) return job_buffers[part.buffer]:bytes(part.first, part.count) end
 
----Times the latest job. With a `cutoff_us` it gets a few samples, and only one if that is slower.
----@param given { first_us: number, cutoff_us: number?, flush_l2: boolean?, seconds: number? }
----@return occlua.Timing
-function calls.time(given)
-  if not given.cutoff_us then
-    return timer.measure(gpu, launches, given)
-  end
-  local runs, samples = given.flush_l2 and 1 or timer.runs_for(launches, given.first_us), {}
-  -- The checked run is the sample, unless it was so short, or so near, that starting cold may have decided.
-  if runs == 1 and not given.flush_l2 and given.first_us > CLEAR_MARGIN * given.cutoff_us then
-    return timer.summarize({ given.first_us }, 1)
-  end
-  repeat
-    samples[#samples + 1] = timer.sample(gpu, launches, runs, given.flush_l2)
-    runs = given.flush_l2 and 1 or timer.runs_for(launches, samples[#samples])
-  until #samples == FEW_SAMPLES or samples[1] > (runs > 1 and CLEAR_MARGIN or 1) * given.cutoff_us
-  return timer.summarize(samples, runs)
-end
+---@param request { observer: string, observation: occlua.Observation }
+---@return occlua.Cells
+function calls.observe(request) return observers.named(request.observer).observe(workload, request.observation) end
 
 return calls

@@ -1,111 +1,113 @@
--- Times the leaders again, interleaved, so that the winner is no accident of noise.
+-- Times the leaders again, in turn, so that the winner is no accident of noise.
 local lists = require "occlua.base.lists"
-local maps = require "occlua.base.maps"
-local results = require "occlua.results"
+local outcomes = require "occlua.results.outcome"
+local ranking = require "occlua.results.ranking"
 local statistics = require "occlua.base.statistics"
-local tables = require "occlua.base.tables"
 
 local finals = {}
 
-local NEAR, MOST_FINALISTS, ROUNDS, MOST_HEATS = 1.05, 8, 9, 3
+local NEAR = 1.05 -- a leader is within this ratio of the best
+local MOST_LEADERS, ROUNDS = 8, 9
+local MOST_REPEATS = 3
 local LEAST_DIFFERENCE = 0.002 -- as a share: samples can agree more closely than runs do
 
----@param ranking occlua.Entry[]
----@return occlua.Entry[]
-local function leaders_of(ranking)
-  return lists.filter(
-    table.move(ranking, 1, MOST_FINALISTS, 1, {}),
-    function(entry) return entry.row.time_us <= NEAR * ranking[1].row.time_us end
-  )
+---@param group occlua.Outcome[] that are ranked together
+---@return occlua.Outcome[] leaders the best first
+local function leaders_of(group)
+  local best = ranking.best(group, MOST_LEADERS)
+  local limit = NEAR * outcomes.score(best[1])
+  return lists.filter(best, function(outcome) return outcomes.score(outcome) <= limit end)
 end
 
----@param run occlua.Run
----@param entry occlua.Entry
----@param final table cells that replace the first measurement's
-local function apply(run, entry, final)
-  entry.row.time_us = nil
-  for name, cell in pairs(final) do
-    entry.row[name] = cell
-  end
-  entry.row.tie = final.tie
-  run:derive(entry.row, entry.p)
+---@param own { median: number, error: number }
+---@param best { median: number, error: number }
+---@return boolean whether the two differ by no more than two standard errors
+local function is_within_noise(own, best)
+  return own.median / best.median - 1 <= math.max(LEAST_DIFFERENCE, 2 * math.sqrt(own.error ^ 2 + best.error ^ 2))
 end
 
----@param run occlua.Run
----@param leaders occlua.Entry[]
-local function race(run, leaders)
-  local samples, summaries, best =
-    run.backend:race(tables.map(leaders, function(entry) return entry.p end), ROUNDS), {}, nil
-  for i, each in ipairs(samples) do
-    summaries[i] = not each.status and statistics.summarize(each)
-    best = summaries[i] and (not best or summaries[i].median < best.median) and summaries[i] or best
-  end
-  for i, entry in ipairs(leaders) do
-    local own = summaries[i]
-    local final = own and { time_us = own.median, spread = own.spread, samples = ROUNDS } or samples[i]
-    if own and best and own ~= best then
-      final.tie = own.median / best.median - 1
-          <= math.max(LEAST_DIFFERENCE, 2 * math.sqrt(own.error ^ 2 + best.error ^ 2))
-        or nil
-    end
-    apply(run, entry, final)
-    if entry.cells then
-      entry.cells.final = maps.merge(final, maps.pick(entry.row, { "gflops", "gbps" }))
-      run:save(entry, entry.cells)
-    end
-  end
-end
-
----@param run occlua.Run
----@param timed_again table<occlua.Entry, any>
----@return boolean raced
-local function hold_heat(run, timed_again)
-  local raced = false
-  for _, ranking in ipairs(run:rankings()) do
-    local leaders = leaders_of(ranking)
-    if #leaders > 1 and not timed_again[ranking[1]] then
-      race(run, leaders)
-      raced = true
-      for _, entry in ipairs(leaders) do
-        timed_again[entry] = true
+---@param results { samples: number[], failure: occlua.Failure? }[]
+---@return occlua.Final[]
+local function finals_from(results)
+  local summaries, best = {}, nil
+  for i, result in ipairs(results) do
+    if not result.failure then
+      summaries[i] = statistics.summarize(result.samples)
+      if not best or summaries[i].median < best.median then
+        best = summaries[i]
       end
     end
   end
-  return raced
-end
-
----Marks the winner of each problem size, and those that tie with it.
----@param run occlua.Run
-function finals.decide(run)
-  if
-    run.backend.mode == "timed"
-    and run.given.finals ~= false
-    and not (run.given.objective or run.plan.objective)
-  then
-    local timed_again = {}
-    -- Stored finals stand unless a row is new. A strategy never sees them, so that a resumed search takes the same
-    -- path.
-    local is_resumed = #tables.map(
-        run.entries,
-        function(entry) return not entry.row.reused and entry.row.time_us end
-      ) == 0
-    for _, entry in ipairs(is_resumed and run.entries or {}) do
-      timed_again[entry] = entry.cells and entry.cells.final
-      if timed_again[entry] then
-        apply(run, entry, entry.cells.final)
-      end
-    end
-    -- A card that has warmed up can put a row that wasn't in the race in front.
-    for _ = 1, is_resumed and next(timed_again) and 0 or MOST_HEATS do
-      if not hold_heat(run, timed_again) then
-        break
+  local list = {}
+  for i, result in ipairs(results) do
+    local failure, own = result.failure, summaries[i]
+    if failure then
+      list[i] = { cells = { status = failure.status, message = failure.message }, is_transient = failure.is_transient }
+    else
+      list[i] = { cells = { time_us = own.median, spread = own.spread, samples = ROUNDS } }
+      if own ~= best and is_within_noise(own, best) then
+        list[i].is_close = true
       end
     end
   end
-  for _, ranking in ipairs(run:rankings()) do
-    for i, entry in ipairs(ranking) do
-      entry.row.winner = i == 1 or nil
-      entry.row.tie = i > 1 and (entry.row.tie or results.score(entry.row) == results.score(ranking[1].row)) or nil
+  return list
+end
+
+---@param run occlua.Run
+---@param leaders occlua.Outcome[]
+local function time_again(run, leaders)
+  local configurations = lists.map(leaders, function(outcome) return outcome.parameters end)
+  for i, final in ipairs(finals_from(run.backend:time_in_turn(configurations, ROUNDS))) do
+    run:add_rates(final.cells, leaders[i].parameters)
+    leaders[i].final = final
+    if run.store then
+      run.store:save(leaders[i])
+    end
+  end
+end
+
+---@param run occlua.Run
+---@return boolean has_timed false if every group's best has been in the finals, or has no rival
+local function time_untried_leaders(run)
+  local has_timed = false
+  for _, group in ipairs(ranking.groups(run.outcomes, run.sizes)) do
+    local leaders = leaders_of(group)
+    if #leaders > 1 and not leaders[1].final then
+      time_again(run, leaders)
+      has_timed = true
+    end
+  end
+  return has_timed
+end
+
+---The finals of an earlier run stand, unless a row was timed since.
+---@param run occlua.Run
+---@return boolean whether they do
+local function adopt_earlier_finals(run)
+  local function is_newly_timed(outcome) return not outcome.is_reused and outcome.cells.time_us end
+  local finalists = lists.filter(run.outcomes, function(outcome) return outcome.earlier_final end)
+  if #finalists == 0 or lists.any(run.outcomes, is_newly_timed) then
+    return false
+  end
+  for _, outcome in ipairs(finalists) do
+    outcome.final = outcome.earlier_final
+    run:add_rates(outcome.final.cells, outcome.parameters)
+  end
+  return true
+end
+
+---Call it in a task of the loop. Only times are compared in the finals, so a run with an objective has none.
+---@param run occlua.Run
+function finals.hold(run)
+  if run.backend.mode ~= "timed" or run.settings.finals == false or run.objective then
+    return
+  elseif adopt_earlier_finals(run) then
+    return
+  end
+  -- On a card that has warmed up, the leaders may fall behind a row that wasn't among them.
+  for _ = 1, MOST_REPEATS do
+    if not time_untried_leaders(run) then
+      return
     end
   end
 end

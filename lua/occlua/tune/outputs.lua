@@ -1,6 +1,7 @@
 -- A worker's buffers, as a plan's `check` and `finish` functions see them. Only what is read is fetched.
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
+local span = require "occlua.data.span"
 local types = require "occlua.data.types"
 
 local outputs = {}
@@ -19,7 +20,7 @@ local Remote = { __name = "buffer" }
 ---@return string
 function methods:bytes(first, count)
   options.self(self, Remote, "x:read")
-  return self.fetch(options.span(self.count, first, count))
+  return self.fetch(span(self.count, first, count))
 end
 
 ---@param first integer?
@@ -30,7 +31,7 @@ function methods:read(first, count)
   return types.unpack(types.by_name[self.type], self:bytes(first, count))
 end
 
-local PAGE = 1 << 14
+local PAGE = 1 << 14 -- elements that are fetched at once for x[i]
 
 function Remote:__index(key)
   local index = math.type(key) and math.tointeger(key)
@@ -38,35 +39,37 @@ function Remote:__index(key)
     return methods[key]
   end
   local before = (index - 1) // PAGE * PAGE
-  self.pages[before] = self.pages[before] or self:read(before + 1, math.min(PAGE, self.count - before))
+  if not self.pages[before] then
+    self.pages[before] = self:read(before + 1, math.min(PAGE, self.count - before))
+  end
   return self.pages[before][index - before]
 end
 
 function Remote:__len() return self.count end
 
----@param lane occlua.Lane
+---@param worker occlua.GpuWorker
 ---@param job occlua.Job
 ---@param origin occlua.Origin
 ---@return table<any, occlua.RemoteBuffer> buffers by their position among the arguments, and by their recipe
 ---@return fun() expire
-function outputs.of(lane, job, origin)
-  local remotes, found, expired = {}, {}, false
+function outputs.of(worker, job, origin)
+  local remotes, by_key, has_expired = {}, {}, false
   for place, recipe in ipairs(job.buffers) do
     local function fetch(first, count)
-      if expired then
+      if has_expired then
         problem.raise "x:read: a plan's buffers can be read only while its check or finish runs"
       end
-      local bytes, failure = lane:read(place, first, count)
+      local bytes, failure = worker:read(place, first, count)
       return bytes or problem.fail("x:read: %s", failure and failure.message)
     end
     remotes[place] = setmetatable({ type = recipe.type, count = recipe.count, fetch = fetch, pages = {} }, Remote)
   end
   for _, keys in ipairs { origin.positions, origin.collection.places } do
     for key, place in pairs(keys) do
-      found[key] = remotes[place]
+      by_key[key] = remotes[place]
     end
   end
-  return found, function() expired = true end
+  return by_key, function() has_expired = true end
 end
 
 return outputs

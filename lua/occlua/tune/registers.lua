@@ -1,5 +1,8 @@
--- Turns a plan into one that varies only the limit on its kernel's registers.
+-- occ.vary_registers: turns a plan into one that varies only the limit on its kernel's registers.
+local compile = require "occlua.compile"
+local compiled_kernel = require "occlua.compile.kernel"
 local devices = require "occlua.devices"
+local gpus = require "occlua.gpu"
 local jobs = require "occlua.plan.job"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -15,13 +18,14 @@ local vocabulary = require "occlua.vocabulary"
 
 local registers = {}
 
-local LOWEST_CAP, DEFAULT_BLOCK = 24, 256
+local LOWEST_CAP, HIGHEST_CAP, DEFAULT_BLOCK = 24, 255, 256
 
 ---@class occlua.RegisterSweep
 ---@field knob "max_registers"|"min_blocks" which of the two it varies; 0 is the kernel as written
 ---@field kernel occlua.Kernel as written
 ---@field block integer|string
 ---@field runs boolean whether the plan says enough to run the kernel
+---@field gpu occlua.Gpu? the local GPU that has the device's limits
 
 ---@param plan occlua.Plan
 ---@param p occlua.Parameters the same in every row
@@ -29,13 +33,12 @@ local LOWEST_CAP, DEFAULT_BLOCK = 24, 256
 ---@param settings integer[]
 ---@return occlua.Plan
 local function varying(plan, p, knob, settings)
-  local over = {}
+  local varied = maps.without(plan, { "where" })
+  varied.over = {}
   for name, value in pairs(p) do
-    over[name] = { value }
+    varied.over[name] = { value }
   end
-  over[knob] = settings
-  local varied = maps.merge(plan, { over = over })
-  varied.where = nil
+  varied.over[knob] = settings
   return varied
 end
 
@@ -47,84 +50,125 @@ end
 local function distinct_settings(plan, device, knob)
   local seen, settings = {}, {}
   for row in tune.tune(plan, { dry = true, device = device }):rows() do
-    local outcome = table.concat({ row.registers or row.message, row.spill_stores or "", row.spill_loads or "" }, " ")
-    settings[#settings + 1], seen[outcome] = not seen[outcome] and row[knob] or nil, true
+    local resources = table.concat({ row.registers or row.message, row.spill_stores or "", row.spill_loads or "" }, " ")
+    if not seen[resources] then
+      seen[resources] = true
+      table.insert(settings, row[knob])
+    end
   end
+  table.sort(settings)
   return settings
+end
+
+---@param device occlua.Device
+---@param kernel occlua.Kernel with launch bounds
+---@return integer[] counts of blocks that an SM could hold
+local function block_counts(device, kernel)
+  local warps = (kernel.max_threads - 1) // device.warp_size + 1
+  return sweep.range(0, math.min(device.max_blocks_per_sm, device.max_threads_per_sm // device.warp_size // warps))
 end
 
 ---@param plan occlua.Plan
 ---@param p occlua.Parameters
 ---@param device occlua.Device
 ---@param kernel occlua.Kernel
----@return string knob
----@return integer[] settings
-local function candidates(plan, p, device, kernel)
-  if kernel.max_threads then
-    local warps = (kernel.max_threads - 1) // device.warp_size + 1
-    return "min_blocks",
-      sweep.range(0, math.min(device.max_blocks_per_sm, device.max_threads_per_sm // device.warp_size // warps))
-  end
+---@return integer[] caps one for each unit in which registers are handed out
+local function register_caps(plan, p, device, kernel)
   -- Under the highest cap the compiler takes all that it can use, which is often more than it takes by itself.
-  local highest = math.min(255, device.max_registers_per_thread)
-  local most = tune.run(plan, maps.merge(p, { max_registers = highest }), { dry = true, device = device }).registers
-    or highest
+  local highest = math.min(HIGHEST_CAP, device.max_registers_per_thread)
+  local unbounded = tune.run(plan, maps.merge(p, { max_registers = highest }), { dry = true, device = device })
+  local most = math.max(unbounded.registers or highest, kernel.registers)
   local step, caps = math.max(1, device.register_unit // device.warp_size), { 0 }
-  for cap = LOWEST_CAP, math.max(most, kernel.registers) + step - 1, step do
-    caps[#caps + 1] = math.min(cap, highest)
+  for cap = LOWEST_CAP, most + step - 1, step do
+    table.insert(caps, math.min(cap, highest))
   end
-  return "max_registers", lists.concat(caps, { highest })
+  table.insert(caps, highest)
+  return caps
+end
+
+---@param plan occlua.Plan
+---@param reference occlua.DeviceRef?
+---@return occlua.Device device the plan's own where it is of the same capability, as that may name sm_90a
+local function device_for(plan, reference)
+  local device = devices.resolve(reference)
+  if plan.device and devices.resolve(plan.device).cc == device.cc then
+    return devices.resolve(plan.device)
+  end
+  return device
+end
+
+---@param step occlua.Step
+---@param block occlua.Shape
+---@return boolean whether the plan launches the step, and with that block
+local function can_run_with(step, block)
+  local own = step.shape.block
+  if own and values.label(own) ~= values.label(block) then
+    local warning = "the plan's launch sets its own block of %s, so a block of %s can only be predicted"
+    problem.warn(warning, values.label(own), values.label(block))
+    return false
+  end
+  return own ~= nil and step.shape.grid ~= nil
+end
+
+---@param plan occlua.Plan
+---@param job occlua.Job
+---@param step occlua.Step
+---@param block occlua.Shape
+---@return occlua.Plan plan that only compiles that step's kernel
+local function for_prediction(plan, job, step, block)
+  local bare = maps.without(plan, { "steps", "args", "check" })
+  bare.launch = maps.merge(step.shape, { block = block })
+  bare.kernel = job.request.kernels[step.kernel] or plan.kernel
+  return bare
 end
 
 ---The plan that sweep_regs.lua runs.
----@param given string|table a plan, or a file of CUDA source
----@param chosen { device: occlua.DeviceRef?, block: occlua.Shape? }?
+---@param plan_or_path string|table a plan, or a file of CUDA source
+---@param choices { device: occlua.DeviceRef?, block: occlua.Shape? }?
 ---@return occlua.Plan plan over each setting that changes the registers or spills; its other parameters are the
 --- reference's
 ---@return occlua.RegisterSweep
-function registers.vary(given, chosen)
-  local checked = options.read("occ.vary_registers", { device = values.any, block = values.shape }, chosen)
-  local plan, device = plans.open(given), devices.resolve(checked.device)
-  local p = maps.merge(space.complete(plan), { max_registers = 0, min_blocks = 0, block = checked.block })
-  device = plan.device and devices.resolve(plan.device).cc == device.cc and devices.resolve(plan.device) or device
-  local job = jobs.resolver(plan, requests.arch_of(device))(p)
+function registers.vary(plan_or_path, choices)
+  local checked = options.read("occ.vary_registers", { device = values.any, block = values.shape }, choices)
+  local plan = plans.open(plan_or_path)
+  local device = device_for(plan, checked.device)
+  local resolve, defaults = jobs.resolver(plan, requests.arch_of(device)), space.complete(plan)
+  local p = maps.merge(defaults, { max_registers = 0, min_blocks = 0, block = checked.block })
+  local job, own_knobs = resolve(p), resolve(defaults).request.knobs
   if job.request.kind == "cubin" then
     problem.raise("%s is compiled already; a cap on registers needs its source or PTX", job.request.file)
-  end
-  local step, own = job.steps[1], jobs.resolver(plan, requests.arch_of(device))(space.complete(plan)).request
-  if job.problem then
+  elseif job.problem then
     problem.raise("the plan's launch: %s", job.problem)
-  elseif own.knobs.max_registers then
-    problem.note("your build has a cap of %d registers; row 0 is the kernel without it", own.knobs.max_registers)
+  elseif own_knobs.max_registers then
+    problem.note("your build has a cap of %d registers; row 0 is the kernel without it", own_knobs.max_registers)
   end
   if next(plan.over or {}) then
     problem.note("sweeping with %s", vocabulary.describe(maps.pick(p, maps.keys(plan.over))))
   end
-  local kernel = require("occlua.compile.kernel").new(require("occlua.compile").code(job.request), step.kernel)
+
+  local step = job.steps[1]
+  local kernel = compiled_kernel.new(compile.code(job.request), step.kernel)
   local block = checked.block or step.shape.block or kernel.required_block or kernel.max_threads or DEFAULT_BLOCK
-  local runs = step.shape.grid ~= nil and step.shape.block ~= nil
-  if step.shape.block and values.label(step.shape.block) ~= values.label(block) then
-    problem.warn(
-      "the plan's launch sets its own block of %s, so a block of %s can only be predicted",
-      values.label(step.shape.block),
-      values.label(block)
-    )
-    runs = false
-  end
+  local runs = can_run_with(step, block)
   if not runs then
-    plan = maps.merge(
-      plan,
-      { launch = maps.merge(step.shape, { block = block }), kernel = job.request.kernels[step.kernel] }
-    )
-    plan.steps, plan.args, plan.check, p.block = nil, nil, nil, nil
+    plan = for_prediction(plan, job, step, block)
+    p.block = nil
   elseif not plan.check and #job.buffers > 0 then
     plan.check = { reference = {}, peak_rtol = 1e-4 }
   end
-  local knob, settings = candidates(plan, p, device, kernel)
-  table.insert(settings, own.knobs[knob] and 2 or #settings + 1, own.knobs[knob])
+
+  local knob, settings
+  if kernel.max_threads then -- launch bounds override a cap
+    knob, settings = "min_blocks", block_counts(device, kernel)
+  else
+    knob, settings = "max_registers", register_caps(plan, p, device, kernel)
+  end
+  if own_knobs[knob] then -- right after 0, so that it is the one kept of those that come out alike
+    settings = lists.concat({ 0, own_knobs[knob] }, settings)
+  end
   settings = distinct_settings(varying(plan, p, knob, settings), device, knob)
-  table.sort(settings)
-  return varying(plan, p, knob, settings), { knob = knob, kernel = kernel, block = values.label(block), runs = runs }
+  local summary = { knob = knob, kernel = kernel, block = values.label(block), runs = runs, gpu = gpus.like(device) }
+  return varying(plan, p, knob, settings), summary
 end
 
 return registers

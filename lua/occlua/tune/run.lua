@@ -1,149 +1,150 @@
--- The rows of one card: each configuration from the store, or else from the backend and into the store.
-local jobs = require "occlua.plan.job"
-local lists = require "occlua.base.lists"
+-- The outcomes of one model of card: each configuration comes from the store, or else from the backend and goes into
+-- the store before anyone sees it.
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
+local outcomes = require "occlua.results.outcome"
 local pack = require "occlua.base.pack"
-local results = require "occlua.results"
-local system = require "occlua.native.system"
+local parameters = require "occlua.plan.parameters"
+local ranking = require "occlua.results.ranking"
+local statuses = require "occlua.results.statuses"
 local values = require "occlua.base.values"
 
 local runs = {}
 
+---The column that each of a plan's amounts of work gives.
 local RATES = { flops = "gflops", bytes = "gbps" }
 
----What gives a configuration its cells: an evaluator, or recorded rows.
+---What gives a configuration its outcome: an evaluator, or a replay of recorded rows.
 ---@class occlua.Backend
 ---@field card string
 ---@field mode "timed"|"checked"|"dry"|"replay"
----@field driver string?
----@field compiler string?
+---@field is_instant boolean? an outcome costs nothing, and waits for nothing
 ---@field prepare fun(self, p: occlua.Parameters): table
----@field describe fun(self, trial: table): table<string, any>
----@field evaluate fun(self, trial: table, cutoff: fun(): number?): table
----@field race? fun(self, configurations: occlua.Parameters[], rounds: integer): table[]
+---@field describe fun(self, trial: table): occlua.JobParts
+---@field evaluate fun(self, trial: table, cutoff: fun(): number?): occlua.Outcome
+---@field time_in_turn? fun(self, configurations: occlua.Parameters[], rounds: integer): table[]
 ---@field close fun(self)
 
----@class occlua.Entry
----@field p occlua.Parameters
----@field row table
----@field order integer its place in the result
----@field key string? in the store
----@field cells table? as stored, for a row that may yet be a finalist
-
----@class occlua.Run
+---@class occlua.RunFields
 ---@field plan occlua.Plan
 ---@field backend occlua.Backend
----@field given occlua.TuneOptions
+---@field settings occlua.TuneOptions
 ---@field sizes string[]
 ---@field store occlua.Store?
----@field entries occlua.Entry[] as they finished
----@field on_row (fun(row: table))?
+---@field on_outcome (fun(outcome: occlua.Outcome))?
+
+---@class occlua.Run: occlua.RunFields
+---@field outcomes occlua.Outcome[] as they finished
+---@field objective (fun(row: table): number?)?
 ---@field package best_us table<string, number> by problem size
----@field package started number
 local Run = {}
 Run.__index = Run
 
----@param fields table
+---@param fields occlua.RunFields
 ---@return occlua.Run
 function runs.new(fields)
-  return setmetatable(maps.merge(fields, { entries = {}, best_us = {}, started = system.now() }), Run)
+  local objective = fields.settings.objective or fields.plan.objective
+  return setmetatable(maps.merge(fields, { outcomes = {}, best_us = {}, objective = objective }), Run)
 end
 
+---Adds the columns that follow from a time. A dry run has none, but the plan's amounts are still checked.
+---@param cells occlua.Cells
 ---@param p occlua.Parameters
----@return string size the same for configurations that may be ranked together
-function Run:group_of(p) return results.size_of(p, self.sizes) end
-
----Adds what follows from a row's time.
----@param row table
----@param p occlua.Parameters
-function Run:derive(row, p)
-  local plan, objective = self.plan, self.given.objective or self.plan.objective
-  for key, rate in pairs((row.time_us or row.status == "compiled") and RATES or {}) do
-    local amount = jobs.evaluate(plan[key], p)
-    amount = amount and options.value(key, values.amount, amount)
-    row[rate] = amount and row.time_us and amount / row.time_us / 1e3 or row[rate]
+function Run:add_rates(cells, p)
+  if not cells.time_us and cells.status ~= "compiled" then
+    return
   end
-  row.objective = nil
-  if objective and results.is_sound(row) then
-    local score = objective(maps.merge(row))
-    row.objective = score ~= nil and score == score and options.value("the objective", values.number, score) or nil
+  for key, column in pairs(RATES) do
+    local amount = parameters.evaluate(self.plan[key], p)
+    if amount then
+      options.value(key, values.amount, amount)
+    end
+    if amount and cells.time_us then
+      cells[column] = amount / cells.time_us / 1e3
+    end
+  end
+end
+
+---@param self occlua.Run
+---@param outcome occlua.Outcome
+local function add_objective(self, outcome)
+  outcome.cells.objective = nil
+  if self.objective and statuses.is_sound(outcome.cells.status) then
+    local score = self.objective(outcomes.row(outcome))
+    local is_nan = score ~= score
+    if score ~= nil and not is_nan then
+      outcome.cells.objective = options.value("the objective", values.number, score)
+    end
   end
 end
 
 ---A failure is tried again when that is asked for, when it was the machine's, or when there is more time now.
 ---@param self occlua.Run
----@param key string
----@return table? cells
-local function recall(self, key)
-  local cells = self.store and self.store:find(key, self.backend.card)
-  if not cells or results.is_sound(cells) then
-    return cells
+---@param outcome occlua.Outcome from the store
+---@return boolean
+local function is_worth_retrying(self, outcome)
+  if statuses.is_sound(outcome.cells.status) then
+    return false
   end
-  local may_pass = self.given.retry or cells.transient or (cells.timeout or math.huge) < self.given.timeout
-  return not may_pass and cells or nil
+  local has_more_time = outcome.timeout ~= nil and outcome.timeout < self.settings.timeout
+  return self.settings.retry or outcome.is_transient or has_more_time
 end
 
+---@param self occlua.Run
+---@param key string
 ---@param p occlua.Parameters
----@param order integer
+---@return occlua.Outcome?
+local function recall(self, key, p)
+  local outcome = self.store:find(key, self.backend.card, p)
+  if not outcome or is_worth_retrying(self, outcome) then
+    return nil
+  end
+  -- A strategy never sees the finals, so that a resumed search takes the same path.
+  outcome.earlier_final, outcome.final = outcome.final, nil
+  outcome.is_reused = true
+  return outcome
+end
+
+---@param self occlua.Run
+---@param size string
+---@return number? microseconds past which a configuration of that problem size is a clear loser
+local function cutoff_for(self, size)
+  if self.settings.cutoff and self.best_us[size] then
+    return self.settings.cutoff * self.best_us[size]
+  end
+end
+
+---Call it in a task of the loop.
+---@param p occlua.Parameters
+---@param order integer its place among the rows
 ---@param evaluation integer how many were asked for before it, and it
----@return occlua.Entry
+---@return occlua.Outcome
 function Run:evaluate(p, order, evaluation)
-  local backend, group, ratio = self.backend, self:group_of(p), self.given.cutoff
+  local backend, size = self.backend, ranking.problem_of(p, self.sizes)
   local trial = backend:prepare(p)
   local key = self.store and pack.key(backend:describe(trial))
-  local cells = key and recall(self, key) or nil
-  local reused = cells ~= nil
-  if cells == nil then
-    cells = backend:evaluate(
-      trial,
-      function() return ratio and self.best_us[group] and ratio * self.best_us[group] or nil end
-    )
-    cells.timeout = cells.status == "timed_out" and backend.mode ~= "replay" and self.given.timeout or nil
-    cells.driver, cells.compiler = backend.driver or cells.driver, backend.compiler or cells.compiler
-    cells.elapsed_s = backend.mode ~= "replay" and math.floor(1e3 * (system.now() - self.started)) / 1e3 or nil
+  local outcome = key and recall(self, key, p)
+  if not outcome then
+    outcome = backend:evaluate(trial, function() return cutoff_for(self, size) end)
+    outcome.is_reused = false
   end
-  local row = maps.merge(cells, { reused = reused, card = backend.card, evaluation = evaluation })
-  row.timeout, row.final, row.transient = nil, nil, nil
-  for name, value in pairs(p) do
-    row[name] = values.label(value)
-  end
-  self:derive(row, p)
-  self.best_us[group] = row.time_us and math.min(self.best_us[group] or math.huge, row.time_us) or self.best_us[group]
-  local entry = { p = p, row = row, order = order, key = key, cells = backend.race and key and cells or nil }
-  self.entries[#self.entries + 1] = entry
-  if key then
-    self:save(entry, cells, reused or backend.mode == "replay")
-  end
-  if self.on_row then
-    self.on_row(row)
-  end
-  return entry
-end
 
----@param entry occlua.Entry
----@param cells table
----@param can_wait boolean? losing it would cost nothing
-function Run:save(entry, cells, can_wait)
-  local stored = maps.merge(cells, not cells.final and maps.pick(entry.row, { "gflops", "gbps" }) or nil)
-  stored.objective, stored.evaluation = entry.row.objective, entry.row.evaluation
-  self.store:put(entry.key, self.backend.card, maps.pick(entry.row, maps.keys(entry.p)), stored, can_wait)
-end
+  outcome.key, outcome.card, outcome.order = key, backend.card, order
+  outcome.cells.evaluation = evaluation
+  self:add_rates(outcome.cells, p)
+  add_objective(self, outcome)
+  if outcome.cells.time_us then
+    self.best_us[size] = math.min(self.best_us[size] or math.huge, outcome.cells.time_us)
+  end
 
----@return occlua.Entry[][] entries that can win, for each problem size, the best first
-function Run:rankings()
-  local groups, rankings = {}, {}
-  for _, entry in ipairs(self.entries) do
-    if results.score(entry.row) then
-      local group = self:group_of(entry.p)
-      groups[group] = groups[group] or {}
-      table.insert(groups[group], entry)
-    end
+  table.insert(self.outcomes, outcome)
+  if self.store then
+    self.store:save(outcome, outcome.is_reused or backend.is_instant)
   end
-  for i, group in ipairs(maps.keys(groups)) do
-    rankings[i] = lists.least(groups[group], 64, function(entry) return results.score(entry.row), entry.order end)
+  if self.on_outcome then
+    self.on_outcome(outcome)
   end
-  return rankings
+  return outcome
 end
 
 return runs

@@ -1,14 +1,12 @@
--- What a strategy sees: the space, and scores that it pays for with its budget.
+-- What a strategy sees: the space, and scores that it pays for with its budget. A strategy needn't watch the budget or
+-- the time: the call that would pass them never returns.
 local lists = require "occlua.base.lists"
 local loop = require "occlua.process.loop"
-local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
+local outcomes = require "occlua.results.outcome"
 local problem = require "occlua.base.problem"
 local random = require "occlua.base.random"
-local results = require "occlua.results"
-local space = require "occlua.plan.space"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 local vocabulary = require "occlua.vocabulary"
 
@@ -16,6 +14,7 @@ local searches = {}
 
 local MOST_REPEATS = 100000 -- a strategy that asks for nothing new so many times in a row has ended
 local WINDOW = 4096 -- configurations on their way at once, so that compiles run far ahead of the GPU
+local PAUSE_EVERY = 16 -- configurations, after which the strategy lets them start
 
 ---The built-in strategies work on points, which are the numbers of configurations in the space.
 ---@class occlua.Search
@@ -28,31 +27,31 @@ local WINDOW = 4096 -- configurations on their way at once, so that compiles run
 ---@field scores table<integer, number|false> by point: infinite for a failure, and false while on its way
 ---@field measured integer[] the points, as they were asked for
 ---@field package run occlua.Run
----@field package rows table<integer, table>
+---@field package outcomes table<integer, occlua.Outcome> by point
 ---@field package running integer
----@field package line occlua.Line
----@field package finished occlua.Line
----@field package repeats integer?
----@field package over_now boolean?
+---@field package one_scored occlua.Condition
+---@field package ended occlua.Condition
+---@field package repeats integer calls in a row that asked for nothing new
+---@field package has_ended boolean?
 ---@field package deadline number
 ---@field package unseen fun(): integer?
 local Search = {}
 Search.__index = Search
 
 ---@param self occlua.Search
-local function drain(self)
+local function wait_for_scores(self)
   while self.running > 0 do
-    self.line:wait()
+    self.one_scored:wait()
   end
 end
 
 ---Ends the strategy where it stands: its task is never woken again.
 ---@param self occlua.Search
 local function stop(self)
-  drain(self)
-  self.over_now = true
-  self.finished:wake()
-  loop.line():wait()
+  wait_for_scores(self)
+  self.has_ended = true
+  self.ended:wake_one()
+  loop.condition():wait()
 end
 
 ---Lets other tasks run, and ends the strategy when the time is up.
@@ -67,6 +66,18 @@ end
 ---@return boolean whether it is in the space and wasn't asked for yet
 function Search:is_new(point) return self.scores[point] == nil and self.space:allows(point) end
 
+---@param self occlua.Search
+---@param point integer
+---@param evaluation integer
+local function score(self, point, evaluation)
+  local order = self.run.settings.strategy == "exhaustive" and point or evaluation
+  local outcome = self.run:evaluate(self.space:at(point), order, evaluation)
+  self.outcomes[point] = outcome
+  self.scores[point] = outcomes.score(outcome) or math.huge
+  self.running = self.running - 1
+  self.one_scored:wake_one()
+end
+
 ---Starts on a point. It ends the strategy when the budget is spent.
 ---@param point integer
 function Search:submit(point)
@@ -75,28 +86,24 @@ function Search:submit(point)
   elseif self.spent >= self.budget then
     stop(self)
   end
-  self.spent, self.running, self.scores[point] = self.spent + 1, self.running + 1, false
-  self.measured[self.spent] = point
-  local evaluation = self.spent
-  local function evaluate()
-    local row = self.run:evaluate(
-      self.space:at(point),
-      self.run.given.strategy == "exhaustive" and point or evaluation,
-      evaluation
-    ).row
-    self.rows[point], self.scores[point], self.running = row, results.score(row) or math.huge, self.running - 1
-    self.line:wake()
-  end
-  if self.run.backend.mode == "replay" then -- it waits for nothing
-    evaluate()
+  local evaluation = self.spent + 1
+  self.spent = evaluation
+  self.measured[evaluation] = point
+  self.scores[point] = false
+  self.running = self.running + 1
+  if self.run.backend.is_instant then
+    score(self, point, evaluation)
   else
-    loop.spawn(evaluate)
+    loop.spawn(function() score(self, point, evaluation) end)
   end
+
   -- With a time limit, little is started that couldn't be finished.
-  while self.running >= (self.deadline < math.huge and 2 * self.run.given.jobs or WINDOW) do
-    self.line:wait()
+  local has_deadline = self.deadline < math.huge
+  local most_running = has_deadline and 2 * self.run.settings.jobs or WINDOW
+  while self.running >= most_running do
+    self.one_scored:wait()
   end
-  if self.spent % 16 == 0 or self.deadline < math.huge then
+  if has_deadline or evaluation % PAUSE_EVERY == 0 then
     self:pause()
   end
 end
@@ -108,8 +115,12 @@ function Search:measure(points)
   for _, point in ipairs(points) do
     self:submit(point)
   end
-  drain(self)
-  self.repeats = self.spent == before and (self.repeats or 0) + 1 or 0
+  wait_for_scores(self)
+  if self.spent == before then
+    self.repeats = self.repeats + 1
+  else
+    self.repeats = 0
+  end
   if self.spent >= self.budget or self.repeats > MOST_REPEATS then
     stop(self)
   end
@@ -124,8 +135,9 @@ function Search:draw(count)
     local point = self.unseen()
     if not point then
       break
+    elseif self.scores[point] == nil then
+      table.insert(points, point)
     end
-    points[#points + 1] = self.scores[point] == nil and point or nil
   end
   return points
 end
@@ -137,8 +149,11 @@ end
 function Search:line_through(point, axis, reach)
   local stride, count, points = self.space.strides[axis], #self.space.lists[axis], {}
   local place = point // stride % count
-  for other = math.max(0, place - (reach or count)), math.min(count - 1, place + (reach or count)) do
-    points[#points + 1] = other ~= place and point + (other - place) * stride or nil
+  reach = reach or count
+  for other = math.max(0, place - reach), math.min(count - 1, place + reach) do
+    if other ~= place then
+      table.insert(points, point + (other - place) * stride)
+    end
   end
   return points
 end
@@ -174,32 +189,38 @@ end
 ---@param p occlua.Parameters
 ---@return occlua.Parameters[] those allowed that differ from it in one parameter
 function Search:neighbours(p)
-  local point, found = point_of(self, "search:neighbours", p), {}
+  local point, neighbours = point_of(self, "search:neighbours", p), {}
   for axis = 1, #self.names do
-    found = lists.concat(
-      found,
-      tables.map(
-        self:line_through(point, axis),
-        function(other) return self.space:allows(other) and self.space:at(other) end
-      )
-    )
+    for _, other in ipairs(self:line_through(point, axis)) do
+      if self.space:allows(other) then
+        table.insert(neighbours, self.space:at(other))
+      end
+    end
   end
-  return found
+  return neighbours
 end
 
 ---A configuration costs budget only the first time.
----@param given occlua.Parameters|occlua.Parameters[] a list is compiled in parallel
----@return table? row or a list of rows; nil for what `where` refuses
-function Search:evaluate(given)
+---@param wanted occlua.Parameters|occlua.Parameters[] a list is compiled in parallel
+---@return table? row with its `score`, or a list of rows; nil for what `where` refuses
+function Search:evaluate(wanted)
   options.self(self, Search, "search:evaluate")
-  local is_list = lists.is_list(given) and #self.names > 0
-  local points = tables.map(is_list and given or { given }, function(p) return point_of(self, "search:evaluate", p) end)
+  local is_list = lists.is_list(wanted) and #self.names > 0
+  local points = lists.map(is_list and wanted or { wanted }, function(p)
+    return point_of(self, "search:evaluate", p)
+  end)
   self:measure(lists.filter(points, function(point) return self.space:allows(point) end))
   local rows = {}
   for i, point in ipairs(points) do
-    rows[i] = self.rows[point] and maps.merge(self.rows[point], { score = self.scores[point] })
+    if self.outcomes[point] then
+      rows[i] = outcomes.row(self.outcomes[point])
+      rows[i].score = self.scores[point]
+    end
   end
-  return is_list and rows or rows[1]
+  if is_list then
+    return rows
+  end
+  return rows[1]
 end
 
 ---Runs a strategy until it returns, or its budget or its time is spent. Call it in a task of the loop.
@@ -217,11 +238,12 @@ function searches.run(run, within, strategy, limits)
     budget = limits.budget,
     spent = 0,
     scores = {},
-    rows = {},
+    outcomes = {},
+    repeats = 0,
     measured = {},
     running = 0,
-    line = loop.line(),
-    finished = loop.line(),
+    one_scored = loop.condition(),
+    ended = loop.condition(),
     deadline = system.now() + (limits.seconds or math.huge),
   }, Search)
   for i, name in ipairs(within.names) do
@@ -232,8 +254,8 @@ function searches.run(run, within, strategy, limits)
     strategy(self)
     stop(self)
   end)
-  while not self.over_now do
-    self.finished:wait()
+  while not self.has_ended do
+    self.ended:wait()
   end
 end
 

@@ -1,10 +1,13 @@
 -- The built-in ways to search. None ends by itself before the space does; the budget ends it.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local surrogate = require "occlua.tune.surrogate"
 
 local strategies = {}
 
-local STARTS, REACH = 8, 6
+local STARTS = 8 -- random points, of which a descent starts at the best
+local REACH = 6 -- how far along a parameter's values one step looks
+local JUMP_TRIES, JUMP_STEPS = 30, 3
 
 ---@param search occlua.Search
 function strategies.exhaustive(search)
@@ -15,8 +18,10 @@ end
 
 ---@param search occlua.Search
 function strategies.random(search)
-  for point in function() return search:draw(1)[1] end do
+  local point = search:draw(1)[1]
+  while point do
     search:submit(point)
+    point = search:draw(1)[1]
   end
 end
 
@@ -33,19 +38,18 @@ end
 ---@param point integer
 ---@return integer point
 local function descend(search, point)
-  local axes, idle = search.random:shuffle(maps.keys(search.names)), 0
-  for turn = 0, math.maxinteger do
-    if idle >= #axes then
-      break
-    end
+  local axes = search.random:shuffle(maps.keys(search.names))
+  local turn, turns_without_gain = 0, 0
+  while turns_without_gain < #axes do
     local line = lists.filter(search:line_through(point, axes[turn % #axes + 1], REACH), function(other)
       return search.space:allows(other)
     end)
     local best = best_of(search, line)
     if best and search.scores[best] < search.scores[point] then
-      point, idle = best, 0
+      point, turns_without_gain = best, 0
     end
-    idle = idle + 1
+    turns_without_gain = turns_without_gain + 1
+    turn = turn + 1
   end
   return point
 end
@@ -53,12 +57,17 @@ end
 ---@param search occlua.Search
 ---@param point integer
 ---@return integer? point a new one that differs in up to three parameters
-local function kick(search, point)
-  for _ = 1, #search.names > 0 and 30 or 0 do
+local function jump_from(search, point)
+  if #search.names == 0 then
+    return nil
+  end
+  for _ = 1, JUMP_TRIES do
     local other = point
-    for _ = 1, 3 do
+    for _ = 1, JUMP_STEPS do
       local line = search:line_through(other, search.random:integer(1, #search.names), REACH)
-      other = #line > 0 and search.random:pick(line) or other
+      if #line > 0 then
+        other = search.random:pick(line)
+      end
     end
     if search:is_new(other) then
       return other
@@ -71,7 +80,7 @@ end
 strategies["local"] = function(search)
   local best
   for round = 1, math.maxinteger do
-    local near = round % 3 ~= 1 and kick(search, best)
+    local near = round % 3 ~= 1 and jump_from(search, best)
     local start = best_of(search, near and { near } or search:draw(STARTS))
     if not start then
       return
@@ -80,10 +89,7 @@ strategies["local"] = function(search)
   end
 end
 
----@param search occlua.Search
-function strategies.model(search)
-  require("occlua.tune.surrogate")(search)
-end
+strategies.model = surrogate.search
 
 strategies.auto = strategies.model
 

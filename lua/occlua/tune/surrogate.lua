@@ -1,34 +1,40 @@
 -- The model-based search: a Gaussian process learns which parameters matter, and picks the
 -- configurations that are expected to improve most on the best.
 local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local native = require "occlua.native.model"
-local tables = require "occlua.base.tables"
+
+local surrogate = {}
 
 local FIRST_POINTS, MOST_FITTED, MOST_FEATURES = 20, 300, 180
 local RANDOM_CANDIDATES, NEAR_CANDIDATES, PARENTS, REACH = 400, 600, 10, 16
+local FIRST_FIT_STEPS, LATER_FIT_STEPS = 20, 4
+local LEAST_BATCH, LARGEST_BATCH = 4, 64
 
----Each parameter is seen as a choice, as a place in its order, and as a power of two or not, since
----a GPU often cares about that.
+---@param value any
+---@return boolean
+local function is_power_of_two(value) return math.type(value) == "integer" and value & (value - 1) == 0 end
+
+---Each parameter is seen as a choice, as a place in its order, and as a power of two or not, since a GPU often cares
+---about that.
 ---@param within occlua.Space
----@return number[][] features each its stride, and then its number for every value
+---@return number[][] features each its parameter's stride, and then its number for every value
 local function features_of(within)
   local choices, orders, powers = {}, {}, {}
   for axis, list in ipairs(within.lists) do
-    local stride, sorted, kinds =
-      within.strides[axis], lists.filter(list, function(value) return math.type(value) end), {}
-    local choice, order, power = { stride }, { stride }, { stride }
-    table.sort(sorted)
-    local ranks = lists.positions(sorted)
-    for i, value in ipairs(list) do
-      choice[i + 1], order[i + 1] = i, (ranks[value] or i) / math.max(#list - 1, 1)
-      power[i + 1] = math.type(value) == "integer" and value & value - 1 == 0 and 1 or 0
-      kinds[power[i + 1]] = true
+    local function feature(number_of) return lists.concat({ within.strides[axis] }, lists.map(list, number_of)) end
+    if #list > 1 then
+      table.insert(choices, lists.concat({ within.strides[axis] }, maps.keys(list)))
     end
-    choices[#choices + 1] = #list > 1 and choice or nil
-    orders[#orders + 1] = #list > 2 and #sorted == #list and order or nil
-    powers[#powers + 1] = #list > 3 and kinds[0] and kinds[1] and power or nil
+    if #list > 2 and lists.all(list, math.type) then
+      local ranks = lists.positions(lists.distinct(list))
+      table.insert(orders, feature(function(value) return ranks[value] / (#list - 1) end))
+    end
+    if #list > 3 and lists.any(list, is_power_of_two) and not lists.all(list, is_power_of_two) then
+      table.insert(powers, feature(function(value) return is_power_of_two(value) and 1 or 0 end))
+    end
   end
-  return table.move(lists.concat(choices, orders, powers), 1, MOST_FEATURES, 1, {})
+  return lists.first(lists.concat(choices, orders, powers), MOST_FEATURES)
 end
 
 ---Only the order of scores counts, spread so that the best differ most. A failure ranks last.
@@ -55,12 +61,16 @@ end
 local function candidates_of(search, ranked, pool)
   local within, draw, points, offered = search.space, search.random, {}, {}
   local function offer(point)
-    points[#points + 1] = not offered[point] and search:is_new(point) and point or nil
+    if not offered[point] and search:is_new(point) then
+      table.insert(points, point)
+    end
     offered[point] = true
   end
   for i = 1, math.min(PARENTS, #ranked) do
     for axis = 1, #within.names do
-      tables.map(search:line_through(ranked[i], axis, REACH), offer)
+      for _, point in ipairs(search:line_through(ranked[i], axis, REACH)) do
+        offer(point)
+      end
     end
   end
   for _ = 1, NEAR_CANDIDATES do
@@ -74,44 +84,57 @@ local function candidates_of(search, ranked, pool)
   end
   for _ = 1, math.min(RANDOM_CANDIDATES, #pool) do
     local point = draw:pick(pool)
-    points[#points + 1] = not offered[point] and search.scores[point] == nil and point or nil
+    if not offered[point] and search.scores[point] == nil then -- `where` has allowed it already
+      table.insert(points, point)
+    end
     offered[point] = true
   end
   return points
 end
 
 ---@param search occlua.Search
-return function(search)
-  local features, model = features_of(search.space), native.new()
-  search:measure(search:draw(math.min(FIRST_POINTS, math.max(4, search.budget // 4))))
-  local pool = {}
-  for round = 1, #features > 0 and search.spent > 0 and math.maxinteger or 0 do
-    pool = #pool < 20 * RANDOM_CANDIDATES and lists.concat(pool, search:draw(RANDOM_CANDIDATES // 2)) or pool
-    local ranked = lists.least(
-      search.measured,
-      #search.measured,
-      function(point) return search.scores[point], point end
-    )
-    if #ranked > MOST_FITTED then -- the best, and an even sample of the rest
-      local kept, rest = MOST_FITTED * 2 // 3, MOST_FITTED // 3
-      for i = 1, rest do
-        ranked[kept + i] = ranked[kept + (#ranked - kept) * i // rest]
-      end
-      ranked = table.move(ranked, 1, MOST_FITTED, 1, {})
+---@return integer[] points to fit the model to, the best first: all, or the best and an even sample of the rest
+local function points_to_fit(search)
+  local ranked = lists.sorted_by(search.measured, function(point) return search.scores[point], point end)
+  if #ranked <= MOST_FITTED then
+    return ranked
+  end
+  local best_count, sampled_count = MOST_FITTED * 2 // 3, MOST_FITTED // 3
+  local points = lists.first(ranked, best_count)
+  for i = 1, sampled_count do
+    table.insert(points, ranked[best_count + (#ranked - best_count) * i // sampled_count])
+  end
+  return points
+end
+
+---@param search occlua.Search
+function surrogate.search(search)
+  local features = features_of(search.space)
+  search:measure(search:draw(math.min(FIRST_POINTS, math.max(LEAST_BATCH, search.budget // 4))))
+  if #features == 0 or search.spent == 0 then
+    return
+  end
+  local model, pool, fit_steps = native.new(), {}, FIRST_FIT_STEPS
+  while true do
+    if #pool < 20 * RANDOM_CANDIDATES then
+      lists.append(pool, search:draw(RANDOM_CANDIDATES // 2))
     end
+    local ranked = points_to_fit(search)
     local candidates = candidates_of(search, ranked, pool)
     if #candidates == 0 then
-      pool = lists.concat(
-        lists.filter(pool, function(point) return search.scores[point] == nil end),
-        search:draw(RANDOM_CANDIDATES)
-      )
-      candidates = table.move(pool, 1, RANDOM_CANDIDATES, 1, {})
+      pool = lists.filter(pool, function(point) return search.scores[point] == nil end)
+      lists.append(pool, search:draw(RANDOM_CANDIDATES))
+      candidates = lists.first(pool, RANDOM_CANDIDATES)
     end
     if #candidates == 0 then
       return
     end
-    model:fit(features, ranked, targets_of(search, ranked), round == 1 and 20 or 4)
+    model:fit(features, ranked, targets_of(search, ranked), fit_steps)
+    fit_steps = LATER_FIT_STEPS
     -- A batch is compiled in parallel. Its size depends on nothing of the machine, so that runs repeat.
-    search:measure(model:choose(features, candidates, math.min(#candidates, 64, math.max(4, search.spent // 32))))
+    local batch = math.min(#candidates, LARGEST_BATCH, math.max(LEAST_BATCH, search.spent // 32))
+    search:measure(model:choose(features, candidates, batch))
   end
 end
+
+return surrogate

@@ -4,7 +4,6 @@ local gpus = require "occlua.gpu"
 local lists = require "occlua.base.lists"
 local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
-local tables = require "occlua.base.tables"
 
 local targets = {}
 
@@ -13,50 +12,55 @@ local targets = {}
 ---@field device occlua.Device
 ---@field arch string
 ---@field gpus occlua.Gpu[] none in a dry run
+---@field is_dry boolean
 
 ---@param plan occlua.Plan
----@param given occlua.TuneOptions
+---@param settings occlua.TuneOptions
 ---@param device occlua.Device
----@return string arch sm_90a, where that is asked for
-local function arch_for(plan, given, device)
+---@return string arch the device's, or a more specific one such as sm_90a where that is asked for
+local function arch_for(plan, settings, device)
   local arch = requests.arch_of(device)
-  for _, reference in pairs { plan.device, given.device } do
+  for _, reference in pairs { plan.device, settings.device } do
     local asked = devices.resolve(reference)
-    arch = asked.cc == device.cc and #(asked.arch or "") > #arch and asked.arch or arch
+    if asked.cc == device.cc and asked.arch and #asked.arch > #arch then
+      arch = asked.arch
+    end
   end
   return arch
 end
 
+---@param settings occlua.TuneOptions
+---@return occlua.Gpu[]
+local function chosen_gpus(settings)
+  local count, why = gpus.count()
+  if count == 0 then
+    problem.fail("there is no GPU: %s; dry = true (--dry) with a device compiles and predicts without one", why)
+  elseif settings.gpus == "all" then
+    return gpus.list()
+  elseif settings.gpus then
+    return lists.map(settings.gpus --[[@as integer[] ]], gpus.open)
+  end
+  local gpu = gpus.like(settings.device)
+  if not gpu then
+    local name = devices.resolve(settings.device).name
+    problem.fail("%s isn't a GPU of this machine; dry = true (--dry) compiles and predicts for it", name)
+  end
+  return { gpu }
+end
+
 ---@param plan occlua.Plan
----@param given occlua.TuneOptions
+---@param settings occlua.TuneOptions
 ---@return occlua.Target[] targets one for each model of card
-function targets.choose(plan, given)
-  if given.dry then
-    local device = devices.resolve(given.device or plan.device)
-    return { { device = device, arch = arch_for(plan, given, device), gpus = {} } }
-  elseif gpus.count() == 0 then
-    problem.fail(
-      "there is no GPU: %s; dry = true (--dry) with a device compiles and predicts without one",
-      select(2, gpus.count())
-    )
+function targets.choose(plan, settings)
+  if settings.dry then
+    local device = devices.resolve(settings.device or plan.device)
+    return { { device = device, arch = arch_for(plan, settings, device), gpus = {}, is_dry = true } }
   end
-  local chosen = given.gpus == "all" and gpus.list()
-    or given.gpus and tables.map(given.gpus --[[@as table]], gpus.open)
-    or {
-      gpus.like(given.device) or problem.fail(
-        "%s isn't a GPU of this machine; dry = true (--dry) compiles and predicts for it",
-        devices.resolve(given.device).name
-      ),
-    }
-  local models = {}
-  for _, gpu in ipairs(chosen) do
-    if not models[gpu.name] then
-      models[gpu.name] = { device = gpu.device, arch = arch_for(plan, given, gpu.device), gpus = {} }
-      models[#models + 1] = models[gpu.name]
-    end
-    table.insert(models[gpu.name].gpus, gpu)
-  end
-  return lists.concat(models)
+  local cards_of, models = lists.group_by(chosen_gpus(settings), function(gpu) return gpu.name end)
+  return lists.map(models, function(model)
+    local device = cards_of[model][1].device
+    return { device = device, arch = arch_for(plan, settings, device), gpus = cards_of[model], is_dry = false }
+  end)
 end
 
 return targets

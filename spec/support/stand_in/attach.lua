@@ -41,3 +41,5 @@ function rtc.compile(text, name, options, ...)
   end
   return output
 end
+
+dofile(os.getenv "STAND_IN_ALSO")

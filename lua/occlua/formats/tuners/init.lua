@@ -5,6 +5,7 @@ local json = require "occlua.base.json"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
+local outcomes = require "occlua.results.outcome"
 local problem = require "occlua.base.problem"
 local results = require "occlua.results"
 local values = require "occlua.base.values"
@@ -39,15 +40,11 @@ function foreign.read(path, text)
     problem.note("%s was tuned for %s; its rows are ranked by time unless a replay has an objective", path, objective)
   end
   local rows, names = FORMATS[is_cache and "kernel_tuner" or "t4"].read(document, path, lists.positions(keys))
-  local winners = require("occlua.store.read").mark_winners(rows, {})
-  return results.table(rows, names),
-    {
-      parameters = names,
-      sizes = {},
-      winners = winners,
-      kernel = values.word(document.kernel_name),
-      head = is_cache and maps.pick(document, { "problem_size", "tune_params_keys" }) or nil,
-    }
+  local all = lists.map(rows, function(row) return outcomes.of_row(row, names) end)
+  local t, summary = results.conclude(all, names, {})
+  summary.kernel = values.word(document.kernel_name)
+  summary.head = is_cache and maps.pick(document, { "problem_size", "tune_params_keys" }) or nil
+  return t, summary
 end
 
 ---Writes results for other tuners and their dashboards.

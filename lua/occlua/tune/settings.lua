@@ -1,8 +1,9 @@
--- The options of occ.tune and occ.run.
+-- The options of occ.tune and occ.run. Once checked and completed with their defaults, the code calls them settings.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
+local scripts = require "occlua.base.scripts"
 local strategies = require "occlua.tune.strategies"
 local system = require "occlua.native.system"
 local values = require "occlua.base.values"
@@ -51,14 +52,18 @@ end
 
 ---@type occlua.Check
 local function gpu_list(value)
-  local list = math.type(value) and { value } or value
-  if type(value) == "string" and value:find "^%d[%d, ]*$" then
+  local list = value
+  if value == "all" then
+    return value
+  elseif math.type(value) then
+    list = { value }
+  elseif type(value) == "string" and value:find "^%d[%d, ]*$" then
     list = {}
     for digits in value:gmatch "%d+" do
-      list[#list + 1] = tonumber(digits)
+      table.insert(list, tonumber(digits))
     end
   end
-  if value == "all" or lists.is_list(list) and #list > 0 and values.list_of(values.count)(list) then
+  if values.list_of(values.count)(list) and #list > 0 then
     return list
   end
   return values.expected('"all", or indices such as 0,2', value)
@@ -82,10 +87,19 @@ end
 
 ---@type occlua.Check
 local function time_limit(value)
-  if values.count(value) or values.word(value) then
-    return values.count(value) or value
+  local minutes_or_text = values.count(value) or values.word(value)
+  if minutes_or_text then
+    return minutes_or_text
   end
   return values.expected('minutes, or a time such as "2:00:00"', value)
+end
+
+---@type occlua.Check
+local function cutoff(value)
+  if value == false or (values.number(value) and value >= 1) then
+    return value
+  end
+  return values.expected("a ratio of 1 or more, or false", value)
 end
 
 ---@type occlua.Checks
@@ -103,12 +117,7 @@ settings.checks = {
   device = values.any,
   dry = values.boolean,
   time = values.boolean,
-  cutoff = function(value)
-    if value == false or values.number(value) and value >= 1 then
-      return value
-    end
-    return values.expected("a ratio of 1 or more, or false", value)
-  end,
+  cutoff = cutoff,
   finals = values.boolean,
   objective = values.callable,
   configurations = values.list_of(values.table),
@@ -124,44 +133,34 @@ settings.checks = {
 }
 
 ---@param place string
----@param given any
+---@param written any what the user gave
 ---@return occlua.TuneOptions
-function settings.check(place, given)
-  local checked = options.read(place, settings.checks, given)
-  for _, key in ipairs(checked.slurm and {} or SLURM_ONLY) do
-    if checked[key] then
-      problem.raise("%s is for a run on Slurm; give slurm (--slurm N) too", key)
-    end
+function settings.check(place, written)
+  local checked = options.read(place, settings.checks, written)
+  local for_slurm = lists.find(SLURM_ONLY, function(key) return checked[key] end)
+  if for_slurm and not checked.slurm then
+    problem.raise("%s is for a run on Slurm; give slurm (--slurm N) too", for_slurm)
   end
   return checked
 end
 
----@param name string|function|nil
----@return function? strategy that the file returns, if it names one
-local function load_strategy(name)
-  if type(name) ~= "string" or strategies[name] then
-    return nil
-  end
-  return options.value(name, values.callable, require("occlua.base.scripts").load(name)())
-end
-
 ---@param plan occlua.Plan
 ---@param checked occlua.TuneOptions
----@return occlua.TuneOptions with the defaults
+---@return occlua.TuneOptions with the defaults, and with a strategy's file read
 function settings.complete(plan, checked)
-  return maps.merge({
-    strategy = (checked.budget or checked.seconds) and "auto" or "exhaustive",
-    seed = 1,
-    timeout = 30,
-    jobs = system.cores(),
-    cutoff = not (checked.objective or plan.objective) and 1.1, -- another objective may want a slow row
-  }, checked, { strategy = load_strategy(checked.strategy) })
+  local defaults = { strategy = "exhaustive", seed = 1, timeout = 30, jobs = system.cores(), cutoff = 1.1 }
+  if checked.budget or checked.seconds then
+    defaults.strategy = "auto"
+  end
+  if checked.objective or plan.objective then -- another objective may want a slow row
+    defaults.cutoff = false
+  end
+  local complete = maps.merge(defaults, checked)
+  local name = complete.strategy
+  if type(name) == "string" and not strategies[name] then
+    complete.strategy = options.value(name, values.callable, scripts.load(name)())
+  end
+  return complete
 end
-
----@param place string
----@param plan occlua.Plan
----@param given any
----@return occlua.TuneOptions with the defaults
-function settings.read(place, plan, given) return settings.complete(plan, settings.check(place, given)) end
 
 return settings

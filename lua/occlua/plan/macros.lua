@@ -1,0 +1,76 @@
+-- Finds a parameter that looks as if it shaped the code, and doesn't. Every variant would then be the same, in silence.
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
+local sources = require "occlua.compile.sources"
+local suggest = require "occlua.base.suggest"
+local vocabulary = require "occlua.vocabulary"
+
+local macros = {}
+
+---The names whose spelling was looked at, as a run asks about each again for every configuration.
+---@type table<occlua.Sources, table<string, true>>
+local looked_at = setmetatable({}, { __mode = "k" })
+
+---Warns of a name that the source never mentions, where it tests a macro that is one slip away.
+---@param name string of a parameter or a define
+---@param request occlua.Request
+---@param text occlua.Sources
+local function check_spelling(name, request, text)
+  looked_at[text] = looked_at[text] or {}
+  if looked_at[text][name] or text.tested[name] or lists.contains(vocabulary.geometry, name) then
+    return
+  end
+  looked_at[text][name] = true
+  local unset = lists.filter(maps.keys(text.tested), function(macro) return not request.defines[macro] end)
+  local meant = suggest.slip(name, unset)
+  if meant and not sources.mentions(text.texts[text.tested[meant]], name) then
+    problem.warn("%s never mentions %s; did you mean %s?", text.tested[meant], name, meant)
+  end
+end
+
+---@param names string[] parameters that the source tests, and that don't reach the compiler
+---@param text occlua.Sources
+local function refuse_unpassed(names, text)
+  local fields = lists.map(names, function(name) return ("%s = p.%s"):format(name, name) end)
+  problem.raise(
+    "%s tests the macro %s, but the plan doesn't pass that parameter to the compiler. Return it from defines, as in "
+      .. "defines = function(p) return { %s } end; without such a function, only a name with a capital is passed",
+    text.tested[names[1]],
+    names[1],
+    table.concat(fields, ", ")
+  )
+end
+
+---@param names string[] parameters that a #define overrides
+---@param text occlua.Sources
+local function refuse_overridden(names, text)
+  problem.raise(
+    "%s sets %s with #define, which overrides the parameter; put it between #ifndef %s and #endif%s",
+    text.fixed[names[1]],
+    names[1],
+    names[1],
+    #names > 1 and ", and likewise " .. table.concat(names, ", ", 2) or ""
+  )
+end
+
+---@param p occlua.Parameters
+---@param origin occlua.Origin
+---@param request occlua.Request
+---@param text occlua.Sources the request's
+function macros.check(p, origin, request, text)
+  local names = maps.keys(p)
+  for _, name in ipairs(lists.concat(names, maps.keys(request.defines))) do
+    check_spelling(name, request, text)
+  end
+  local unpassed = lists.filter(names, function(name) return text.tested[name] and not origin.compiled_in[name] end)
+  if #unpassed > 0 then
+    refuse_unpassed(unpassed, text)
+  end
+  local overridden = lists.filter(names, function(name) return text.fixed[name] and request.defines[name] end)
+  if #overridden > 0 then
+    refuse_overridden(overridden, text)
+  end
+end
+
+return macros

@@ -1,0 +1,42 @@
+-- Things that one task of the loop at a time may use, such as workers. They are made as they are needed.
+local loop = require "occlua.process.loop"
+
+local pools = {}
+
+---@class occlua.Pool
+---@field items any[] all that were made
+---@field package idle any[]
+---@field package one_returned occlua.Condition
+---@field package size integer
+---@field package make fun(number: integer): any
+local Pool = {}
+Pool.__index = Pool
+
+---@param size integer the most items
+---@param make fun(number: integer): any
+---@return occlua.Pool
+function pools.new(size, make)
+  return setmetatable({ items = {}, idle = {}, one_returned = loop.condition(), size = size, make = make }, Pool)
+end
+
+---Waits for an item, and lends it to `use`.
+---@generic T
+---@param use fun(item: any): T
+---@return T
+function Pool:with(use)
+  if #self.idle == 0 and #self.items < self.size then
+    local new = self.make(#self.items + 1)
+    table.insert(self.items, new)
+    table.insert(self.idle, new)
+  end
+  while #self.idle == 0 do
+    self.one_returned:wait()
+  end
+  local item = table.remove(self.idle, 1)
+  local result = use(item)
+  table.insert(self.idle, item)
+  self.one_returned:wake_one()
+  return result
+end
+
+return pools

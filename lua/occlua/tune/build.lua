@@ -1,0 +1,139 @@
+-- Takes a job as far as it goes without a GPU: judged by the model, compiled, judged again with its real resources, and
+-- its arguments set against the kernels. So what can't launch costs no GPU time, and where possible no compile.
+local diagnostics = require "occlua.compile.explain"
+local kernels = require "occlua.predict.kernel"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local modules = require "occlua.gpu.modules"
+local problem = require "occlua.base.problem"
+local signature = require "occlua.compile.signature"
+local values = require "occlua.base.values"
+
+local builds = {}
+
+local KERNEL_CELLS = { "registers", "spill_stores", "spill_loads", "stack", "static_smem", "max_threads" }
+local MODEL_CELLS = { "blocks_per_sm", "occupancy", "limited_by" }
+
+---A job with its code: all that a GPU worker needs to run it.
+---@class occlua.Runnable
+---@field image string?
+---@field code_key string? the worker keeps the code loaded under it, as other jobs share that
+---@field buffers occlua.Recipe[]
+---@field bound occlua.Bound
+
+---@class occlua.Build
+---@field cells occlua.Cells its resources and occupancy, as far as they are known
+---@field failure occlua.Failure?
+---@field is_misnamed boolean? the failure is that the code has no such kernel
+---@field has_wrong_arguments boolean? the failure is that the arguments don't fit the kernel
+---@field code occlua.Code?
+---@field runnable occlua.Runnable? nil also for a plan that only compiles
+
+---@param target occlua.Target
+---@param step occlua.Step
+local function require_launch(target, step)
+  local lacking = lists.find({ "block", "grid" }, function(key) return not step.shape[key] end)
+  if lacking and not target.is_dry then
+    problem.raise("the plan gives no %s: state it in launch, or make it a parameter", lacking)
+  elseif step.args and not step.shape.grid then
+    problem.warn "the plan gives no grid, so it can be compiled but not run"
+  end
+end
+
+---@param step occlua.Step
+---@return number threads 0 where the plan doesn't say
+local function threads_of(step)
+  if not step.shape.block or not step.shape.grid then
+    return 0
+  end
+  return 1.0 * values.volume(step.shape.block) * values.volume(step.shape.grid)
+end
+
+---@param job occlua.Job
+---@return integer place of the first step with the most threads, whose resources are the row's
+function builds.main_step(job)
+  return lists.least(maps.keys(job.steps), 1, function(place) return -threads_of(job.steps[place]) end)[1]
+end
+
+---@param target occlua.Target
+---@param job occlua.Job
+---@param code occlua.Code? without it, only the shapes and the plan's `needs` are judged
+---@return occlua.Build build with the cells of the main step, or of one that can't launch
+local function predict(target, job, code)
+  if job.problem then
+    return { cells = {}, failure = { status = "unlaunchable", message = job.problem } }
+  end
+  local step_cells = {}
+  for place, step in ipairs(job.steps) do
+    require_launch(target, step)
+    local kernel = code and code.kernels[step.kernel] or job.needs
+    local verdict = step.shape.block and kernels.predict(target.device, kernel, step.shape) or {}
+    step_cells[place] = maps.merge(maps.pick(kernel or {}, KERNEL_CELLS), maps.pick(verdict, MODEL_CELLS))
+    if verdict.reason then
+      local prefix = #job.steps > 1 and ("step %d: "):format(place) or ""
+      return { cells = step_cells[place], failure = { status = "unlaunchable", message = prefix .. verdict.reason } }
+    end
+  end
+  return { cells = step_cells[builds.main_step(job)] }
+end
+
+---@param job occlua.Job
+---@param code occlua.Code
+---@return occlua.Runnable
+local function make_runnable(job, code)
+  local steps = lists.map(job.steps, function(step)
+    return { kernel = code.kernels[step.kernel], shape = step.shape, args = step.args or {} }
+  end)
+  local runnable =
+    { image = code.image, buffers = job.buffers, bound = signature.bind(code, steps, job.symbols, job.buffers) }
+  if job.shares_code then
+    runnable.code_key = code.fingerprint .. #code.image
+  end
+  return runnable
+end
+
+---@param job occlua.Job
+---@param code occlua.Code
+---@param p occlua.Parameters
+local function refuse_overridden(job, code, p)
+  local _, name = diagnostics.overridden(job.request, code.log)
+  if name and p[name] ~= nil then
+    local advice = "put that #define between #ifndef and #endif, or leave its header out"
+    problem.raise("%s can't be tuned while the source overrides it; %s", name, advice)
+  end
+end
+
+---Call it in a task of the loop: it waits for a compiler.
+---@param compiles occlua.Compiles
+---@param target occlua.Target
+---@param job occlua.Job
+---@param p occlua.Parameters? those that the source mustn't override
+---@return occlua.Build
+function builds.make(compiles, target, job, p)
+  local early = predict(target, job)
+  if early.failure then
+    return early
+  end
+  local code, wrong = compiles:code(job.request)
+  if wrong then
+    local failure = { status = "compile_error", message = wrong, is_transient = code.transient }
+    return { cells = {}, failure = failure, is_misnamed = code.misnamed }
+  end
+  refuse_overridden(job, code, p or {})
+
+  local build = predict(target, job, code)
+  build.code = code
+  if build.failure or (target.is_dry and not job.steps[1].args) then
+    return build
+  elseif not target.is_dry then
+    modules.check_arch(target.gpus[1], code.kernels[1])
+  end
+  local runnable, refusal = problem.try(make_runnable, job, code)
+  if refusal then
+    build.failure, build.has_wrong_arguments = { status = "unlaunchable", message = refusal }, true
+  end
+  build.runnable = runnable
+  return build
+end
+
+return builds

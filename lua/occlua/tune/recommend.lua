@@ -1,0 +1,105 @@
+-- occ.recommend: what the rows of a register sweep say to do. It recommends only a form that was compiled, and claims a
+-- gain only where one was measured.
+local Table = require "occlua.table"
+local knobs = require "occlua.compile.knobs"
+local lists = require "occlua.base.lists"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local results = require "occlua.results"
+local values = require "occlua.base.values"
+
+local recommend = {}
+
+local LEAST_GAIN = 1.02 -- beyond the noise of both rows
+
+---@class occlua.Recommendation
+---@field text string the verdict, for people
+---@field best table? the fastest row or, if nothing was timed, the one with the most warps and no spills; nil if none
+--- works
+---@field paste string? the flag or the launch bounds to use; nil unless a timed row is clearly better
+---@field gain number? how many times as fast as written that is
+
+---@param best table
+---@param written table the row of the kernel as written
+---@param paste string
+---@return occlua.Recommendation
+local function from_times(best, written, paste)
+  local gain, claim = nil, "the fastest that runs"
+  if written.time_us then
+    gain = written.time_us / best.time_us
+    if gain < LEAST_GAIN + (best.spread or 0) + (written.spread or 0) then
+      return { best = best, text = "Leave it alone: no cap is clearly faster than the kernel as written." }
+    end
+    claim = ("%.2f times as fast as written"):format(gain)
+  end
+  local text = ("Use %s: %s.\n"):format(paste, claim)
+    .. ("It has %d registers, %d bytes of spills and %.1f%% occupancy, against %d, %d and %.1f%%."):format(
+      best.registers,
+      best.spill_stores,
+      100 * best.occupancy,
+      written.registers,
+      written.spill_stores,
+      100 * written.occupancy
+    )
+  return { best = best, paste = paste, gain = gain, text = text }
+end
+
+---@param sweep occlua.RegisterSweep
+---@return string
+local function why_untimed(sweep)
+  if not sweep.gpu then
+    return "this machine has no such GPU"
+  elseif not sweep.runs then
+    return "only a plan says how to launch a kernel"
+  end
+  return "the run didn't ask for times"
+end
+
+---@param usable occlua.Table
+---@param written table
+---@param sweep occlua.RegisterSweep
+---@return occlua.Recommendation
+local function from_predictions(usable, written, sweep)
+  local best = usable:where { spill_stores = 0 }:max "occupancy"
+  if not best then
+    best = results.is_sound(written) and written or usable:min "spill_stores"
+  end
+  ---@cast best table
+  local paste = knobs.paste(sweep.knob, best)
+  local advice
+  if not results.is_sound(written) then
+    advice = ("As written it can't launch; use a smaller block, or %s."):format(paste)
+  elseif best.occupancy > written.occupancy then
+    advice = paste .. " holds the most warps without spilling; time it first."
+  else
+    advice = "No cap holds more warps without spilling, so leave it alone until you have timed it."
+  end
+  local caution = "Occupancy isn't speed: fewer warps with more registers are often faster."
+  return { best = best, text = ("Nothing was timed, as %s. %s %s"):format(why_untimed(sweep), caution, advice) }
+end
+
+---The verdict of sweep_regs.lua.
+---@param t occlua.Table what occ.tune gave for the plan of occ.vary_registers
+---@param sweep occlua.RegisterSweep the second result of occ.vary_registers
+---@return occlua.Recommendation
+function recommend.recommend(t, sweep)
+  local knob = options.value("occ.recommend", values.table, sweep).knob
+  options.value("occ.recommend: knob", values.one_of(knobs.names), knob)
+  local needed = { knob, "status", "time_us", "registers", "spill_stores", "occupancy" }
+  local is_sweep = Table.is_table(t) and lists.all(needed, function(name) return lists.contains(t.columns, name) end)
+  local written = is_sweep and t:where { [knob] = 0 }[1]
+  if not written then
+    return problem.raise("occ.recommend: expected the rows of occ.tune for a plan of occ.vary_registers")
+  end
+
+  local usable = t:where(results.is_sound)
+  local fastest = usable:min "time_us"
+  if #usable == 0 then
+    return { text = "No cap gave a kernel that works." }
+  elseif fastest then
+    return from_times(fastest, written, knobs.paste(knob, fastest))
+  end
+  return from_predictions(usable, written, sweep)
+end
+
+return recommend
