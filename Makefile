@@ -5,7 +5,7 @@
 # make install    honours PREFIX and DESTDIR
 # make dist       one relocatable archive, with the specs and their runner
 # make check-release   tries the ways to get occlua, each from an empty folder
-# make docs       rewrites the page that is generated from the commands
+# make docs       rewrites the pages that are generated from the commands, the columns and the knobs
 # make lint, make types, make sanitize, make fuzz, make format
 
 PREFIX ?= /usr/local
@@ -138,7 +138,7 @@ check-release:
 	@scripts/dev/check-release.sh
 
 docs: $(BUILD)/generated/devices.c
-	@cp $(BUILD)/generated/commands.md docs/
+	@cp $(BUILD)/generated/commands.md $(BUILD)/generated/columns.md docs/
 
 lint:
 	@clang-format --dry-run -Werror $(C_FILES) $(CUDA_FILES)

@@ -127,7 +127,7 @@ insulate("tuning on one card", function()
 
   compiling("times identical code with an identical launch once", function()
     local function launches_for(over) return #stand_in.launches(function() occ.tune(waiting(occ, over), { finals = false }) end) end
-    assert.equal(launches_for { us = { 2000 } }, launches_for { us = { 2000 }, UNUSED = { 1, 2 }, max_registers = { 0, 200 } })
+    assert.equal(launches_for { us = { 2000 } }, launches_for { us = { 2000 }, UNUSED = { 1, 2, 3 } })
   end)
 
   compiling("resumes from its store with the same times and winner, finals included", function()

@@ -10,6 +10,7 @@ files.make_folder(arg[1])
 for name, text in pairs {
   ["occlua.1"] = manual.man_page(commands),
   ["commands.md"] = manual.markdown(commands),
+  ["columns.md"] = require "columns"(),
   ["occlua.bash"] = completion.bash(commands),
   ["occlua.zsh"] = completion.zsh(commands),
   ["init.lua"] = require "definitions"(),
