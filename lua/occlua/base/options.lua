@@ -1,4 +1,4 @@
--- Checks what a public function is given, and raises what is wrong at the user's line.
+-- Checks the arguments of a public function, and raises what is wrong at the user's line.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local problem = require "occlua.base.problem"
@@ -16,32 +16,38 @@ local function refuse_key(place, checks, key)
     problem.raise("%s: expected only named options, as in { key = value }, but one has no name", place)
   end
   local known = lists.filter(maps.keys(checks), values.string)
-  problem.raise("%s: unknown key '%s'%s", place, key, require("occlua.base.suggest").hint(key, known))
+  local suggest = require "occlua.base.suggest" -- not loaded at start-up
+  problem.raise("%s: unknown key '%s'%s", place, key, suggest.hint(key, known))
 end
 
+---Checks a table of options.
 ---@param place string starts every message, as "occ.occupancy" does
 ---@param checks occlua.Checks
----@param given any the user's table; nil is an empty one
----@param required any[]?
+---@param settings any the user's table; nil is an empty one
+---@param required any[]? keys
 ---@return table checked a new table, with each value in its normal form
-function options.read(place, checks, given, required)
+function options.read(place, checks, settings, required)
   local checked = {}
-  if type(given) == "table" then
-    for key, value in pairs(given) do
-      local check = checks[key] or refuse_key(place, checks, key)
+  if type(settings) == "table" then
+    for key, value in pairs(settings) do
+      local check = checks[key]
+      if not check then
+        refuse_key(place, checks, key)
+      end
       local normal, wrong = check(value)
       if wrong then
         problem.raise("%s: %s: %s", place, key, wrong)
       end
       checked[key] = normal
     end
-  elseif given ~= nil then
-    problem.raise("%s: expected a table of options, got %s", place, values.show(given))
+  elseif settings ~= nil then
+    problem.raise("%s: expected a table of options, got %s", place, values.show(settings))
   end
-  for i = 1, required and #required or 0 do
-    ---@cast required any[]
-    if checked[required[i]] == nil then
-      problem.raise("%s: %s is required", place, required[i])
+  if required then
+    for i = 1, #required do
+      if checked[required[i]] == nil then
+        problem.raise("%s: %s is required", place, required[i])
+      end
     end
   end
   return checked

@@ -1,9 +1,18 @@
 -- Plain data as bytes and back. Equal data gives equal bytes, so they can also name it.
+-- The keys in users' stores are hashes of these bytes, so the format must never change. A value is a letter, and then:
+--   t   a count, and so many keys and values, by sorted key
+--   s   a length, and the string
+--   i   an integer;  d   a float
+--   y   nothing, for true;  n   for false;  -   for nil
 local digest = require "occlua.native.digest"
 local maps = require "occlua.base.maps"
 
 local pack = {}
 
+local FORMATS = { s = "<s8", i = "<i8", d = "<d" }
+local CONSTANTS = { y = true, n = false }
+
+---Adds the bytes of a value to `pieces`.
 ---@param value any
 ---@param pieces string[]
 local function put(value, pieces)
@@ -16,12 +25,17 @@ local function put(value, pieces)
       put(value[key], pieces)
     end
   elseif kind == "string" then
-    pieces[#pieces + 1], pieces[#pieces + 2] = ("<c1I8"):pack("s", #value), value
-  elseif kind == "integer" or kind == "float" then
-    pieces[#pieces + 1] = kind == "integer" and ("<c1i8"):pack("i", value) or ("<c1d"):pack("d", value)
+    pieces[#pieces + 1] = ("<c1I8"):pack("s", #value)
+    pieces[#pieces + 1] = value -- apart from its length, which spares a copy of a large one
+  elseif kind == "integer" then
+    pieces[#pieces + 1] = ("<c1i8"):pack("i", value)
+  elseif kind == "float" then
+    pieces[#pieces + 1] = ("<c1d"):pack("d", value)
+  elseif kind == "boolean" then
+    pieces[#pieces + 1] = value and "y" or "n"
   else
-    assert(value == nil or kind == "boolean", kind)
-    pieces[#pieces + 1] = value == nil and "-" or value and "y" or "n"
+    assert(value == nil, kind)
+    pieces[#pieces + 1] = "-"
   end
 end
 
@@ -33,13 +47,10 @@ function pack.encode(value)
   return table.concat(pieces)
 end
 
-local FORMATS = { s = "<s8", i = "<i8", d = "<d" }
-local CONSTANTS = { y = true, n = false }
-
 ---@param bytes string
----@param at integer?
+---@param at integer? where the value starts
 ---@return any value
----@return integer after
+---@return integer after where the next one starts
 function pack.decode(bytes, at)
   local tag, after = ("c1"):unpack(bytes, at)
   if FORMATS[tag] then
@@ -47,7 +58,8 @@ function pack.decode(bytes, at)
   elseif tag ~= "t" then
     return CONSTANTS[tag], after
   end
-  local value, count = {}, ("<I4"):unpack(bytes, after)
+  local value = {}
+  local count = ("<I4"):unpack(bytes, after)
   after = after + 4
   for _ = 1, count do
     local key

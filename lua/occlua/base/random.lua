@@ -1,4 +1,5 @@
 -- Seeded random numbers that leave the user's math.random alone (SplitMix64).
+-- A search repeats from its seed in every release, so the numbers must never change.
 local random = {}
 
 ---@class occlua.Random
@@ -15,9 +16,9 @@ end
 ---@param x integer
 ---@return integer bits that look unrelated for neighbouring inputs
 function random.scramble(x)
-  x = (x ~ x >> 30) * 0xbf58476d1ce4e5b9
-  x = (x ~ x >> 27) * 0x94d049bb133111eb
-  return x ~ x >> 31
+  x = (x ~ (x >> 30)) * 0xbf58476d1ce4e5b9
+  x = (x ~ (x >> 27)) * 0x94d049bb133111eb
+  return x ~ (x >> 31)
 end
 
 ---@param least integer
@@ -44,18 +45,21 @@ end
 ---@param size integer
 ---@return fun(index: integer): integer
 function Random:permutation(size)
-  local half, key = 1, self:integer(0, 1 << 60)
-  while half < 31 and 1 << 2 * half < size do
-    half = half + 1
+  local key = self:integer(0, 1 << 60)
+  local half_bits = 1
+  while half_bits < 31 and (1 << (2 * half_bits)) < size do
+    half_bits = half_bits + 1
   end
-  local mask, scramble = (1 << half) - 1, random.scramble
+  local mask = (1 << half_bits) - 1
+  local scramble = random.scramble
   return function(index)
     repeat
-      local left, right = index >> half, index & mask
+      local left, right = index >> half_bits, index & mask
       for round = 1, 4 do
-        left, right = right, left ~ scramble(key + (right << 3) + round) & mask
+        local noise = scramble(key + (right << 3) + round) & mask
+        left, right = right, left ~ noise
       end
-      index = left << half | right
+      index = (left << half_bits) | right
     until index < size
     return index
   end
@@ -63,7 +67,7 @@ end
 
 ---@generic T
 ---@param list T[]
----@return T[] list in a new order
+---@return T[] list the same table, in a new order
 function Random:shuffle(list)
   for i = #list, 2, -1 do
     local other = self:integer(1, i)

@@ -6,17 +6,23 @@ local system = require "occlua.native.system"
 
 local shell = {}
 
+local ANY_EXECUTE_BIT = tonumber("111", 8)
+local CANT_START = 127
+
 ---@param name string
 ---@return string? path of that program on the PATH
 function shell.find(name)
   for folder in (os.getenv "PATH" or ""):gmatch "[^:]+" do
-    local found = system.stat(paths.join(folder, name))
-    if found and found.kind == "file" and found.mode & 73 ~= 0 then -- anyone's x bit
-      return paths.join(folder, name)
+    local path = paths.join(folder, name)
+    local status = system.stat(path)
+    if status and status.kind == "file" and (status.mode & ANY_EXECUTE_BIT) ~= 0 then
+      return path
     end
   end
+  return nil
 end
 
+---Runs a program to its end.
 ---@param argv string[]
 ---@param subject string? what a message calls its output
 ---@return integer status minus the signal, if one ended it; 127 if it couldn't start
@@ -24,56 +30,81 @@ end
 function shell.run(argv, subject)
   local child <close>, wrong = process.start(argv, false)
   if not child then
-    return 127, ("can't run %s: %s"):format(argv[1], wrong)
+    return CANT_START, ("can't run %s: %s"):format(argv[1], wrong)
   end
   local output = files.gather(subject or ("the output of " .. argv[1]), function() return child:read() end)
-  return child:wait() or 127, output
+  return child:wait() or CANT_START, output
 end
 
 ---@param word string
 ---@return string quoted for a POSIX shell, where it needs that
 function shell.quote(word)
-  return word:find "^[%w_./:=,+@-]+$" and word or "'" .. word:gsub("'", [['\'']]) .. "'"
+  if word:find "^[%w_./:=,+@-]+$" then
+    return word
+  end
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
 ---@return string command that started this process
 function shell.command_line()
-  local words, first = {}, 0
-  local given = type(arg) == "table" and arg or {}
-  while given[first - 1] do
-    first = first - 1
-  end
-  for i = first, #given do
-    words[#words + 1] = i == first and "occlua" or shell.quote(tostring(given[i]))
+  local words = { "occlua" }
+  if type(arg) == "table" then
+    local program_index = 0 -- a script's name is at 0, and what stood before it is below that
+    while arg[program_index - 1] do
+      program_index = program_index - 1
+    end
+    for i = program_index + 1, #arg do
+      table.insert(words, shell.quote(tostring(arg[i])))
+    end
   end
   return table.concat(words, " ")
+end
+
+---@param character string the one after a backslash
+---@param open_quote string?
+---@return boolean whether the backslash escapes it, and doesn't stand for itself
+local function is_escaped(character, open_quote)
+  if not open_quote then
+    return true
+  end
+  return open_quote == '"' and character:find '["\\$`]' ~= nil
 end
 
 ---Splits a command as a POSIX shell would, expanding nothing.
 ---@param line string
 ---@return string[]
 function shell.split(line)
-  local words, pieces, quote, at = {}, nil, nil, 1
-  local function add(text)
-    pieces = pieces or {}
-    pieces[#pieces + 1] = text
+  local words = {}
+  local pieces = {} -- of the word that is being read
+  local function end_word()
+    if #pieces > 0 then
+      table.insert(words, table.concat(pieces))
+      pieces = {}
+    end
   end
+
+  local open_quote = nil
+  local at = 1
   while at <= #line do
     local character, following = line:sub(at, at), line:sub(at + 1, at + 1)
-    if character == "\\" and (not quote or quote == '"' and following:find '["\\$`]') then
-      add(following)
+    if character == "\\" and is_escaped(following, open_quote) then
+      table.insert(pieces, following)
       at = at + 1
-    elseif character == quote or not quote and character:find "['\"]" then
-      add ""
-      quote = not quote and character or nil
-    elseif not quote and character:find "%s" then
-      words[#words + 1], pieces = pieces and table.concat(pieces), nil
+    elseif character == open_quote then
+      open_quote = nil
+    elseif open_quote then
+      table.insert(pieces, character)
+    elseif character:find "['\"]" then
+      open_quote = character
+      table.insert(pieces, "") -- empty quotes make a word too
+    elseif character:find "%s" then
+      end_word()
     else
-      add(character)
+      table.insert(pieces, character)
     end
     at = at + 1
   end
-  words[#words + 1] = pieces and table.concat(pieces)
+  end_word()
   return words
 end
 

@@ -1,18 +1,25 @@
--- Numbers and text as people read them.
+-- Numbers and text as people read them. A width is counted in characters, or in bytes for text that isn't UTF-8.
 local terminal = require "occlua.native.terminal"
 
 local text = {}
 
+local DEFAULT_COLUMNS = 80
+local ELLIPSIS = "..."
+
 ---@param count integer
 ---@return string as "49,152"
 function text.grouped(count)
-  return (("%d"):format(count):reverse():gsub("%d%d%d", "%0,"):gsub(",(%-?)$", "%1"):reverse())
+  local backwards = ("%d"):format(count):reverse()
+  backwards = backwards:gsub("%d%d%d", "%0,")
+  backwards = backwards:gsub(",(%-?)$", "%1") -- no comma stands before the first digit
+  return backwards:reverse()
 end
 
 ---@param fraction number
 ---@return string as "62.5%"
 function text.percent(fraction)
-  return (("%.1f"):format(100 * fraction):gsub("%.0$", "")) .. "%"
+  local digits = ("%.1f"):format(100 * fraction):gsub("%.0$", "")
+  return digits .. "%"
 end
 
 ---@param microseconds number
@@ -27,19 +34,43 @@ function text.duration(microseconds)
   return ("%.3g %s"):format(microseconds / scale, unit)
 end
 
+---@param words string[]
+---@return string as "a, b and c"
+function text.series(words)
+  if #words < 2 then
+    return words[1] or ""
+  end
+  return table.concat(words, ", ", 1, #words - 1) .. " and " .. words[#words]
+end
+
+---@param words string
+---@return string[] lines that aren't empty
+function text.lines(words)
+  local lines = {}
+  for line in words:gmatch "[^\n]+" do
+    table.insert(lines, line)
+  end
+  return lines
+end
+
+---@param literal string
+---@return string pattern that matches just that text
+function text.as_pattern(literal) return (literal:gsub("%p", "%%%0")) end
+
 ---@param line string
 ---@return integer columns that it takes up
-function text.width(line)
-  return utf8.len(line) or #line
-end
+function text.width(line) return utf8.len(line) or #line end
 
 ---@param line string
 ---@param width integer
----@param right boolean? align it to the right
+---@param to_the_right boolean? the blanks go before it
 ---@return string
-function text.pad(line, width, right)
+function text.pad(line, width, to_the_right)
   local blanks = (" "):rep(width - text.width(line))
-  return right and blanks .. line or line .. blanks
+  if to_the_right then
+    return blanks .. line
+  end
+  return line .. blanks
 end
 
 ---One line of at most `width` columns, with nothing that a terminal would obey.
@@ -47,26 +78,40 @@ end
 ---@param width integer
 ---@return string
 function text.clip(words, width)
-  local line = words:find "^%C*$" and words or words:gsub("%s*[\r\n]%s*", " "):gsub("%c", " ")
+  local line = words
+  if not line:find "^%C*$" then
+    line = line:gsub("%s*[\r\n]%s*", " "):gsub("%c", " ")
+  end
   if text.width(line) <= width then
     return line
   end
-  return line:sub(1, (utf8.len(line) and utf8.offset(line, width - 2) or width - 2) - 1) .. "..."
+  local first_dropped = width - #ELLIPSIS + 1
+  if utf8.len(line) then
+    first_dropped = utf8.offset(line, first_dropped) or first_dropped
+  end
+  return line:sub(1, first_dropped - 1) .. ELLIPSIS
 end
 
+---Breaks lines between words. The breaks and indents that are there stay.
 ---@param words string
 ---@param width integer
----@return string lines broken between words
+---@return string
 function text.wrap(words, width)
   local column = 0
-  return (words:gsub("(%s*)(%S+)", function(gap, word)
-    local after_break = gap:match "\n([^\n]*)$"
-    if not after_break and column > 0 and column + #gap + text.width(word) > width then
-      gap, after_break = "\n", ""
+  local function place(gap, word)
+    local indent = gap:match "\n([^\n]*)$"
+    if indent then
+      column = #indent
+    elseif column > 0 and column + #gap + text.width(word) > width then
+      gap = "\n"
+      column = 0
+    else
+      column = column + #gap
     end
-    column = (after_break and #after_break or column + #gap) + text.width(word)
+    column = column + text.width(word)
     return gap .. word
-  end))
+  end
+  return (words:gsub("(%s*)(%S+)", place))
 end
 
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["'"] = "&#39;" }
@@ -78,13 +123,33 @@ function text.html(words)
 end
 
 ---@param file file*
+---@return integer? columns nil if it is no terminal, and 0 for one that doesn't know its size
+local function terminal_width(file)
+  if file == io.stdout then
+    return terminal.width(1)
+  elseif file == io.stderr then
+    return terminal.width(2)
+  end
+  return nil
+end
+
+---How to lay out what is written to a file. The terminal's own width comes before $COLUMNS.
+---@param file file*
 ---@return integer columns
 ---@return boolean colour whether the file is a terminal that wants colours
 function text.screen(file)
-  local columns = (file == io.stdout or file == io.stderr) and terminal.width(file == io.stdout and 1 or 2)
-  local colour = columns and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
-  local asked = math.tointeger(tonumber(os.getenv "COLUMNS" or "") or 0) or 0
-  return columns and columns > 0 and columns or asked > 0 and asked or 80, colour or false
+  local columns = terminal_width(file)
+  local colour = false
+  if columns then
+    colour = (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
+  end
+  if not columns or columns <= 0 then
+    columns = math.tointeger(tonumber(os.getenv "COLUMNS" or ""))
+  end
+  if not columns or columns <= 0 then
+    columns = DEFAULT_COLUMNS
+  end
+  return columns, colour
 end
 
 return text

@@ -1,7 +1,6 @@
 -- Checks of single values. Each returns the value in its normal form, or nil and what is wrong.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
-local tables = require "occlua.base.tables"
 
 local values = {}
 
@@ -10,26 +9,58 @@ local values = {}
 
 local LARGEST = 1 << 53
 local UNITS = { [""] = 1, b = 1, k = 2 ^ 10, kb = 2 ^ 10, kib = 2 ^ 10, m = 2 ^ 20, mb = 2 ^ 20, mib = 2 ^ 20 }
-local math_type, tointeger = math.type, math.tointeger
+local AXES = { "x", "y", "z" }
+local LONGEST_SHOWN, MOST_ITEMS_SHOWN = 60, 4
+local math_type, tointeger = math.type, math.tointeger -- every call of occ.occupancy comes through here
 
----A value as the user might have written it.
+---@param value string
+---@return string
+local function show_string(value)
+  if #value > LONGEST_SHOWN then
+    value = value:sub(1, LONGEST_SHOWN - 3) .. "..."
+  end
+  return '"' .. value:gsub("%c", "?") .. '"'
+end
+
+---@param item any
+---@return string
+local function show_item(item)
+  if type(item) == "table" then
+    return "{...}"
+  end
+  return values.show(item)
+end
+
+---@param value table
+---@return string
+local function show_table(value)
+  local class = getmetatable(value)
+  if class and class.__tostring then
+    if class.__name then
+      return "a " .. class.__name
+    end
+    return tostring(value)
+  elseif #value > MOST_ITEMS_SHOWN or not lists.is_list(value) then
+    return "a table"
+  end
+  return "{" .. table.concat(lists.map(value, show_item), ", ") .. "}"
+end
+
+---A value as the user might have written it, short enough for a message.
 ---@param value any
 ---@return string
 function values.show(value)
   if type(value) == "string" then
-    return '"' .. (#value > 60 and value:sub(1, 57) .. "..." or value):gsub("%c", "?") .. '"'
-  elseif type(value) ~= "table" then
-    return type(value) == "function" and "a function" or tostring(value)
-  elseif getmetatable(value) and getmetatable(value).__tostring then
-    return getmetatable(value).__name and "a " .. getmetatable(value).__name or tostring(value)
-  elseif #value > 4 or not lists.is_list(value) then
-    return "a table"
+    return show_string(value)
+  elseif type(value) == "table" then
+    return show_table(value)
+  elseif type(value) == "function" then
+    return "a function"
   end
-  return "{" .. table.concat(tables.map(value, function(item)
-    return type(item) == "table" and "{...}" or values.show(item)
-  end), ", ") .. "}"
+  return tostring(value)
 end
 
+---What a check returns for a value that it refuses.
 ---@param what string
 ---@param value any
 ---@return nil
@@ -41,38 +72,51 @@ end
 ---@param value any
 ---@param least integer
 ---@param most integer
----@return integer?
+---@return integer? number if the value is a whole number in that range
 local function whole(value, least, most)
   local number = math_type(value) and tointeger(value)
-  return number and number >= least and number <= most and number or nil
+  if number and number >= least and number <= most then
+    return number
+  end
+  return nil
 end
 
 ---@param least integer
 ---@param most integer?
 ---@return occlua.Check
 function values.integer(least, most)
-  local what = most and ("a whole number from %d to %d"):format(least, most)
-    or ("a whole number of %d or more"):format(least)
+  local what = ("a whole number of %d or more"):format(least)
+  if most then
+    what = ("a whole number from %d to %d"):format(least, most)
+  end
   return function(value)
     local number = whole(value, least, most or LARGEST)
     if number then
       return number
+    elseif math_type(value) and value > LARGEST then
+      return values.expected("a number up to 2^53", value)
     end
-    return values.expected(math_type(value) and value > LARGEST and "a number up to 2^53" or what, value)
+    return values.expected(what, value)
   end
 end
 
 values.count = values.integer(0)
 values.positive = values.integer(1)
 
+---@param written string as "48K"
+---@return number? bytes a float, so that a huge size can't wrap
+local function parse_size(written)
+  local digits, unit = written:match "^(%d+%.?%d*) ?(%a*)$"
+  local scale = unit and UNITS[unit:lower()]
+  return scale and tonumber(digits) * 1.0 * scale
+end
+
 ---Bytes as people write them: 49152, 2^20, "48K" or "48KiB".
 ---@type occlua.Check
 function values.size(value)
   local number = value
   if type(value) == "string" then
-    local digits, unit = value:match "^(%d+%.?%d*) ?(%a*)$"
-    local scale = unit and UNITS[unit:lower()]
-    number = scale and tonumber(digits) * 1.0 * scale
+    number = parse_size(value)
   end
   local bytes = whole(number, 0, LARGEST)
   if bytes then
@@ -81,14 +125,51 @@ function values.size(value)
   return values.expected("a size such as 49152 or 48K", value)
 end
 
----@param text string
----@return table sides false where one isn't a number
-local function split_shape(text)
+---@param written string as "16x16"
+---@return number[]? sides nil if one isn't a number
+local function parse_sides(written)
   local sides = {}
-  for side in (text:gsub("×", "x") .. "x"):gmatch "%s*([^xX]-)%s*[xX]" do
-    sides[#sides + 1] = side:find "^[%d.]+$" and tonumber(side) or false
+  for digits in (written:gsub("×", "x") .. "x"):gmatch "%s*([^xX]-)%s*[xX]" do
+    local side = digits:find "^[%d.]+$" and tonumber(digits)
+    if not side then
+      return nil
+    end
+    table.insert(sides, side)
   end
   return sides
+end
+
+---@param named table as { x = 16, y = 16 }
+---@return any[]? sides nil if it has a key that is no axis
+local function sides_by_name(named)
+  if next(maps.without(named, AXES)) ~= nil then
+    return nil
+  end
+  local sides = { named.x }
+  if named.y or named.z then
+    sides[2] = named.y or 1
+  end
+  sides[3] = named.z
+  return sides
+end
+
+---@param sides any
+---@return occlua.Shape? shape if they are a list of one to three whole numbers
+local function shape_of(sides)
+  if not lists.is_list(sides) or #sides < 1 or #sides > 3 then
+    return nil
+  end
+  local shape = {}
+  for i = 1, #sides do
+    shape[i] = whole(sides[i], 1, LARGEST)
+    if not shape[i] then
+      return nil
+    end
+  end
+  if #shape == 1 then
+    return shape[1]
+  end
+  return shape
 end
 
 ---256, {16, 16}, {x = 16, y = 16} or "16x16". One side gives an integer, and more give a list.
@@ -98,19 +179,15 @@ function values.shape(value)
   if single then
     return single
   end
-  local sides = type(value) == "string" and split_shape(value) or value
-  if type(sides) == "table" and sides.x and #sides == 0 then
-    local named = { sides.x, sides.y or sides.z and 1, sides.z }
-    sides = #maps.keys(sides) == #maps.keys(maps.pick(sides, { "x", "y", "z" })) and named
+  local sides = value
+  if type(value) == "string" then
+    sides = parse_sides(value)
+  elseif type(value) == "table" and value.x and #value == 0 then
+    sides = sides_by_name(value)
   end
-  if lists.is_list(sides) and #sides >= 1 and #sides <= 3 then
-    local shape = {}
-    for i = 1, #sides do
-      shape[#shape + 1] = whole(sides[i], 1, LARGEST)
-    end
-    if #shape == #sides then
-      return #shape == 1 and shape[1] or shape
-    end
+  local shape = shape_of(sides)
+  if shape then
+    return shape
   end
   return values.expected("a whole number of 1 or more, or up to three as in {16, 16} or 16x16", value)
 end
@@ -137,7 +214,10 @@ end
 ---@param value any
 ---@return any
 function values.label(value)
-  return type(value) == "table" and table.concat(tables.map(value, tostring), "x") or value
+  if type(value) == "table" then
+    return table.concat(lists.map(value, tostring), "x")
+  end
+  return value
 end
 
 ---@param kind string
@@ -179,6 +259,7 @@ function values.number(value)
   return values.expected("a finite number", value)
 end
 
+---A finite number that isn't negative.
 ---@type occlua.Check
 function values.amount(value)
   if values.number(value) and value >= 0 then
@@ -210,8 +291,8 @@ function values.one_of(choices)
   end
 end
 
----@param check occlua.Check
----@param most integer?
+---@param check occlua.Check of each item
+---@param most integer? items
 ---@return occlua.Check
 function values.list_of(check, most)
   return function(list)
@@ -237,7 +318,10 @@ local word_list = values.list_of(values.word)
 ---One word, or a list of them.
 ---@type occlua.Check
 function values.words(value)
-  return word_list(type(value) == "string" and { value } or value)
+  if type(value) == "string" then
+    return word_list { value }
+  end
+  return word_list(value)
 end
 
 return values
