@@ -44,13 +44,30 @@ function text.series(words)
 end
 
 ---@param words string
----@return string[] lines that aren't empty
-function text.lines(words)
-  local lines = {}
-  for line in words:gmatch "[^\n]+" do
-    table.insert(lines, line)
+---@param separators string each of its characters is one
+---@return string[] fields between them that aren't empty
+function text.fields(words, separators)
+  local fields = {}
+  for field in words:gmatch("[^" .. text.as_pattern(separators) .. "]+") do
+    table.insert(fields, field)
   end
-  return lines
+  return fields
+end
+
+---@param words string
+---@return string[] lines that aren't empty
+function text.lines(words) return text.fields(words, "\n") end
+
+---@param words string
+---@param patterns string[]
+---@return boolean
+function text.matches_any(words, patterns)
+  for _, pattern in ipairs(patterns) do
+    if words:find(pattern) then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param literal string

@@ -1,4 +1,5 @@
--- One run of NVRTC or nvcc. Each gives a cubin, or none, and the compiler's log.
+-- One run of NVRTC or nvcc. Each gives a cubin, or none, and a log that names the user's file as the user did.
+-- The knobs' flags come after the user's own, and so win over them.
 local files = require "occlua.base.files"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
@@ -7,7 +8,7 @@ local paths = require "occlua.base.paths"
 local rtc = require "occlua.native.rtc"
 local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 local toolkit = require "occlua.compile.toolkit"
 local wrapper = require "occlua.compile.wrapper"
 
@@ -18,142 +19,225 @@ local backends = {}
 ---@field sources occlua.Sources
 ---@field compiler occlua.Compiler
 ---@field kernels string[] to instantiate
----@field max_threads integer? see wrapper.unit
+---@field max_threads integer? to use in place of each launch bound's own
 
----@alias occlua.CompileStep fun(attempt: occlua.Attempt): string?, string
+---@alias occlua.CompileStep fun(attempt: occlua.Attempt): image: string?, log: string
 
-local SOURCE_NAME = "source.cu"
+local SOURCE_NAME, UNIT_NAME = "source.cu", "occlua_unit.cu"
 
 ---@param request occlua.Request
----@return string[]
-local function own_folders(request)
+---@return string[] folders of headers that are on the disk
+local function folders_on_disk(request)
   return lists.filter(request.include, function(folder) return not paths.bundled(folder) end)
 end
 
----The bundled headers that the source includes, and the source itself if it is in no file.
+---The texts that a compiler can't read from the disk: bundled files, and a source that is in no file.
 ---@param attempt occlua.Attempt
 ---@return table<string, string> texts by the name that includes each
----@return string main how to include the source
-local function unfiled(attempt)
-  local request, texts = attempt.request, {}
-  for path, text in pairs(attempt.sources.texts) do
-    texts[paths.name_of(path)] = paths.bundled(path) and text or nil
+local function texts_in_memory(attempt)
+  local texts = {}
+  for path, contents in pairs(attempt.sources.texts) do
+    if paths.bundled(path) then
+      texts[paths.name_of(path)] = contents
+    end
   end
-  if request.source then
-    texts[SOURCE_NAME] = request.source
+  if attempt.request.source then
+    texts[SOURCE_NAME] = attempt.request.source
   end
-  local file = request.file or SOURCE_NAME
-  return texts, (request.source or paths.bundled(file)) and paths.name_of(file) or system.realpath(file) or file
+  return texts
+end
+
+---@param request occlua.Request
+---@return string path by which the wrapper includes the user's source
+local function main_path(request)
+  if not request.file then
+    return SOURCE_NAME
+  elseif paths.bundled(request.file) then
+    return paths.name_of(request.file)
+  end
+  return paths.absolute(request.file)
 end
 
 ---@param log string
----@param from string
----@param to string
+---@param old string
+---@param new string
 ---@return string
-local function renamed(log, from, to) return (log:gsub(from:gsub("%p", "%%%0"), (to:gsub("%%", "%%%%")))) end
+local function replaced(log, old, new)
+  return (log:gsub(text.as_pattern(old), function() return new end))
+end
+
+---@param log string
+---@param request occlua.Request
+---@param main string the path by which the compiler knew the user's file
+---@return string
+local function with_users_path(log, request, main)
+  if not request.file then
+    return log
+  end
+  return replaced(log, main, request.file)
+end
+
+---@param request occlua.Request
+---@param version number NVRTC's
+---@return string[] flags that come before the user's own
+local function nvrtc_flags(request, version)
+  local flags = { "-arch=" .. request.arch, "--ptxas-options=-v" }
+  if version >= 12.9 then
+    table.insert(flags, "--no-cache") -- a hit in NVRTC's own cache prints no log, and so no spills
+  end
+  for _, name in ipairs(maps.keys(request.defines)) do
+    table.insert(flags, ("-D%s=%s"):format(name, request.defines[name]))
+  end
+  for _, folder in ipairs(lists.concat(folders_on_disk(request), toolkit.includes())) do
+    table.insert(flags, "-I" .. folder)
+  end
+  return flags
+end
 
 ---@type occlua.CompileStep
 function backends.nvrtc(attempt)
-  local request, version = attempt.request, tonumber(attempt.compiler.version)
-  local options = { "-arch=" .. request.arch, "--ptxas-options=-v" }
-  -- A hit in NVRTC's own cache prints no log, and so no spills.
-  options[#options + 1] = version >= 12.9 and "--no-cache" or nil
-  for _, name in ipairs(maps.keys(request.defines)) do
-    options[#options + 1] = ("-D%s=%s"):format(name, request.defines[name])
-  end
-  for _, folder in ipairs(lists.concat(own_folders(request), toolkit.includes())) do
-    options[#options + 1] = "-I" .. folder
-  end
-  local texts, main = unfiled(attempt)
-  local unmarked = version < 13 and attempt.sources.main:match "^\u{feff}(.*)" -- it refuses a byte-order mark
-  if unmarked then
-    texts[main], options[#options + 1] = unmarked, "-I" .. paths.folder_of(main)
-  end
-  local unit, headers =
-    wrapper.unit(main, attempt.kernels, request.knobs.min_blocks, attempt.max_threads), maps.keys(texts)
-  local output = rtc.compile(
-    unit.text,
-    wrapper.NAME,
-    lists.concat(options, request.flags, knobs.flags(request.knobs)),
-    headers,
-    tables.map(headers, function(name) return texts[name] end),
-    unit.expressions
-  )
-  local log = request.file and renamed(output.log, main, request.file) or output.log
-  return output.image, log ~= "" and log or output.problem or ""
-end
-
----nvcc hands its arguments to a shell, and splits them at commas. So defines go in a header, and
----a folder with an odd name is reached through a link.
----@param attempt occlua.Attempt
----@param folder string
----@return string[] arguments
----@return string main
-local function write_unit(attempt, folder)
-  local request, lines = attempt.request, {}
-  local texts, main = unfiled(attempt)
-  local arguments = { folder .. "/occlua_unit.cu" }
-  for _, name in ipairs(maps.keys(request.defines)) do
-    local flag = ("-D%s=%s"):format(name, request.defines[name])
-    if (name == "NDEBUG" or name:find "^_") and flag:find "^[%w_=.-]+$" then
-      arguments[#arguments + 1] = flag -- these steer the headers that nvcc includes before any of ours
-    else
-      lines[#lines + 1] = ("#define %s %s\n"):format(name, request.defines[name])
+  local request = attempt.request
+  local version = tonumber(attempt.compiler.version) --[[@as number]]
+  local flags = nvrtc_flags(request, version)
+  local texts = texts_in_memory(attempt)
+  local main = main_path(request)
+  if version < 13 then -- it refuses a byte-order mark
+    local unmarked = attempt.sources.main:match "^\u{feff}(.*)"
+    if unmarked then
+      texts[main] = unmarked
+      table.insert(flags, "-I" .. paths.folder_of(main))
     end
   end
-  local unit = wrapper.unit(main, attempt.kernels, request.knobs.min_blocks, attempt.max_threads)
-  local kept = tables.map(unit.expressions, function(expression) return ("(void *)%s,\n"):format(expression) end)
-  texts["occlua_unit.cu"] = table.concat(lines)
-    .. unit.text
-    .. ("void *occlua_kept[] = {\n%s0};\n"):format(table.concat(kept))
-  for name, text in pairs(texts) do
-    files.write(folder .. "/" .. name, text, true)
+  lists.append(flags, request.flags)
+  lists.append(flags, knobs.flags(request.knobs))
+
+  local unit = wrapper.unit(attempt, main)
+  local header_names = maps.keys(texts)
+  local header_texts = lists.map(header_names, function(name) return texts[name] end)
+  local output = rtc.compile(unit.text, wrapper.NAME, flags, header_names, header_texts, unit.expressions)
+  if output.log == "" then
+    return output.image, output.problem or ""
   end
-  for i, path in ipairs(own_folders(request)) do
-    local link = ("%s/include%d"):format(folder, i)
-    arguments[#arguments + 1] = "-I"
-      .. (
-        shell.quote(path) == path and not path:find "," and path
-        or system.symlink(system.realpath(path) or path, link) and link
-        or path
-      )
+  return output.image, with_users_path(output.log, request, main)
+end
+
+---What nvcc is to compile, once its files are in a scratch folder.
+---@class occlua.NvccInput
+---@field arch string
+---@field main string the path by which it knows the user's file
+---@field arguments string[]
+
+---nvcc hands its arguments to a shell, and splits them at commas, so defines go into the unit's text. The exceptions
+---are those that steer the headers which nvcc includes before the unit.
+---@param defines table<string, string>
+---@return string[] flags
+---@return string lines
+local function nvcc_defines(defines)
+  local flags, lines = {}, {}
+  for _, name in ipairs(maps.keys(defines)) do
+    local flag = ("-D%s=%s"):format(name, defines[name])
+    local steers_headers = name == "NDEBUG" or name:find "^_"
+    if steers_headers and flag:find "^[%w_=.-]+$" then
+      table.insert(flags, flag)
+    else
+      table.insert(lines, ("#define %s %s\n"):format(name, defines[name]))
+    end
   end
-  arguments[#arguments + 1] = "-I" .. folder
-  return arguments, main
+  return flags, table.concat(lines)
+end
+
+---A folder whose name wouldn't survive nvcc's shell, or its splitting at commas, is reached through a link.
+---@param folder string
+---@param link string where to make one
+---@return string path
+local function path_for_nvcc(folder, link)
+  local is_harmless = shell.quote(folder) == folder and not folder:find ","
+  if not is_harmless and system.symlink(paths.absolute(folder), link) then
+    return link
+  end
+  return folder
+end
+
+---@param expressions string[]
+---@return string array that takes their addresses, which makes nvcc instantiate them
+local function keeping_array(expressions)
+  local items = lists.map(expressions, function(expression) return ("(void *)%s,\n"):format(expression) end)
+  return ("void *occlua_kept[] = {\n%s0};\n"):format(table.concat(items))
+end
+
+---@param attempt occlua.Attempt
+---@param scratch string
+---@return occlua.NvccInput
+local function write_source(attempt, scratch)
+  local request = attempt.request
+  local main = main_path(request)
+  local unit = wrapper.unit(attempt, main)
+  local define_flags, define_lines = nvcc_defines(request.defines)
+  local texts = texts_in_memory(attempt)
+  texts[UNIT_NAME] = define_lines .. unit.text .. keeping_array(unit.expressions)
+  for name, contents in pairs(texts) do
+    files.write(scratch .. "/" .. name, contents, true)
+  end
+
+  local arguments = lists.concat({ scratch .. "/" .. UNIT_NAME }, define_flags)
+  for i, folder in ipairs(folders_on_disk(request)) do
+    table.insert(arguments, "-I" .. path_for_nvcc(folder, ("%s/include%d"):format(scratch, i)))
+  end
+  table.insert(arguments, "-I" .. scratch)
+  return { arch = request.arch, main = main, arguments = arguments }
+end
+
+---@param attempt occlua.Attempt
+---@param scratch string
+---@return occlua.NvccInput
+local function write_ptx(attempt, scratch)
+  local arch = attempt.request.arch
+  local ptx = attempt.sources.main:gsub("^\u{feff}", ""):gsub("%z+$", "")
+  local path = scratch .. "/code.ptx"
+  files.write(path, ptx, true)
+  local specific_arch = ptx:match("%.target%s+(" .. arch .. "[af])") -- PTX for sm_90a doesn't compile for sm_90
+  return { arch = specific_arch or arch, main = path, arguments = { path } }
+end
+
+---@param flags string[]
+---@return string[] arguments in which a flag such as "-Xptxas -O1" has become two
+local function split_flags(flags)
+  local arguments = {}
+  for _, flag in ipairs(flags) do
+    if flag:find "^%-%-?[%w-]+ " then
+      lists.append(arguments, shell.split(flag))
+    else
+      table.insert(arguments, flag)
+    end
+  end
+  return arguments
 end
 
 ---@type occlua.CompileStep
 function backends.nvcc(attempt)
   local request = attempt.request
   local scratch <close> = files.scratch()
-  local output = scratch.path .. "/code.cubin"
-  local arguments, main
-  local arch = request.arch
+  local input
   if request.kind == "ptx" then
-    arch = attempt.sources.main:match("%.target%s+(" .. arch .. "[af])") or arch
-    main = scratch.path .. "/code.ptx"
-    files.write(main, (attempt.sources.main:gsub("^\u{feff}", ""):gsub("%z+$", "")), true)
-    arguments = { main }
+    input = write_ptx(attempt, scratch.path)
   else
-    arguments, main = write_unit(attempt, scratch.path)
+    input = write_source(attempt, scratch.path)
   end
-  local flags = {}
-  for _, flag in ipairs(request.flags) do -- "-Xptxas -O1" is two arguments
-    flags = lists.concat(flags, flag:find "^%-%-?[%w-]+ " and shell.split(flag) or { flag })
+
+  local cubin = scratch.path .. "/code.cubin"
+  local command = { attempt.compiler.path, "-cubin", "-arch=" .. input.arch, "-Xptxas=-v", "-o", cubin }
+  lists.append(command, split_flags(request.flags))
+  lists.append(command, knobs.flags(request.knobs))
+  lists.append(command, input.arguments)
+  local status, output = shell.run(command)
+
+  local log = replaced(with_users_path(output, request, input.main), scratch.path .. "/", "")
+  if status == 0 and files.kind(cubin) then
+    return files.read(cubin), log
+  elseif log == "" then
+    return nil, ("nvcc wrote no cubin, and ended with status %d"):format(status)
   end
-  local status, log = shell.run(
-    lists.concat(
-      { attempt.compiler.path, "-cubin", "-arch=" .. arch, "-Xptxas=-v", "-o", output },
-      flags,
-      knobs.flags(request.knobs),
-      arguments
-    )
-  )
-  log = renamed(request.file and renamed(log, main, request.file) or log, scratch.path .. "/", "")
-  if status ~= 0 or not files.kind(output) then
-    return nil, log ~= "" and log or ("nvcc wrote no cubin, and ended with status %d"):format(status)
-  end
-  return files.read(output), log
+  return nil, log
 end
 
 return backends

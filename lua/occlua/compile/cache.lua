@@ -1,135 +1,217 @@
 -- Compiled code, kept in memory and on disk. The disk is only a help: whatever goes wrong there costs a compile.
+-- A file is named by its key, and holds a digest and then the packed code.
 local digest = require "occlua.native.digest"
 local files = require "occlua.base.files"
 local host = require "occlua.native.host"
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local pack = require "occlua.base.pack"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local sources = require "occlua.compile.sources"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 local toolkit = require "occlua.compile.toolkit"
+local version = require "occlua.base.version"
 
 local cache = {}
 
-local DEFAULT_MIB, MEMORY_BYTES, MEMORY_ENTRIES, DIGEST_SIZE = 1024, 256 << 20, 1000, 64
+local DEFAULT_MIB = 1024
+local MEMORY_BYTES, MEMORY_ENTRIES = 256 << 20, 1000
+local DIGEST_SIZE = 64
+local FOLDER_COUNT = 16 -- one for each first digit of a key, so that trimming reads only a few of the files
+local OWN_FOLDERS = { "^lua/occlua/compile/", "^lua/occlua/code/" } -- the Lua that shapes an entry
 
----@type table<string, occlua.Code>
-local remembered = {}
-local remembered_bytes, remembered_count = 0, 0
+---@type { codes: table<string, occlua.Code>, bytes: integer, count: integer }
+local memory = { codes = {}, bytes = 0, count = 0 }
+---@type table<string, number> bytes that a folder has room for, as far as this process knows
+local room = {}
 ---@type string?
-local own_code
+local own_key
+
+---@return string? folder the user's for caches
+local function cache_home()
+  local chosen = os.getenv "XDG_CACHE_HOME"
+  if chosen and chosen:find "^/" then
+    return chosen
+  end
+  local home = os.getenv "HOME"
+  return home and home .. "/.cache"
+end
 
 ---@return string? folder nil if the cache is off
 ---@return number bytes that it may hold
 function cache.place()
-  local limit = (tonumber(os.getenv "OCCLUA_CACHE_MB" or "") or DEFAULT_MIB) * 2 ^ 20
-  local base = (os.getenv "XDG_CACHE_HOME" or ""):match "^/.*" or os.getenv "HOME" and os.getenv "HOME" .. "/.cache"
-  return limit > 0 and base and base .. "/occlua/code" or nil, limit
+  local mebibytes = tonumber(os.getenv "OCCLUA_CACHE_MB" or "") or DEFAULT_MIB
+  local limit = mebibytes * 2 ^ 20
+  local home = cache_home()
+  if home and limit > 0 then
+    return home .. "/occlua/code", limit
+  end
+  return nil, limit
+end
+
+---@return string key of occlua's own part in an entry; the version stands for the readers that are written in C
+local function key_of_own_code()
+  local modules = {}
+  for _, path in ipairs(host.list()) do
+    if text.matches_any(path, OWN_FOLDERS) then
+      modules[path] = host.read(path)
+    end
+  end
+  return pack.key { version, modules }
+end
+
+---@param scanned occlua.Sources
+---@return string[] stamps of the system's headers, whose texts aren't read
+local function system_stamps(scanned)
+  local stamps = {}
+  for _, path in ipairs(maps.keys(scanned.stamps)) do
+    if not scanned.texts[path] then
+      table.insert(stamps, scanned.stamps[path])
+    end
+  end
+  return stamps
 end
 
 ---@param request occlua.Request
----@param found occlua.Sources
+---@param scanned occlua.Sources
 ---@return string key of all that shapes the code, occlua's own part in it included
-function cache.key(request, found)
-  own_code = own_code or pack.key(tables.map(host.list(), function(path)
-    return (path:find "^lua/occlua/compile/" or path == "lua/occlua/init.lua") and host.read(path)
-  end))
-  local system_headers = tables.map(maps.keys(found.stamps), function(path)
-    return not found.texts[path] and found.stamps[path]
-  end)
-  return pack.key { own_code, request.kind ~= "cubin" and toolkit.identity(), request, found.key, system_headers }
+function cache.key(request, scanned)
+  own_key = own_key or key_of_own_code()
+  local parts = { own = own_key, request = request, sources = scanned.key, system = system_stamps(scanned) }
+  if request.kind ~= "cubin" then
+    parts.toolkit = toolkit.identity()
+  end
+  return pack.key(parts)
 end
 
+---Keeps code in memory. When that is full, it starts again from nothing.
 ---@param key string
 ---@param code occlua.Code
 local function remember(key, code)
-  if remembered_bytes > MEMORY_BYTES or remembered_count >= MEMORY_ENTRIES then
-    remembered, remembered_bytes, remembered_count = {}, 0, 0
+  if memory.bytes > MEMORY_BYTES or memory.count >= MEMORY_ENTRIES then
+    memory = { codes = {}, bytes = 0, count = 0 }
   end
-  remembered[key], remembered_bytes, remembered_count = code, remembered_bytes + #code.image, remembered_count + 1
+  memory.codes[key] = code
+  memory.bytes = memory.bytes + #code.image
+  memory.count = memory.count + 1
 end
 
----The files lie in 16 folders, each with its share of the limit, so that trimming reads only a few.
 ---@param key string
----@return string? path
----@return number share
+---@return string? path nil if the cache is off
 local function path_of(key)
-  local folder, limit = cache.place()
-  return folder and ("%s/%s/%s"):format(folder, key:sub(1, 1), key), limit / 16
+  local folder = cache.place()
+  return folder and ("%s/%s/%s"):format(folder, key:sub(1, 1), key)
 end
 
 ---@param key string
----@param found occlua.Sources
----@return occlua.Code?
-function cache.get(key, found)
-  local path = found.complete and not remembered[key] and path_of(key)
-  local file <close> = path and io.open(path, "rb") or nil
-  local bytes = file and file:read "a"
-  if bytes and bytes:sub(1, DIGEST_SIZE) == digest.sha256(bytes:sub(DIGEST_SIZE + 1)) then
-    system.touch(path)
-    remember(key, (pack.decode(bytes, DIGEST_SIZE + 1)))
+---@return occlua.Code? code nil if its file is missing or damaged
+local function read_from_disk(key)
+  local path = path_of(key)
+  if not path then
+    return nil
   end
-  return remembered[key]
+  local file <close> = io.open(path, "rb")
+  local bytes = file and file:read "a"
+  if not bytes or bytes:sub(1, DIGEST_SIZE) ~= digest.sha256(bytes:sub(DIGEST_SIZE + 1)) then
+    return nil
+  end
+  system.touch(path) -- trimming goes by this time
+  return (pack.decode(bytes, DIGEST_SIZE + 1))
 end
 
----@type table<string, number> bytes that a folder has room for, as far as this process knows
-local room = {}
-
----Removes the files that were used longest ago.
----@param folder string
----@param share number
-local function trim(folder, share)
-  local entries, total = {}, 0
-  for _, name in ipairs(system.list(folder) or {}) do
-    local entry = system.stat(folder .. "/" .. name)
-    if entry then
-      entry.path, entries[#entries + 1], total = folder .. "/" .. name, entry, total + entry.size
+---@param key string
+---@param scanned occlua.Sources
+---@return occlua.Code?
+function cache.get(key, scanned)
+  if scanned.complete and not memory.codes[key] then
+    local code = read_from_disk(key)
+    if code then
+      remember(key, code)
     end
   end
-  table.sort(entries, function(a, b) return a.modified > b.modified end)
-  local target = total > share and 0.8 * share or share
-  while total > target do
-    local oldest = table.remove(entries)
-    os.remove(oldest.path)
-    total = total - oldest.size
-  end
-  room[folder] = math.min(share - total, share / 8) -- other processes fill it too
+  return memory.codes[key]
 end
 
+---@param folder string
+---@return { path: string, size: integer, modified: integer }[] entries the one that was used longest ago first
+---@return integer bytes of them all
+local function entries_in(folder)
+  local entries, total = {}, 0
+  for _, name in ipairs(system.list(folder) or {}) do
+    local path = folder .. "/" .. name
+    local status = system.stat(path)
+    if status then
+      table.insert(entries, { path = path, size = status.size, modified = status.modified })
+      total = total + status.size
+    end
+  end
+  return lists.sorted_by(entries, function(entry) return entry.modified end), total
+end
+
+---If a folder is over its share of the limit, removes the files that were used longest ago, to well below that.
+---@param folder string
+local function trim(folder)
+  local _, limit = cache.place()
+  local share = limit / FOLDER_COUNT
+  local entries, total = entries_in(folder)
+  if total > share then
+    for _, entry in ipairs(entries) do
+      os.remove(entry.path)
+      total = total - entry.size
+      if total <= 0.8 * share then
+        break
+      end
+    end
+  end
+  room[folder] = math.min(share - total, share / 8) -- other processes fill it too, so it is looked at again soon
+end
+
+---Writes a file of the cache, and any folder that it needs.
 ---@param path string
 ---@param bytes string
----@return string? problem
+---@return string? problem its cause alone
 function cache.write(path, bytes)
   local _, wrong = files.make_folder(paths.folder_of(path))
-  -- A digest finds a file that a crash cut short, so nothing waits for the disk.
-  wrong = wrong or select(2, problem.try(files.write, path, bytes, true))
+  if not wrong then
+    -- A digest finds a file that a crash cut short, so nothing waits for the disk.
+    _, wrong = problem.try(files.write, path, bytes, true)
+  end
   return wrong and (wrong:gsub(".*: ", ""))
 end
 
 ---@param key string
----@param found occlua.Sources
+---@param code occlua.Code
+local function write_to_disk(key, code)
+  local path = path_of(key)
+  if not path then
+    return
+  end
+  local bytes = pack.encode(code)
+  local wrong = cache.write(path, digest.sha256(bytes) .. bytes)
+  local folder = paths.folder_of(path)
+  room[folder] = (room[folder] or 0) - #bytes - DIGEST_SIZE
+  if wrong then
+    problem.warn("compiled code isn't being kept in %s: %s", cache.place(), wrong)
+  elseif room[folder] < 0 then
+    trim(folder)
+  end
+end
+
+---Keeps code that a compiler made, unless it has a problem or some of its headers are unknown.
+---@param key string
+---@param scanned occlua.Sources
 ---@param code occlua.Code
 ---@return occlua.Code code
-function cache.put(key, found, code)
-  local changed = sources.changed(found)
+function cache.put(key, scanned, code)
+  local changed = sources.changed(scanned)
   if changed then
     problem.fail("%s changed while it was being compiled; run it again", changed)
-  elseif code.problem or not found.complete or not code.compiler then
-    return code
   end
-  remember(key, code)
-  local path, share = path_of(key)
-  if path then
-    local bytes, folder = pack.encode(code), paths.folder_of(path)
-    local wrong = cache.write(path, digest.sha256(bytes) .. bytes)
-    room[folder] = (room[folder] or 0) - #bytes - DIGEST_SIZE
-    if wrong then
-      problem.warn("compiled code isn't being kept in %s: %s", cache.place(), wrong)
-    elseif room[folder] < 0 then
-      trim(folder, share)
-    end
+  if code.compiler and not code.problem and scanned.complete then
+    remember(key, code)
+    write_to_disk(key, code)
   end
   return code
 end

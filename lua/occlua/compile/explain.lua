@@ -1,207 +1,270 @@
--- A failed compile in words.
+-- Reads a compiler's log, and puts into words why a compile failed or why a name picks no kernel. It raises nothing.
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"
+local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local sources = require "occlua.compile.sources"
 local suggest = require "occlua.base.suggest"
-local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 local wrapper = require "occlua.compile.wrapper"
 
 local explain = {}
 
 local MOST_LINES, MOST_KERNELS = 30, 40
 
+-- Patterns of a line that reports an error, and of one that adds nothing to it.
+local ERRORS = { "[:)] +[%a ]*error[ :]", "^%a+ +fatal", "^%a+ +error" }
+local NOISE = { "^ptxas info", "bytes stack frame", "errors? detected in the comp" }
+-- Patterns of an error in a kernel's name, and of one in the source that every compiler would report.
+local NAME_ERRORS = { "^" .. wrapper.NAME, "^__nv_name_map" }
+local FINAL_ERRORS = { "^ptxas", "static assertion failed" }
+-- Patterns of a lack of disk or memory.
+local SHORTAGES = {
+  "No space left on device", "Disk quota exceeded", "File too large", "File size limit", "[Oo]ut of memory",
+  "OUT_OF_MEMORY", "Memory allocation failure", "Killed", "signal 9", "status %-9",
+}
+
 ---@param line string
 ---@return boolean
-local function is_error(line)
-  return (line:find "[:)] +[%a ]*error[ :]" or line:find "^%a+ +fatal" or line:find "^%a+ +error") ~= nil
-end
+local function is_error(line) return text.matches_any(line, ERRORS) end
 
 ---@param log string
----@return string[]
-local function lines_of(log)
-  local lines = {}
-  for line in log:gmatch "[^\n]+" do
-    lines[#lines + 1] = line
-  end
-  return lines
-end
-
----@param log string
----@return string
+---@return string line the first with an error, or else the first of all
 function explain.first_error(log)
-  return lists.filter(lines_of(log), is_error)[1] or log:match "[^\n]*"
+  return lists.find(text.lines(log), is_error) or log:match "[^\n]*"
 end
 
 ---@param log string
 ---@return boolean whether the source is sound, and only a kernel's name was refused
-function explain.blames_name(log)
-  local first = explain.first_error(log)
-  return first:find("^" .. wrapper.NAME) ~= nil or first:find "^__nv_name_map" ~= nil
-end
+function explain.blames_name(log) return text.matches_any(explain.first_error(log), NAME_ERRORS) end
 
 ---@param log string
 ---@return boolean whether another compiler would fail too
 function explain.is_final(log)
-  local first = explain.first_error(log)
-  return (first:find "^ptxas" or first:find "static assertion failed") ~= nil or explain.blames_name(log)
+  return text.matches_any(explain.first_error(log), FINAL_ERRORS) or explain.blames_name(log)
 end
 
+---@param words string a failure
+---@return boolean whether the compiler ran out of disk or memory
+function explain.blames_machine(words) return text.matches_any(words, SHORTAGES) end
+
+---Finds a define of the request that the source replaced with its own.
 ---@param request occlua.Request
 ---@param log string? of a compile that succeeded
----@return string? words about a define that the source replaced
----@return string? name
+---@return string? warning
+---@return string? name of the define
 function explain.overridden(request, log)
-  for _, line in ipairs(log and log:find "redefin" and lines_of(log) or {}) do
+  if not log or not log:find "redefin" then
+    return nil
+  end
+  for _, line in ipairs(text.lines(log)) do
     local name = line:match 'redefinition of macro "([%w_]+)"' or line:match "warning: [\"']([%w_]+)[\"'] redefined"
     if request.defines[name] then
       local file, number = line:match "^(.-)[(:](%d+)[):]"
       return ("%s:%s sets %s with #define, which overrides the value given"):format(file, number, name), name
     end
   end
+  return nil
 end
 
-local SHORTAGES = {
-  "No space left on device", "Disk quota exceeded", "File too large", "File size limit", "[Oo]ut of memory",
-  "OUT_OF_MEMORY", "Memory allocation failure", "Killed", "signal 9", "status %-9",
-}
-
----@param words string a failure
----@return boolean whether the compiler ran out of disk or memory
-function explain.blames_machine(words)
-  return #lists.filter(SHORTAGES, function(pattern) return words:find(pattern) end) > 0
+---@param contents string of a file
+---@param last integer
+---@return string lines that one, and the two before it
+local function lines_up_to(contents, last)
+  local lines = {}
+  local number = 0
+  for line in contents:gmatch "([^\n]*)\n" do
+    number = number + 1
+    if number >= last - 2 and number <= last then
+      table.insert(lines, line)
+    end
+  end
+  return table.concat(lines, "\n")
 end
 
 ---@param request occlua.Request
----@param found occlua.Sources
+---@param scanned occlua.Sources
 ---@param log string
----@return string hint about a define that replaces a word in a header
-local function blame_define(request, found, log)
-  local place, excerpt = log:match "([^\n]*)%(%d+%): error[^\n]*\n([^\n]*)"
-  if not place or place == (request.file or "source.cu") then
-    return ""
+---@return string? hint about a define that replaces a word in a header
+local function define_hint(request, scanned, log)
+  local path, quoted = log:match "([^\n]*)%(%d+%): error[^\n]*\n([^\n]*)"
+  if not path or path == (request.file or "source.cu") then
+    return nil
   end
-  local line = math.tointeger(log:match "%((%d+)%): error") or 1
-  local text = found.texts[place] or problem.try(files.read, place) or ""
-  local lines = {}
-  for each in text:gmatch "([^\n]*)\n" do
-    lines[#lines + 1] = each
-  end
-  -- nvcc quotes the line after its macros were replaced.
-  excerpt = table.concat(lines, "\n", math.min(math.max(1, line - 2), #lines + 1), math.min(line, #lines)) .. excerpt
+  -- nvcc quotes the line after its macros were replaced, so the header's own text is searched too.
+  local number = math.tointeger(log:match "%((%d+)%): error") or 1
+  local header = scanned.texts[path] or problem.try(files.read, path) or ""
+  local excerpt = lines_up_to(header, number) .. quoted
   for _, name in ipairs(maps.keys(request.defines)) do
     if sources.mentions(excerpt, name:match "[%w_]+") then
-      return (
-        "\nThe define %s also replaces that word in the header %s. Rename it (to MY_%s, say), or pass it as "
+      local hint = "The define %s also replaces that word in the header %s. Rename it (to MY_%s, say), or pass it as "
         .. 'a template argument, as in kernel = "name<{%s}>".'
-      ):format(name, place:match "[^/]*$", name, name)
+      return hint:format(name, paths.name_of(path), name, name)
     end
   end
-  return ""
+  return nil
 end
 
----@param found occlua.Sources
----@param log string
----@return string hint about a file's encoding, or a macro that the build would define
-local function advise(found, log)
-  for _, path in ipairs(maps.keys(found.texts)) do
-    if found.texts[path]:find "^\xff\xfe" or found.texts[path]:find "^\xfe\xff" then
-      return ("\n%s is UTF-16, which the compiler can't read; save it as UTF-8."):format(path)
+---@param scanned occlua.Sources
+---@return string? hint about a file that the compiler can't read
+local function encoding_hint(scanned)
+  for _, path in ipairs(maps.keys(scanned.texts)) do
+    local mark = scanned.texts[path]:sub(1, 2)
+    if mark == "\xff\xfe" or mark == "\xfe\xff" then
+      return ("%s is UTF-16, which the compiler can't read; save it as UTF-8."):format(path)
     end
   end
+  return nil
+end
+
+---@param log string
+---@return string? hint about a macro that the project's build may define
+local function undefined_hint(log)
   local name = explain.first_error(log):match 'identifier "([%w_]+)" is undefined'
-  return name and ("\nIf your build defines %s, give it a value: -D %s=..., or defines."):format(name, name) or ""
+  return name and ("If your build defines %s, give it a value: -D %s=..., or defines."):format(name, name)
 end
 
----@param request occlua.Request
----@param found occlua.Sources
 ---@param log string
----@return string
-function explain.failure(request, found, log)
-  local lines, started = {}, false
-  for _, line in ipairs(lines_of(log)) do
-    started = started or is_error(line)
-    local noise = line:find "^ptxas info" or line:find "bytes stack frame" or line:find "errors? detected in the comp"
-    lines[#lines + 1] = started and not noise and line or nil
-  end
-  lines = #lines > 0 and lines or lines_of(log)
-  local hint = blame_define(request, found, log)
-  local shown = math.min(#lines, hint == "" and MOST_LINES or 1)
-  return ("%s doesn't compile:\n%s%s%s"):format(
-    request.file or "the source",
-    table.concat(lines, "\n", 1, shown),
-    shown < #lines and ("\n... and %d more lines"):format(#lines - shown) or "",
-    hint ~= "" and hint or advise(found, log)
-  )
-end
-
----A template's many instances would hide the other kernels, so one stands for them.
----@param lines string[] sorted
----@return string[]
-local function one_for_each_template(lines)
-  local kept, stem, more = {}, nil, 0
-  for _, line in ipairs(lines) do
-    if stem and line:match "^[^<]*<" == stem then
-      more = more + 1
-      kept[#kept] = kept[#kept]:gsub(" %(and %d+ more%)$", "") .. (" (and %d more)"):format(more)
-    else
-      kept[#kept + 1], stem, more = line, line:match "^[^<]*<", 0
+---@return string[] lines that are worth showing, from the first error on; all of them if none is an error
+local function error_lines(log)
+  local all = text.lines(log)
+  local kept, has_started = {}, false
+  for _, line in ipairs(all) do
+    has_started = has_started or is_error(line)
+    if has_started and not text.matches_any(line, NOISE) then
+      table.insert(kept, line)
     end
+  end
+  if #kept == 0 then
+    return all
   end
   return kept
 end
 
+---The message for a source that a compiler refused: its errors, and a hint where there is one.
+---@param request occlua.Request
+---@param scanned occlua.Sources
+---@param log string
+---@return string
+function explain.failure(request, scanned, log)
+  local hint = define_hint(request, scanned, log)
+  local most_lines = hint and 1 or MOST_LINES -- the errors that follow from a define only mislead
+  hint = hint or encoding_hint(scanned) or undefined_hint(log)
+
+  local lines = error_lines(log)
+  local shown = lists.first(lines, most_lines)
+  if #lines > most_lines then
+    table.insert(shown, ("... and %d more lines"):format(#lines - most_lines))
+  end
+  if hint then
+    table.insert(shown, hint)
+  end
+  return ("%s doesn't compile:\n%s"):format(request.file or "the source", table.concat(shown, "\n"))
+end
+
+---@param kernel { name: string }
+---@return string name as C++ source refers to it
+local function callable_of(kernel) return (names.parts(kernel.name)) end
+
+---@param kernels { name: string }[]
+---@return string[] names sorted; only overloads have their parameters
+local function sorted_names(kernels)
+  local overloads = lists.group_by(kernels, callable_of)
+  local sorted = {}
+  for callable, group in pairs(overloads) do
+    for _, kernel in ipairs(group) do
+      table.insert(sorted, #group > 1 and kernel.name or callable)
+    end
+  end
+  table.sort(sorted)
+  return sorted
+end
+
+---A template's many instances would hide the other kernels, so the first stands for them.
+---@param sorted string[] names
+---@return string[]
+local function one_for_each_template(sorted)
+  local runs = {}
+  for _, name in ipairs(sorted) do
+    local template = name:match "^[^<]*<"
+    local latest = runs[#runs]
+    if template and latest and latest.template == template then
+      latest.more = latest.more + 1
+    else
+      table.insert(runs, { first = name, template = template, more = 0 })
+    end
+  end
+  return lists.map(runs, function(run)
+    if run.more == 0 then
+      return run.first
+    end
+    return ("%s (and %d more)"):format(run.first, run.more)
+  end)
+end
+
 ---@param kernels { name: string }[]
 ---@param templates table<string, string> their parameters, by name
----@return string
+---@return string lines each after a line break, and indented
 local function listing(kernels, templates)
-  local callables, counts = {}, {}
-  for i, kernel in ipairs(kernels) do
-    callables[i] = names.parts(kernel.name)
-    counts[callables[i]] = (counts[callables[i]] or 0) + 1
+  local entries = sorted_names(kernels)
+  if #entries > MOST_KERNELS then
+    entries = one_for_each_template(entries)
   end
-  local lines = {}
-  for i, callable in ipairs(callables) do
-    lines[i] = "\n   " .. (counts[callable] > 1 and kernels[i].name or callable)
-  end
-  table.sort(lines)
-  lines = #lines > MOST_KERNELS and one_for_each_template(lines) or lines
   for _, name in ipairs(maps.keys(templates)) do
-    lines[#lines + 1] = ("\n   %s<...> (a template: give its arguments, for %s)"):format(name, templates[name])
+    table.insert(entries, ("%s<...> (a template: give its arguments, for %s)"):format(name, templates[name]))
   end
-  local rest = #lines > MOST_KERNELS and ("\n   ... and %d more"):format(#lines - MOST_KERNELS) or ""
-  return table.concat(lines, "", 1, math.min(#lines, MOST_KERNELS)) .. rest
+  local shown = lists.first(entries, MOST_KERNELS)
+  if #entries > MOST_KERNELS then
+    table.insert(shown, ("... and %d more"):format(#entries - MOST_KERNELS))
+  end
+  return table.concat(lists.map(shown, function(entry) return "\n   " .. entry end))
+end
+
+---@param wanted string a name that fits no kernel
+---@param kernels { name: string }[]
+---@param templates table<string, string>
+---@param log string? of the attempt to instantiate it
+---@return string remark why its template refused the arguments, or else the nearest name
+local function remark_on(wanted, kernels, templates, log)
+  local template = wanted:match "([%w_]+)%s*<"
+  if log and templates[template] then
+    local reason = explain.first_error(log):gsub("^.-error: ", "")
+    return (" (%s)"):format(reason)
+  end
+  local nearest = suggest.nearest(wanted, lists.map(kernels, callable_of))[1]
+  if nearest then
+    return (" (did you mean '%s'?)"):format(nearest)
+  end
+  return ""
 end
 
 ---Why a name, or the lack of one, picks no single kernel.
 ---@param place string the file
 ---@param wanted string?
 ---@param kernels { name: string, symbol: string }[] all that there are
----@param found occlua.Sources?
+---@param scanned occlua.Sources?
 ---@param log string? of the attempt to instantiate it
 ---@return string
-function explain.no_kernel(place, wanted, kernels, found, log)
-  local matches = wanted and names.match(wanted, kernels) or {}
-  if #matches > 1 then
-    return ("'%s' fits several kernels of %s; name one:%s"):format(wanted, place, listing(matches, {}))
+function explain.no_kernel(place, wanted, kernels, scanned, log)
+  if wanted then
+    local matches = names.match(wanted, kernels)
+    if #matches > 1 then
+      return ("'%s' fits several kernels of %s; name one:%s"):format(wanted, place, listing(matches, {}))
+    end
   end
-  local templates = found and sources.templates(found) or {}
+  local templates = {}
+  if scanned then
+    templates = sources.templates(scanned)
+  end
   local all = listing(kernels, templates)
   if all == "" then
     return ("%s has no kernel"):format(place)
   elseif not wanted then
     return ("name the kernel (kernel = ..., or --kernel); %s has:%s"):format(place, all)
   end
-  local stem = wanted:match "([%w_]+)%s*<"
-  local near = suggest.nearest(wanted, tables.map(kernels, function(kernel) return (names.parts(kernel.name)) end))[1]
-  local why = templates[stem]
-      and log
-      and " (" .. explain.first_error(log):gsub("^.-error: ", "") .. ")"
-    or near and (" (did you mean '%s'?)"):format(near)
-    or ""
-  return ("%s has no kernel '%s'%s; it has:%s"):format(place, wanted, why, all)
+  return ("%s has no kernel '%s'%s; it has:%s"):format(place, wanted, remark_on(wanted, kernels, templates, log), all)
 end
 
 return explain

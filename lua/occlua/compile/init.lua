@@ -1,83 +1,104 @@
--- occ.compile, and what it shares with the compiles of a plan.
+-- occ.compile and occ.can_compile, and what they share with the compiles of a plan. Nothing here needs a GPU.
 local build = require "occlua.compile.build"
 local cache = require "occlua.compile.cache"
 local devices = require "occlua.devices"
 local explain = require "occlua.compile.explain"
 local kernel = require "occlua.compile.kernel"
-local names = require "occlua.code.names"
+local knobs = require "occlua.compile.knobs"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
 local scripts = require "occlua.base.scripts"
 local sources = require "occlua.compile.sources"
+local text = require "occlua.base.text"
 local toolkit = require "occlua.compile.toolkit"
 
 local compile = {}
 
----@type table<string, true> the keys of sources that need nvcc
+local LONGEST_REASON = 80
+
+---@type table<string, true> the keys of sources that NVRTC has refused and nvcc has taken
 local needs_nvcc = {}
 
----@param found occlua.Sources
----@return boolean
-function compile.needs_nvcc(found) return needs_nvcc[found.key] or false end
+---@param scanned occlua.Sources
+---@return boolean whether an earlier compile has shown that NVRTC needn't be tried
+function compile.needs_nvcc(scanned) return needs_nvcc[scanned.key] == true end
+
+---Says once for a source that it is compiled with nvcc, and remembers that.
+---@param request occlua.Request
+---@param scanned occlua.Sources
+---@param first_error string NVRTC's
+local function note_fallback(request, scanned, first_error)
+  if needs_nvcc[scanned.key] then
+    return
+  end
+  needs_nvcc[scanned.key] = true
+  local first_sentence = first_error:gsub("^.-error: ", ""):gsub("%. .*", "")
+  local reason = text.clip(first_sentence, LONGEST_REASON)
+  problem.note("compiling %s with nvcc, as NVRTC refused it (%s)", request.file or "the source", reason)
+end
 
 ---Tells the user what they wouldn't expect of a compile, and finds what makes its code useless.
 ---@param request occlua.Request
----@param found occlua.Sources
+---@param scanned occlua.Sources
 ---@param code occlua.Code
 ---@return string? problem
-function compile.review(request, found, code)
-  if code.fallback and not needs_nvcc[found.key] then
-    needs_nvcc[found.key] = true
-    problem.note(
-      "compiling %s with nvcc, as NVRTC refused it (%s)",
-      request.file or "the source",
-      require("occlua.base.text").clip(code.fallback:gsub("^.-error: ", ""):gsub("%. .*", ""), 80)
-    )
+function compile.review(request, scanned, code)
+  if code.fallback then
+    note_fallback(request, scanned, code.fallback)
   end
   if code.problem then
     return code.problem
   elseif request.kind == "cubin" and (next(request.knobs) or next(request.defines)) then
-    return ("%s is compiled already, so defines, max_registers and min_blocks can't change it"):format(request.file)
-  elseif request.kind == "ptx" and request.knobs.min_blocks then
-    return "min_blocks needs CUDA source; in PTX, it is the directive .minnctapersm"
+    return knobs.refusal_of_binary(request)
   end
-  local first, overridden = code.kernels[1], explain.overridden(request, code.log)
+
+  local overridden = explain.overridden(request, code.log)
   if overridden then
     problem.warn("%s", overridden)
   end
-  if request.knobs.min_blocks and not first.max_threads then
-    return ("min_blocks changes a kernel's __launch_bounds__, and %s has none; use max_registers"):format(
-      names.parts(first.name)
-    )
-  elseif request.knobs.max_registers and first and first.registers > math.max(request.knobs.max_registers, 24) then
-    problem.warn(
-      "%s sets its own limit on registers with %s, which overrides max_registers",
-      names.parts(first.name),
-      first.max_threads and "__launch_bounds__ (vary min_blocks instead)" or "__maxnreg__"
-    )
+
+  local first = code.kernels[1]
+  if not first then -- all kernels were asked for, and there are none
+    return nil
   end
+  local refusal = knobs.refusal(request, first)
+  if refusal then
+    return refusal
+  end
+  for _, warning in ipairs(knobs.warnings(request, first)) do
+    problem.warn("%s", warning)
+  end
+  return nil
 end
 
+---The code of a request, from the cache or else compiled in this process. Whatever makes it useless is raised.
 ---@param request occlua.Request
 ---@return occlua.Code
 function compile.code(request)
-  local found = sources.read(request)
-  local key = cache.key(request, found)
-  local code = cache.get(key, found) or cache.put(key, found, build.run(request, found, compile.needs_nvcc(found)))
-  local wrong = compile.review(request, found, code)
-  if wrong then
-    (code.misnamed and problem.raise or problem.fail)("%s", wrong)
+  local scanned = sources.read(request)
+  local key = cache.key(request, scanned)
+  local code = cache.get(key, scanned)
+  if not code then
+    code = build.run(request, scanned, compile.needs_nvcc(scanned))
+    cache.put(key, scanned, code)
+  end
+  local wrong = compile.review(request, scanned, code)
+  if wrong and code.misnamed then
+    problem.raise("%s", wrong)
+  elseif wrong then
+    problem.fail("%s", wrong)
   end
   return code
 end
 
 ---Compiles one kernel. It needs no GPU when given a `device`.
----@param given occlua.CompileOptions relative paths start at the current folder, or else at the script's
+---@param settings occlua.CompileOptions relative paths start at the current folder, or else at the script's
 ---@return occlua.Kernel
-function compile.compile(given)
-  local checked = options.read("occ.compile", requests.checks, given)
+function compile.compile(settings)
+  local checked = options.read("occ.compile", requests.checks, settings)
   local request = problem.within("occ.compile", requests.new, checked, { ".", scripts.folder() }, "")
+  -- A binary can be read with no device at all, and then the architecture stays empty.
   if request.kind ~= "cubin" or checked.device or devices.local_device() then
     request.arch = requests.arch_of(devices.resolve(checked.device))
   end
@@ -93,14 +114,20 @@ function compile.can_compile(device)
   if not arch then
     return false, wrong
   end
-  local nvrtc, why = toolkit.find("nvrtc", arch)
-  if nvrtc or toolkit.find("nvcc", arch) then
+  local nvrtc, why_not_nvrtc = toolkit.find("nvrtc", arch)
+  if nvrtc then
     return true
   end
-  return false,
-    toolkit.nvrtc() and why
-      or toolkit.nvcc() and select(2, toolkit.find("nvcc", arch))
-      or "no CUDA compiler was found: " .. toolkit.ADVICE
+  local nvcc, why_not_nvcc = toolkit.find("nvcc", arch)
+  if nvcc then
+    return true
+  end
+  if toolkit.nvrtc() then
+    return false, why_not_nvrtc
+  elseif toolkit.nvcc() then
+    return false, why_not_nvcc
+  end
+  return false, "no CUDA compiler was found: " .. toolkit.ADVICE
 end
 
 return compile

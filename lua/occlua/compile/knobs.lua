@@ -2,9 +2,13 @@
 -- occ.compile and of a plan, a parameter, a part of the cache's and the store's keys, and a row of docs/columns.md.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local text = require "occlua.base.text"
 local values = require "occlua.base.values"
 
 local knobs = {}
+
+local LEAST_CAP = 24 -- ptxas raises a lower cap on registers to this
 
 ---@class occlua.Knob
 ---@field name string
@@ -13,6 +17,9 @@ local knobs = {}
 ---@field as_written integer? the value that stands for no setting at all, if there is one
 ---@field flag string? for both NVRTC and nvcc, with %d for the value; it comes after the user's own flags
 ---@field paste (fun(value: integer, row: table): string)? what the user writes to get the same code, if not the flag
+---@field refusal (fun(kernel: occlua.KernelFacts, request: occlua.Request): string?)? why it can't apply to this code
+---@field warning (fun(kernel: occlua.KernelFacts, value: integer): string?)? why it hasn't done what was asked
+---@field is_always_listed boolean? the refusal of a binary names it even where it isn't set
 
 ---@type occlua.Knob[]
 knobs.list = {
@@ -21,15 +28,33 @@ knobs.list = {
     meaning = "The most registers that a thread may have, up to 255. 0 sets no cap.",
     check = values.integer(0, 255),
     as_written = 0,
+    is_always_listed = true,
     flag = "-maxrregcount=%d",
+    warning = function(kernel, cap)
+      if kernel.registers > math.max(cap, LEAST_CAP) then
+        local attribute = kernel.max_threads and "__launch_bounds__ (vary min_blocks instead)" or "__maxnreg__"
+        local name = names.parts(kernel.name)
+        return ("%s sets its own limit on registers with %s, which overrides max_registers"):format(name, attribute)
+      end
+    end,
   },
   {
     name = "min_blocks",
-    meaning = "Compiles as if the kernel's `__launch_bounds__` asked for so many blocks per SM. 0 leaves it as written.",
+    meaning = "Compiles as if the kernel's `__launch_bounds__` asked for so many blocks per SM. "
+      .. "0 leaves it as written.",
     check = values.integer(0, 1024),
     as_written = 0,
+    is_always_listed = true,
     -- No flag does this, so compile/wrapper.lua redefines the macro.
     paste = function(value, row) return ("__launch_bounds__(%d, %d)"):format(row.max_threads, value) end,
+    refusal = function(kernel, request)
+      if request.kind == "ptx" then
+        return "min_blocks needs CUDA source; in PTX, it is the directive .minnctapersm"
+      elseif not kernel.max_threads then
+        local name = names.parts(kernel.name)
+        return ("min_blocks changes a kernel's __launch_bounds__, and %s has none; use max_registers"):format(name)
+      end
+    end,
   },
   {
     name = "register_usage",
@@ -87,6 +112,48 @@ end
 function knobs.flags(settings)
   local set = lists.filter(knobs.list, function(knob) return knob.flag and settings[knob.name] end)
   return lists.map(set, function(knob) return knob.flag:format(settings[knob.name]) end)
+end
+
+---@param request occlua.Request for a binary, with knobs or defines
+---@return string why they are refused
+function knobs.refusal_of_binary(request)
+  local listed = { "defines" }
+  for _, knob in ipairs(knobs.list) do
+    if knob.is_always_listed or request.knobs[knob.name] then
+      table.insert(listed, knob.name)
+    end
+  end
+  return ("%s is compiled already, so %s can't change it"):format(request.file, text.series(listed))
+end
+
+---@param request occlua.Request
+---@param kernel occlua.KernelFacts as it was compiled
+---@return string? why one of the request's knobs can't apply to it
+function knobs.refusal(request, kernel)
+  for _, knob in ipairs(knobs.list) do
+    if knob.refusal and request.knobs[knob.name] then
+      local refusal = knob.refusal(kernel, request)
+      if refusal then
+        return refusal
+      end
+    end
+  end
+  return nil
+end
+
+---@param request occlua.Request
+---@param kernel occlua.KernelFacts as it was compiled
+---@return string[] warnings of the request's knobs that haven't done what was asked
+function knobs.warnings(request, kernel)
+  local warnings = {}
+  for _, knob in ipairs(knobs.list) do
+    local value = request.knobs[knob.name]
+    local warning = value and knob.warning and knob.warning(kernel, value)
+    if warning then
+      table.insert(warnings, warning)
+    end
+  end
+  return warnings
 end
 
 ---The very form that was compiled, for the user to copy.

@@ -1,14 +1,76 @@
 -- Code that was compiled elsewhere: the cubin to take from a binary, and what PTX says of its parameters.
 local archs = require "occlua.code.archs"
 local binary = require "occlua.code.binary"
+local explain = require "occlua.compile.explain"
 local lists = require "occlua.base.lists"
-local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"
-local native = require "occlua.native.survey"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
+local survey = require "occlua.native.survey"
+local text = require "occlua.base.text"
 
 local prebuilt = {}
+
+---A kernel in one of a binary's cubins.
+---@class occlua.PrebuiltKernel
+---@field name string
+---@field symbol string
+---@field arch string
+---@field cubin integer its place in the binary
+---@field fit number higher for the code that the driver would rather take
+
+---@param path string for messages
+---@param bytes string
+---@param arch string? the device's; without it, every kernel fits
+---@return occlua.PrebuiltKernel[] kernels at least one
+local function runnable_kernels(path, bytes, arch)
+  local contents = binary.read(path, bytes, arch and archs.runnable(arch))
+  if contents.count == 0 then
+    problem.raise("%s %s", path, contents.why)
+  end
+  local columns = contents.lists
+  local kernels = {}
+  for row = 1, contents.count do
+    ---@type number?
+    local fit = 0
+    if arch then
+      fit = archs.fit(columns.arch[row], arch)
+    end
+    if fit then
+      table.insert(kernels, {
+        name = columns.name[row],
+        symbol = columns.symbol[row],
+        arch = columns.arch[row],
+        cubin = columns.code[row],
+        fit = fit,
+      })
+    end
+  end
+  if #kernels == 0 then
+    problem.raise("%s was compiled for %s, which %s can't run", path, columns.arch[1], arch)
+  end
+  return kernels
+end
+
+---@param wanted string? nil asks for the only kernel
+---@param kernels occlua.PrebuiltKernel[]
+---@return occlua.PrebuiltKernel[]
+local function kernels_meant(wanted, kernels)
+  if not wanted then
+    return kernels
+  end
+  local exact = lists.filter(kernels, function(kernel) return kernel.symbol == wanted end)
+  if #exact > 0 then
+    return exact
+  end
+  return names.match(wanted, kernels)
+end
+
+---@param kernels occlua.PrebuiltKernel[]
+---@return occlua.PrebuiltKernel[] kernels the first with each symbol
+local function one_for_each_symbol(kernels)
+  local groups, symbols = lists.group_by(kernels, function(kernel) return kernel.symbol end)
+  return lists.map(symbols, function(symbol) return groups[symbol][1] end)
+end
 
 ---The cubin that holds the request's first kernel, for the request's architecture if there are several.
 ---@param request occlua.Request
@@ -16,53 +78,21 @@ local prebuilt = {}
 ---@return string cubin
 function prebuilt.cubin(request, bytes)
   local path = request.file or "the source"
-  local found = binary.read(path, bytes, request.arch ~= "" and archs.runnable(request.arch) or nil)
-  local vectors = found.lists
-  ---@type table[]
-  local candidates = {}
-  if found.count == 0 then
-    problem.raise("%s %s", path, found.why)
+  local arch = nil
+  if request.arch ~= "" then
+    arch = request.arch
   end
-  for row = 1, found.count do
-    local fit = request.arch == "" and 0 or archs.fit(vectors.arch[row], request.arch)
-    candidates[#candidates + 1] = fit
-        and {
-          name = vectors.name[row],
-          symbol = vectors.symbol[row],
-          code = vectors.code[row],
-          arch = vectors.arch[row],
-          fit = fit,
-        }
-      or nil
+  local kernels = runnable_kernels(path, bytes, arch)
+  local wanted = request.kernels[1]
+  local matches = kernels_meant(wanted, kernels)
+  if #one_for_each_symbol(matches) ~= 1 then
+    problem.raise("%s", explain.no_kernel(path, wanted, one_for_each_symbol(kernels)))
   end
-  if #candidates == 0 then
-    problem.raise("%s was compiled for %s, which %s can't run", path, vectors.arch[1], request.arch)
-  end
-  local wanted, symbols = request.kernels[1], {}
-  local exact = lists.filter(candidates, function(kernel) return kernel.symbol == wanted end)
-  local matches = #exact > 0 and exact or wanted and names.match(wanted, candidates) or candidates
-  for _, kernel in ipairs(matches) do
-    symbols[kernel.symbol] = true
-  end
-  if #maps.keys(symbols) ~= 1 then
-    symbols = {}
-    problem.raise(
-      "%s",
-      require("occlua.compile.explain").no_kernel(
-        path,
-        wanted,
-        tables.map(candidates, function(kernel)
-          kernel, symbols[kernel.symbol] = not symbols[kernel.symbol] and kernel, true
-          return kernel
-        end)
-      )
-    )
-  end
-  table.sort(matches, function(a, b) return a.fit > b.fit or a.fit == b.fit and a.code < b.code end)
-  if request.arch == "" and matches[1].arch ~= matches[#matches].arch then
+  local best_first = lists.sorted_by(matches, function(kernel) return -kernel.fit, kernel.cubin end)
+  if not arch and best_first[1].arch ~= best_first[#best_first].arch then
     problem.raise("%s has that kernel for several architectures; choose with device", path)
   end
-  return native.extract(bytes, matches[1].code)
+  return survey.extract(bytes, best_first[1].cubin)
 end
 
 local PTX_TYPES = {
@@ -79,15 +109,21 @@ local PTX_TYPES = {
 }
 
 ---@param ptx string
----@param symbol string
----@return table<integer, string> types by position; PTX has no signs, and a pointer is a u64
+---@param symbol string of a kernel
+---@return table<integer, string> types by position, but for structs; PTX has no signs, and a pointer is a u64
 function prebuilt.parameter_types(ptx, symbol)
-  local list, found, position = ptx:match("%.entry%s+" .. symbol:gsub("%p", "%%%0") .. "%s*(%b())") or "", {}, 0
-  for declaration in list:gsub("//[^\n]*", ""):gmatch "%.param([^,]*)" do
+  local list = ptx:match("%.entry%s+" .. text.as_pattern(symbol) .. "%s*(%b())") or ""
+  local without_comments = list:gsub("//[^\n]*", "")
+  local types = {}
+  local position = 0
+  for declaration in without_comments:gmatch "%.param([^,]*)" do
     position = position + 1
-    found[position] = not declaration:find "%[" and PTX_TYPES[declaration:match "%.([fsu]%d+)"] or nil
+    local is_array = declaration:find "%["
+    if not is_array then
+      types[position] = PTX_TYPES[declaration:match "%.([fsu]%d+)"]
+    end
   end
-  return found
+  return types
 end
 
 return prebuilt

@@ -1,11 +1,13 @@
 -- From the options of occ.compile to a request: plain data that says all that a compile depends on.
+-- Its arch, defines, flags, compiler and knobs are hashed into a store's keys, so their form must never change.
+local csv = require "occlua.native.csv"
 local files = require "occlua.base.files"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
+local survey = require "occlua.native.survey"
 local values = require "occlua.base.values"
 
 local request = {}
@@ -35,22 +37,37 @@ local request = {}
 ---@field knobs occlua.KnobSettings
 ---@field compiler "auto"|"nvrtc"|"nvcc"
 
+local HEAD_BYTES = 8192 -- PTX says what it is within so many
+
+---@param name any
+---@return boolean whether it is a macro's name, with or without a list of parameters
+local function is_macro(name)
+  if type(name) ~= "string" then
+    return false
+  end
+  return name:find "^[%a_][%w_]*$" ~= nil or name:find "^[%a_][%w_]*%b()$" ~= nil
+end
+
+---Takes { TILE = 16 } or { "FAST", "TILE=16" }, and gives each macro's text by its name.
 ---@type occlua.Check
-local function defines(given)
-  if type(given) ~= "table" then
-    return values.expected("a table such as { TILE = 16 }", given)
+local function check_defines(defines)
+  if type(defines) ~= "table" then
+    return values.expected("a table such as { TILE = 16 }", defines)
   end
   local texts = {}
-  for name, value in pairs(given) do
-    if math.type(name) and type(value) == "string" then -- { "FAST", "TILE=16" }
-      name, value = value:match "^[^=]*", value:match "=(.*)" or true
+  for key, item in pairs(defines) do
+    local name, value = key, item
+    if type(key) == "number" and type(item) == "string" then
+      name = item:match "^[^=]*"
+      value = item:match "=(.*)" or true
     end
-    if type(name) ~= "string" or not (name:find "^[%a_][%w_]*$" or name:find "^[%a_][%w_]*%b()$") then
+    if not is_macro(name) then
       return values.expected("the name of a macro", name)
     end
     texts[name] = request.spell(value)
     if not texts[name] then
-      return nil, name .. ": " .. select(2, values.expected("a number, true, false or a line of text", value))
+      local _, wrong = values.expected("a number, true, false or a line of text", value)
+      return nil, name .. ": " .. wrong
     end
   end
   return texts
@@ -61,14 +78,19 @@ end
 function request.is_define(name) return name:find "^%u[%w_]*$" ~= nil end
 
 ---@param value any
----@return string? text as C++ reads it
+---@return string? text as C++ reads it; nil for what can't be a macro's value
 function request.spell(value)
   if type(value) == "boolean" then
     return value and "1" or "0"
   elseif values.number(value) then
-    return math.tointeger(value) and ("%d"):format(value) or require("occlua.native.csv").format(value)
+    if math.tointeger(value) then
+      return ("%d"):format(value)
+    end
+    return (csv.format(value))
+  elseif value == "" then
+    return ""
   end
-  return value == "" and "" or values.word(value)
+  return (values.word(value))
 end
 
 ---@type occlua.Checks
@@ -77,7 +99,7 @@ request.checks = maps.merge(knobs.checks, {
   source = values.string,
   kernel = values.word,
   device = values.any,
-  defines = defines,
+  defines = check_defines,
   include = values.words,
   flags = values.words,
   compiler = values.one_of { "auto", "nvrtc", "nvcc" },
@@ -87,76 +109,112 @@ request.checks = maps.merge(knobs.checks, {
 ---The options that a project's build would pass, which the commands take as flags.
 request.BUILD_KEYS = { "include", "defines", "flags", "compiler", "compile_commands" }
 
----@param text string the start of a file
+---@param start string of a file
 ---@return "source"|"ptx"|"cubin"
-function request.kind_of(text)
-  if require("occlua.native.survey").is_binary(text) then
+function request.kind_of(start)
+  if survey.is_binary(start) then
     return "cubin"
   end
-  local start = ("\n" .. text:sub(1, 8192)):gsub("^\n\u{feff}", "\n")
-  return start:find "\n%s*%.version%s+%d" and start:find "%.target%s+sm_" and "ptx" or "source"
+  local lines = "\n" .. start:sub(1, HEAD_BYTES):gsub("^\u{feff}", "")
+  if lines:find "\n%s*%.version%s+%d" and lines:find "%.target%s+sm_" then
+    return "ptx"
+  end
+  return "source"
 end
 
 ---@param device occlua.Device
 ---@return string arch
 function request.arch_of(device)
+  if not device.arch then
+    problem.raise("%s has no architecture to compile for; give its profile a base or a cc", device.name)
+  end
   return device.arch
-    or problem.raise("%s has no architecture to compile for; give its profile a base or a cc", device.name)
 end
 
----A cap among the flags would beat max_registers, so it becomes its default.
----@param flags string[]
----@return string[] others
----@return integer? cap
-local function without_cap(flags)
-  local others, cap = {}, nil
-  for i, flag in ipairs(flags) do
-    local joined = (flags[i - 1] or ""):find "^%-%-?maxrregcount$" and flags[i - 1] .. "=" .. flag or flag
-    cap = math.tointeger(joined:match "^%-%-?maxrregcount[= ](%d+)$") or cap
-    others[#others + 1] = not joined:find "^%-%-?maxrregcount" and flag or nil
-  end
-  return others, cap ~= 0 and cap or nil
-end
-
----@param given occlua.CompileOptions checked
----@param folders string[] where relative paths may start
----@param arch string
----@return occlua.Request
-function request.new(given, folders, arch)
-  if (given.file == nil) == (given.source == nil) then
-    problem.raise "give either file or source"
-  end
-  local function locate(path) return files.locate(path, folders) end
-  local file = given.file and locate(given.file)
-  local built = given.compile_commands
-      and require("occlua.compile.database").options(locate(given.compile_commands), file)
-    or {}
-  local include = tables.map(given.include --[[@as table]] or {}, function(folder)
-    local path = locate(folder)
-    return (paths.bundled(path) or files.kind(path) == "folder") and path
-      or problem.warn("the include folder %s doesn't exist", folder)
-  end)
-  local flags, cap = without_cap(lists.concat(built.flags, given.flags --[[@as table]]))
-  local start = given.source or files.head(file --[[@as string]])
+---@param file string?
+---@param source string? in place of a file
+---@return "source"|"ptx"|"cubin"
+local function checked_kind(file, source)
+  local start = source or files.head(file --[[@as string]])
   local kind = request.kind_of(start)
   if kind == "source" and start:find("\0\0\0\0", 1, true) then
     problem.raise("%s is no CUDA source, PTX or binary", file or "the source")
   end
+  return kind
+end
+
+---A cap among the flags would beat max_registers, so it is taken out, to become that knob's default.
+---@param flags string[]
+---@return string[] others
+---@return integer? cap the last one, unless that is 0
+local function take_cap(flags)
+  local others, cap = {}, nil
+  for i, flag in ipairs(flags) do
+    local with_value = flag
+    if i > 1 and flags[i - 1]:find "^%-%-?maxrregcount$" then
+      with_value = flags[i - 1] .. "=" .. flag
+    end
+    if with_value:find "^%-%-?maxrregcount" then
+      cap = math.tointeger(with_value:match "^%-%-?maxrregcount[= ](%d+)$") or cap
+    else
+      table.insert(others, flag)
+    end
+  end
+  if cap == 0 then
+    return others, nil
+  end
+  return others, cap
+end
+
+---Finds the user's folders of headers, and warns of any that is missing.
+---@param include string[]
+---@param folders string[] where relative paths may start
+---@return string[] paths
+local function locate_includes(include, folders)
+  local existing = {}
+  for _, folder in ipairs(include) do
+    local path = files.locate(folder, folders)
+    if paths.bundled(path) or files.kind(path) == "folder" then
+      table.insert(existing, path)
+    else
+      problem.warn("the include folder %s doesn't exist", folder)
+    end
+  end
+  return existing
+end
+
+---@param checked occlua.CompileOptions
+---@param folders string[] where relative paths may start
+---@param arch string
+---@return occlua.Request
+function request.new(checked, folders, arch)
+  if (checked.file == nil) == (checked.source == nil) then
+    problem.raise "give either file or source"
+  end
+  local file = checked.file and files.locate(checked.file, folders)
+
+  local of_build = {}
+  if checked.compile_commands then
+    local database = require "occlua.compile.database" -- not loaded at start-up
+    of_build = database.options(files.locate(checked.compile_commands, folders), file)
+  end
+
+  local include = lists.concat(locate_includes(checked.include --[[@as table]] or {}, folders), of_build.include)
+  if not file then -- a source has no folder of its own in which to look for headers
+    lists.append(include, lists.filter(folders, function(folder) return not paths.bundled(folder) end))
+  end
+  local flags, cap = take_cap(lists.concat(of_build.flags, checked.flags --[[@as table]]))
   return {
-    kind = kind,
+    kind = checked_kind(file, checked.source),
     file = file,
-    source = given.source,
-    kernels = { given.kernel },
+    source = checked.source,
+    kernels = { checked.kernel },
     arch = arch,
-    defines = maps.merge(built.defines, given.defines --[[@as table]]),
-    include = lists.concat(
-      include,
-      built.include,
-      not file and lists.filter(folders, function(folder) return not paths.bundled(folder) end) or nil
-    ),
+    defines = maps.merge(of_build.defines, checked.defines --[[@as table]]),
+    include = include,
     flags = flags,
-    knobs = knobs.override({ max_registers = cap or built.max_registers }, given),
-    compiler = given.compiler or built.compiler or "auto",
+    knobs = knobs.override({ max_registers = cap or of_build.max_registers }, checked),
+    compiler = checked.compiler or of_build.compiler or "auto",
   }
 end
 

@@ -1,11 +1,14 @@
--- The text that a compile reads: the file, and the headers that it may include from the user's
--- folders. Conditions are ignored, so this can hold too much but not too little.
+-- The text that a compile reads: the file, and the headers that it may include from the user's folders. Conditions are
+-- ignored, so this can hold too much but not too little. Its key is hashed into a store's keys, so the way that it is
+-- made must never change.
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local pack = require "occlua.base.pack"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
+local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
+local text = require "occlua.base.text"
 local toolkit = require "occlua.compile.toolkit"
 
 local sources = {}
@@ -19,137 +22,225 @@ local sources = {}
 ---@field tested table<string, string> names tested with #ifdef, #ifndef or defined(), and in which file
 ---@field fixed table<string, string> names that a #define sets and nothing tests, and in which file
 
-local FOLDER_FLAGS = { "%-I", "%-isystem", "%-%-include%-path", "%-%-system%-include" }
-local FILE_FLAGS = { "%-include", "%-%-pre%-include" }
+---All of a request, beside its own file, that decides which headers are read.
+---@class occlua.HeaderSearch
+---@field folders string[] in the order in which they are searched
+---@field pre_included string[] files that a flag includes before the source
+
+-- Each takes a flag's value, which is empty where it is the next word.
+local FOLDER_FLAGS = {
+  "^%-I[= ]?(.*)",
+  "^%-isystem[= ]?(.*)",
+  "^%-%-include%-path[= ]?(.*)",
+  "^%-%-system%-include[= ]?(.*)",
+}
+local FILE_FLAGS = { "^%-include[= ]?(.*)", "^%-%-pre%-include[= ]?(.*)" }
+
+local SYSTEM_FOLDERS = { "/usr/local/include", "/usr/include" }
+local DIRECTIVE = "\n[ \t]*#[ \t]*(%a+)([^\n]*)"
+local TESTING_DIRECTIVES = { ifdef = true, ifndef = true, undef = true }
 
 ---@param flags string[]
 ---@param patterns string[]
----@return string[] values of those flags
+---@return string[] values of those flags, split at commas
 local function flag_values(flags, patterns)
-  local found = {}
+  local items = {}
   for i, flag in ipairs(flags) do
     for _, pattern in ipairs(patterns) do
-      local rest = flag:match("^" .. pattern .. "[= ]?(.*)")
-      for item in (rest == "" and flags[i + 1] or rest or ""):gmatch "[^,]+" do
-        found[#found + 1] = item
+      local value = flag:match(pattern)
+      if value == "" then
+        value = flags[i + 1]
+      end
+      if value then
+        lists.append(items, text.fields(value, ","))
       end
     end
   end
-  return found
+  return items
 end
 
----@param text string
+---@param name string
 ---@return string
-local function without_comments(text)
-  return (text:gsub("\\\r?\n", ""):gsub("\n[ \t]*//[^\n]*", "\n"):gsub("\n[ \t]*/%*.-%*/", "\n"))
+local function variable(name) return os.getenv(name) or "" end
+
+---@param request occlua.Request
+---@return occlua.HeaderSearch
+local function search_of(request)
+  local standing_flags = shell.split(variable "NVCC_PREPEND_FLAGS" .. " " .. variable "NVCC_APPEND_FLAGS")
+  local standing_folders = text.fields(variable "CPATH" .. ":" .. variable "CPLUS_INCLUDE_PATH", ":")
+  local flags = lists.concat(request.flags, standing_flags)
+  return {
+    folders = lists.concat(request.include, flag_values(flags, FOLDER_FLAGS), standing_folders),
+    pre_included = flag_values(flags, FILE_FLAGS),
+  }
 end
 
----@param found occlua.Sources
+---@param code string that starts with a line break
+---@return string code with its continued lines joined, and without the comments that start a line
+local function without_comments(code)
+  return (code:gsub("\\\r?\n", ""):gsub("\n[ \t]*//[^\n]*", "\n"):gsub("\n[ \t]*/%*.-%*/", "\n"))
+end
+
 ---@param path string
----@param include fun(name: string, quoted: boolean)
-local function scan(found, path, include)
-  local text = "\n" .. found.texts[path]:gsub("^\u{feff}", "")
-  for name, rest in text:gmatch "\n[ \t]*#[ \t]*(%a+)([^\n]*)" do
-    local opening, header = rest:match '^%s*(["<])([^">]+)'
-    if name == "include" and header then
-      include(header, opening == '"')
-    elseif name == "include" then
-      found.complete = false
+---@return string stamp that changes when the file does
+local function stamp_of(path)
+  local status = system.stat(path)
+  if not status then
+    return ""
+  end
+  return status.size .. " " .. status.modified
+end
+
+---The state of a walk over a file's headers.
+---@class occlua.HeaderWalk
+---@field scanned occlua.Sources so far
+---@field folders string[]
+---@field queue string[] the paths of the files that were read, in order
+---@field keyed [string, string][] for each of them, the name that included it and its text
+---@field seen table<string, true> their real paths
+
+---Reads a header if it is the user's or bundled. Of the system's, only the stamp is taken.
+---@param walk occlua.HeaderWalk
+---@param name string as it is included
+---@param first_folder string? to search before the others
+local function include(walk, name, first_folder)
+  local scanned = walk.scanned
+  local path = files.locate(name, lists.concat({ first_folder }, walk.folders, { "occlua:kernels" }))
+  if files.kind(path) ~= "file" then
+    local system_path = files.locate(name, lists.concat(toolkit.includes(), SYSTEM_FOLDERS))
+    scanned.stamps[system_path] = stamp_of(system_path)
+    return
+  end
+  local real_path = paths.absolute(path)
+  if not walk.seen[real_path] then
+    walk.seen[real_path] = true
+    scanned.stamps[path] = stamp_of(path) -- before the text, so that a change in between is noticed
+    scanned.texts[path] = files.read(path)
+    table.insert(walk.queue, path)
+    table.insert(walk.keyed, { name, scanned.texts[path] })
+  end
+end
+
+---@param walk occlua.HeaderWalk
+---@param path string
+---@param code string its text, after a line break
+local function follow_includes(walk, path, code)
+  for directive, rest in code:gmatch(DIRECTIVE) do
+    if directive == "include" then
+      local opening, name = rest:match '^%s*(["<])([^">]+)'
+      if opening == '"' then
+        include(walk, name, paths.folder_of(path))
+      elseif opening == "<" then
+        include(walk, name, nil)
+      else
+        walk.scanned.complete = false
+      end
     end
   end
-  for name, rest in without_comments(text):gmatch "\n[ \t]*#[ \t]*(%a+)([^\n]*)" do
+end
+
+---Notes which macros a file tests, and which it defines.
+---@param scanned occlua.Sources
+---@param path string
+---@param code string its text, after a line break
+local function note_macros(scanned, path, code)
+  for directive, rest in without_comments(code):gmatch(DIRECTIVE) do
     local macro = rest:match "^%s*([%a_][%w_]*)"
-    if macro and (name == "ifdef" or name == "ifndef" or name == "undef") then
-      found.tested[macro] = path
-    elseif macro and name == "define" then
-      found.fixed[macro] = path
+    if macro and TESTING_DIRECTIVES[directive] then
+      scanned.tested[macro] = path
+    elseif macro and directive == "define" then
+      scanned.fixed[macro] = path
     end
     for tested in rest:gmatch "%f[%w_]defined[%s(]+([%a_][%w_]*)" do
-      found.tested[tested] = path
-    end
-  end
-end
-
----@param path string
----@return string
-local function stamp_of(path)
-  local found = system.stat(path)
-  return found and found.size .. " " .. found.modified or ""
-end
-
----@param found occlua.Sources
----@return string? path of a file that has changed since it was read
-function sources.changed(found)
-  for path, stamp in pairs(found.stamps) do
-    if stamp_of(path) ~= stamp and found.texts[path] and problem.try(files.read, path) ~= found.texts[path] then
-      return path
+      scanned.tested[tested] = path
     end
   end
 end
 
 ---@param request occlua.Request
+---@param folders string[] to search
+---@return occlua.HeaderWalk walk that has read only the request's own file
+local function start_walk(request, folders)
+  local path = request.file or "source"
+  local stamps = {}
+  if request.file then
+    stamps[path] = stamp_of(path)
+  end
+  local main = request.source or files.read(path)
+  return {
+    scanned = { texts = { [path] = main }, stamps = stamps, main = main, complete = true, tested = {}, fixed = {} },
+    folders = folders,
+    queue = { path },
+    keyed = { { "", main } },
+    seen = {},
+  }
+end
+
+---@param request occlua.Request
 ---@return occlua.Sources
 function sources.read(request)
-  local path = request.file or "source"
-  local stamps = request.file and { [path] = stamp_of(path) } or {}
-  local main = request.source or files.read(path)
-  local found = { texts = { [path] = main }, stamps = stamps, main = main, complete = true, tested = {}, fixed = {} }
-  local standing = (os.getenv "NVCC_PREPEND_FLAGS" or "") .. " " .. (os.getenv "NVCC_APPEND_FLAGS" or "")
-  local flags = lists.concat(request.flags, require("occlua.base.shell").split(standing))
-  local folders = lists.concat(request.include, flag_values(flags, FOLDER_FLAGS))
-  for folder in ((os.getenv "CPATH" or "") .. ":" .. (os.getenv "CPLUS_INCLUDE_PATH" or "")):gmatch "[^:]+" do
-    folders[#folders + 1] = folder
+  local search = search_of(request)
+  local walk = start_walk(request, search.folders)
+  local scanned = walk.scanned
+  for _, name in ipairs(search.pre_included) do
+    include(walk, name, ".")
   end
-  local queue, order, seen = { path }, { { "", main } }, {}
-  local function include(name, beside)
-    local header = files.locate(name, lists.concat({ beside }, folders, { "occlua:kernels" }))
-    local identity = system.realpath(header) or header
-    if files.kind(header) ~= "file" then
-      header = files.locate(name, lists.concat(toolkit.includes(), { "/usr/local/include", "/usr/include" }))
-      stamps[header] = stamp_of(header)
-    elseif not seen[identity] then
-      seen[identity], stamps[header] = true, stamp_of(header)
-      found.texts[header] = files.read(header)
-      queue[#queue + 1], order[#order + 1] = header, { name, found.texts[header] }
+  if request.kind == "source" then
+    for _, path in ipairs(walk.queue) do -- it grows as headers are met
+      local code = "\n" .. scanned.texts[path]:gsub("^\u{feff}", "")
+      follow_includes(walk, path, code)
+      note_macros(scanned, path, code)
     end
   end
-  for _, name in ipairs(flag_values(flags, FILE_FLAGS)) do
-    include(name, ".")
+  for name in pairs(scanned.tested) do
+    scanned.fixed[name] = nil
   end
-  for _, next_path in ipairs(request.kind == "source" and queue or {}) do
-    scan(found, next_path, function(name, quoted) include(name, quoted and paths.folder_of(next_path) or nil) end)
-  end
-  for name in pairs(found.tested) do
-    found.fixed[name] = nil
-  end
-  found.key = pack.key(order)
-  return found
+  scanned.key = pack.key(walk.keyed)
+  return scanned
 end
 
----@return fun(request: occlua.Request): occlua.Sources read which reads each set of files once
+---For a run of many compiles. Requests share one reading unless they differ in their file or in where its headers are
+---searched, whatever their other flags.
+---@return fun(request: occlua.Request): occlua.Sources read
 function sources.reader()
-  local scanned = {}
+  local readings = {}
   return function(request)
-    local name = table.concat(lists.concat({ request.file or request.source }, request.include, request.flags), "\0")
-    scanned[name] = scanned[name] or sources.read(request)
-    return scanned[name]
+    local search = search_of(request)
+    local name = pack.encode { request.file or request.source, search.folders, search.pre_included }
+    if not readings[name] then
+      readings[name] = sources.read(request)
+    end
+    return readings[name]
   end
 end
 
----@param text string
+---@param scanned occlua.Sources
+---@return string? path of a file whose text has changed since it was read
+function sources.changed(scanned)
+  for path, stamp in pairs(scanned.stamps) do
+    local old_text = scanned.texts[path]
+    if old_text and stamp_of(path) ~= stamp and problem.try(files.read, path) ~= old_text then
+      return path
+    end
+  end
+  return nil
+end
+
+---@param code string
 ---@param name string
 ---@return boolean whether the name stands in it as a whole word
-function sources.mentions(text, name) return text:find("%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]") ~= nil end
+function sources.mentions(code, name) return code:find("%f[%w_]" .. text.as_pattern(name) .. "%f[^%w_]") ~= nil end
 
----@param found occlua.Sources
----@return table<string, string> parameters of the kernel templates, which have no code until they are instantiated
-function sources.templates(found)
+---Finds the kernel templates, which have no code until they are instantiated.
+---@param scanned occlua.Sources
+---@return table<string, string> parameters of each, by its name
+function sources.templates(scanned)
   local templates = {}
-  for _, text in pairs(found.texts) do
-    for parameters, declaration in without_comments("\n" .. text):gmatch "template%s*(%b<>)([^{;]*)" do
-      local plain = declaration:gsub("__[%w_]+__%s*%b()", "")
-      local name = plain:find "__global__" and plain:match "([%w_]+)%s*%("
-      if name then
+  for _, code in pairs(scanned.texts) do
+    for parameters, declaration in without_comments("\n" .. code):gmatch "template%s*(%b<>)([^{;]*)" do
+      local without_attributes = declaration:gsub("__[%w_]+__%s*%b()", "")
+      local name = without_attributes:match "([%w_]+)%s*%("
+      if name and without_attributes:find "__global__" then
         templates[name] = parameters:gsub("%s+", " ")
       end
     end

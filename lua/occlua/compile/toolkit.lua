@@ -1,116 +1,157 @@
--- Finds the CUDA toolkit's compilers and headers, on first use.
+-- Finds the CUDA toolkit's compilers and headers, each on first use and once in a process.
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local paths = require "occlua.base.paths"
 local rtc = require "occlua.native.rtc"
 local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 
 local toolkit = {}
 
-toolkit.ADVICE = "install the CUDA toolkit (https://developer.nvidia.com/cuda-downloads), or set CUDA_HOME to its "
-  .. (rtc.compile and "folder" or "folder, and build occlua again ('make demo' fetches one)")
+---What to do where a compiler is missing.
+toolkit.ADVICE = "install the CUDA toolkit (https://developer.nvidia.com/cuda-downloads), "
+  .. "or set CUDA_HOME to its folder"
+if not rtc.compile then -- a build without a toolkit
+  toolkit.ADVICE = toolkit.ADVICE .. ", and build occlua again ('make demo' fetches one)"
+end
+
+---@alias occlua.CompilerName "nvrtc"|"nvcc"
 
 ---@class occlua.Compiler
----@field name "nvrtc"|"nvcc"
+---@field name occlua.CompilerName
 ---@field path string
 ---@field version string as "13.0"
 ---@field architectures integer[] as 90
 
+local TITLES = { nvrtc = "NVRTC", nvcc = "nvcc" }
+local LIBRARIES = { "libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12" }
+local NVCC_VARIABLES = { "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN" }
+
 ---@generic T
----@param f fun(): T
----@return fun(): T
-local function once(f)
-  local known, result = false, nil
+---@param compute fun(): T
+---@return fun(): T get that computes on its first call, and gives the same result ever after
+local function once(compute)
+  local is_known, result = false, nil
   return function()
-    if not known then
-      result, known = f(), true
+    if not is_known then
+      result = compute()
+      is_known = true
     end
     return result
   end
 end
 
+---@param name string of a variable of the environment
+---@return string? folder nil if it is unset or empty
+local function folder_named_by(name) return (os.getenv(name) or ""):match ".+" end
+
 ---@return string? folder the toolkit that the user chose, and then no other of the system's is tried
-local function chosen_root() return (os.getenv "CUDA_HOME" or ""):match ".+" end
+local function chosen_root() return folder_named_by "CUDA_HOME" end
 
 ---@return string? folder the toolkit that `make` fetched, in the build or under the prefix
 local function own_root()
   local home = paths.folder_of(system.realpath "/proc/self/exe" or "/")
   local root = files.locate("cuda", { home, paths.folder_of(home) .. "/lib/occlua" })
-  return files.kind(root) == "folder" and root or nil
+  if files.kind(root) == "folder" then
+    return root
+  end
+  return nil
 end
 
+---@return string? folder the toolkit whose nvcc is on the PATH
+local function root_on_path()
+  local nvcc = shell.find "nvcc"
+  return nvcc and paths.folder_of(paths.folder_of(paths.absolute(nvcc)))
+end
+
+---The folders that may hold a toolkit, in the order in which they are tried.
 ---@type fun(): string[]
 local roots = once(function()
-  if chosen_root() then
-    return { chosen_root(), own_root() }
-  end
-  local nvcc = shell.find "nvcc"
-  local candidates = {
-    own_root() or "",
-    os.getenv "CUDA_PATH" or "",
-    nvcc and paths.folder_of(paths.folder_of(system.realpath(nvcc) or nvcc)) or "",
-    "/usr/local/cuda",
-    "/opt/cuda",
-    os.getenv "CONDA_PREFIX" or "",
-  }
-  return lists.filter(candidates, function(root) return root ~= "" end)
-end)
-
----@param root string
----@param names string[]
----@return string[] folders that exist, also under the toolkit's targets
-local function folders_in(root, names)
-  local places, folders = { root }, {}
-  for _, target in ipairs(system.list(root .. "/targets") or {}) do
-    places[#places + 1] = root .. "/targets/" .. target
-  end
-  for _, place in ipairs(places) do
-    for _, name in ipairs(names) do
-      folders[#folders + 1] = files.kind(place .. "/" .. name) == "folder" and place .. "/" .. name or nil
+  local folders = {}
+  local function add(folder)
+    if folder then
+      table.insert(folders, folder)
     end
   end
+  add(chosen_root())
+  add(own_root())
+  if not chosen_root() then
+    add(folder_named_by "CUDA_PATH")
+    add(root_on_path())
+    add "/usr/local/cuda"
+    add "/opt/cuda"
+    add(folder_named_by "CONDA_PREFIX")
+  end
   return folders
-end
+end)
 
-local LIBRARIES = { "libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12" }
-
----@type fun(): occlua.Compiler?
-toolkit.nvrtc = once(function()
-  local candidates = {}
-  for _, root in ipairs(roots()) do
-    for _, folder in ipairs(folders_in(root, { "lib64", "lib" })) do
-      for _, name in ipairs(LIBRARIES) do
-        candidates[#candidates + 1] = files.kind(folder .. "/" .. name) and folder .. "/" .. name or nil
+---@param folders string[]
+---@param names string[]
+---@return string[] paths that exist, of each name in each folder
+local function existing_in(folders, names)
+  local existing = {}
+  for _, folder in ipairs(folders) do
+    for _, name in ipairs(names) do
+      local path = folder .. "/" .. name
+      if files.kind(path) then
+        table.insert(existing, path)
       end
     end
   end
-  for _, path in ipairs(lists.concat(candidates, not chosen_root() and LIBRARIES or nil)) do
-    local found = rtc.open(path)
-    if found then
-      return {
-        name = "nvrtc",
-        path = path,
-        version = found.major .. "." .. found.minor,
-        architectures = found.architectures,
-      }
+  return existing
+end
+
+---@param names string[]
+---@return string[] folders with those names in every toolkit, and under its targets
+local function toolkit_folders(names)
+  local parents = {}
+  for _, root in ipairs(roots()) do
+    table.insert(parents, root)
+    for _, target in ipairs(system.list(root .. "/targets") or {}) do
+      table.insert(parents, root .. "/targets/" .. target)
+    end
+  end
+  return existing_in(parents, names)
+end
+
+---@type fun(): occlua.Compiler?
+toolkit.nvrtc = once(function()
+  local libraries = existing_in(toolkit_folders { "lib64", "lib" }, LIBRARIES)
+  if not chosen_root() then
+    lists.append(libraries, LIBRARIES) -- the system's loader searches for a bare name
+  end
+  for _, path in ipairs(libraries) do
+    local opened = rtc.open(path)
+    if opened then
+      local version = opened.major .. "." .. opened.minor
+      return { name = "nvrtc", path = path, version = version, architectures = opened.architectures }
     end
   end
   return nil
 end)
 
+---@param path string
+---@return occlua.Compiler? nvcc nil if the program doesn't answer as nvcc does
+local function ask_nvcc(path)
+  local _, banner = shell.run { path, "--version" }
+  local version = banner:match "release (%d+%.%d+)"
+  if not version then
+    return nil
+  end
+  local _, listing = shell.run { path, "--list-gpu-code" }
+  local architectures = {}
+  for digits in listing:gmatch "sm_(%d+)" do
+    table.insert(architectures, tonumber(digits))
+  end
+  return { name = "nvcc", path = path, version = version, architectures = architectures }
+end
+
 ---@type fun(): occlua.Compiler?
 toolkit.nvcc = once(function()
-  for _, root in ipairs(roots()) do
-    local path = root .. "/bin/nvcc"
-    local version = files.kind(path) and select(2, shell.run { path, "--version" }):match "release (%d+%.%d+)"
-    if version then
-      local architectures = {}
-      for digits in select(2, shell.run { path, "--list-gpu-code" }):gmatch "sm_(%d+)" do
-        architectures[#architectures + 1] = tonumber(digits)
-      end
-      return { name = "nvcc", path = path, version = version, architectures = architectures }
+  for _, path in ipairs(existing_in(roots(), { "bin/nvcc" })) do
+    local nvcc = ask_nvcc(path)
+    if nvcc then
+      return nvcc
     end
   end
   return nil
@@ -119,49 +160,53 @@ end)
 ---The folders that nvcc searches by itself, and NVRTC has to be told.
 ---@type fun(): string[]
 toolkit.includes = once(function()
-  for _, root in ipairs(roots()) do
-    for _, folder in ipairs(folders_in(root, { "include" })) do
-      if files.kind(folder .. "/cuda_runtime.h") then
-        return { folder, files.kind(folder .. "/cccl") and folder .. "/cccl" or nil }
-      end
+  for _, folder in ipairs(toolkit_folders { "include" }) do
+    if files.kind(folder .. "/cuda_runtime.h") then
+      return lists.concat({ folder }, existing_in({ folder }, { "cccl" }))
     end
   end
   return {}
 end)
 
----The compilers' versions, and all else outside a request that changes what they make.
----@type fun(): { versions: string, setup: table }
+---All outside a request that changes what the compilers make.
+---@class occlua.ToolkitIdentity
+---@field versions string as "nvrtc 13.0, nvcc 13.0"; it is hashed into a store's keys, so its form must never change
+---@field setup table<string, any> this machine's own files, for the key of the code cache
+
+---@type fun(): occlua.ToolkitIdentity
 toolkit.identity = once(function()
-  local setup, versions = { toolkit.includes() }, {}
-  for _, compiler in ipairs(tables.map({ "nvrtc", "nvcc" }, function(name) return toolkit[name]() end)) do
-    versions[#versions + 1] = compiler.name .. " " .. compiler.version
-    setup[compiler.name] = { system.realpath(compiler.path), (system.stat(compiler.path)) }
+  local versions = {}
+  local setup = { includes = toolkit.includes(), host_compiler = system.stat(shell.find "gcc" or "") }
+  for _, name in ipairs { "nvrtc", "nvcc" } do
+    local compiler = toolkit[name]()
+    if compiler then
+      table.insert(versions, name .. " " .. compiler.version)
+      setup[name] = { path = system.realpath(compiler.path), status = system.stat(compiler.path) }
+    end
   end
-  for _, name in ipairs { "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN" } do
-    versions[#versions + 1] = os.getenv(name)
+  for _, name in ipairs(NVCC_VARIABLES) do
+    local value = os.getenv(name)
+    if value then
+      table.insert(versions, value)
+    end
   end
-  setup.host = system.stat(shell.find "gcc" or "")
   return { versions = table.concat(versions, ", "), setup = setup }
 end)
 
----@param name "nvrtc"|"nvcc"
+---@param name occlua.CompilerName
 ---@param arch string
 ---@return occlua.Compiler? compiler if it is there and takes that architecture
 ---@return string? problem
 function toolkit.find(name, arch)
   local compiler = toolkit[name]()
-  local title = name == "nvrtc" and "NVRTC" or name
   if not compiler then
-    return nil, ("%s wasn't found: %s"):format(title, toolkit.ADVICE)
-  elseif not lists.positions(compiler.architectures)[tonumber(arch:match "%d+")] then
-    return nil,
-      ("%s %s doesn't compile for %s (it takes sm_%d to sm_%d)"):format(
-        title,
-        compiler.version,
-        arch,
-        math.min(table.unpack(compiler.architectures)),
-        math.max(table.unpack(compiler.architectures))
-      )
+    return nil, ("%s wasn't found: %s"):format(TITLES[name], toolkit.ADVICE)
+  end
+  if not lists.contains(compiler.architectures, tonumber(arch:match "%d+")) then
+    local oldest = math.min(table.unpack(compiler.architectures))
+    local newest = math.max(table.unpack(compiler.architectures))
+    local refusal = "%s %s doesn't compile for %s (it takes sm_%d to sm_%d)"
+    return nil, refusal:format(TITLES[name], compiler.version, arch, oldest, newest)
   end
   return compiler
 end

@@ -1,19 +1,19 @@
--- The calls of a compile worker.
+-- The calls of a compile worker. Its parent sends only the key of the sources, and the worker reads them itself.
 local build = require "occlua.compile.build"
 local sources = require "occlua.compile.sources"
 
 local calls = {}
 
----@type occlua.Sources?
+---@type occlua.Sources? kept, as most compiles of a run read the same files
 local latest
 
----@param given { request: occlua.Request, sources: string, skip_nvrtc: boolean }
+---@param message { request: occlua.Request, sources: string, skip_nvrtc: boolean } `sources` is their key
 ---@return occlua.Code
-function calls.compile(given)
-  if not latest or latest.key ~= given.sources then
-    latest = sources.read(given.request)
+function calls.compile(message)
+  if not latest or latest.key ~= message.sources then
+    latest = sources.read(message.request)
   end
-  return build.run(given.request, latest, given.skip_nvrtc)
+  return build.run(message.request, latest, message.skip_nvrtc)
 end
 
 return calls

@@ -2,6 +2,7 @@
 -- names the wanted kernels: that instantiates templates, and puts the types of their parameters, and
 -- their own names, into symbols that can be demangled.
 local binary = require "occlua.native.binary"
+local lists = require "occlua.base.lists"
 local names = require "occlua.code.names"
 
 local wrapper = {}
@@ -30,6 +31,8 @@ local BOUNDS = [[
 #define occlua_two(threads, ...) __attribute__((launch_bounds(threads, %d)))
 #define occlua_three(threads, blocks, cluster, ...) __attribute__((launch_bounds(threads, %d, cluster)))
 ]]
+
+-- Replaces both arguments, for a source whose own bounds the macro above can't take apart.
 local FIXED_BOUNDS = [[
 #undef __launch_bounds__
 #define __launch_bounds__(...) __attribute__((launch_bounds(%d, %d)))
@@ -39,59 +42,84 @@ local FIXED_BOUNDS = [[
 ---@field text string
 ---@field expressions string[] that have to be instantiated: for each kernel, itself, its types and its name
 
----@param include string the path of the user's file
----@param kernels string[]
----@param min_blocks integer?
----@param max_threads integer? to use in place of each launch bound's own
+---@param attempt occlua.Attempt
+---@return string macros through which the knob min_blocks acts, as no flag has its effect
+local function bounds_macros(attempt)
+  local min_blocks = attempt.request.knobs.min_blocks
+  if not min_blocks then
+    return ""
+  elseif attempt.max_threads then
+    return FIXED_BOUNDS:format(attempt.max_threads, min_blocks)
+  end
+  return BOUNDS:format(min_blocks, min_blocks)
+end
+
+---@param path string
+---@return string line
+local function include_line(path)
+  if path:find '"' then
+    return ("#include <%s>\n"):format(path)
+  end
+  return ('#include "%s"\n'):format(path)
+end
+
+---@param attempt occlua.Attempt
+---@param path string by which to include the user's file
 ---@return occlua.Unit
-function wrapper.unit(include, kernels, min_blocks, max_threads)
-  local bounds = max_threads and FIXED_BOUNDS:format(max_threads, min_blocks)
-    or min_blocks and BOUNDS:format(min_blocks, min_blocks)
-    or ""
+function wrapper.unit(attempt, path)
   local expressions = {}
-  for i, kernel in ipairs(kernels) do
-    table.move({
+  for i, kernel in ipairs(attempt.kernels) do
+    lists.append(expressions, {
       "&" .. kernel,
       ("&occlua_signature<%d, occlua_call<decltype(&%s)>::occlua_type>"):format(i, kernel),
       ("&occlua_address<%d, decltype(&%s), &%s >"):format(i, kernel, kernel),
-    }, 1, 3, #expressions + 1, expressions)
+    })
   end
-  local text = ('%s#include %s\n#line 1 "%s"\n%s'):format(
-    bounds, (include:find '"' and "<%s>" or '"%s"'):format(include), wrapper.NAME,
-    #kernels > 0 and PROBES or ""
-  )
-  return { text = text, expressions = expressions }
+  local parts = { bounds_macros(attempt), include_line(path), ('#line 1 "%s"\n'):format(wrapper.NAME) }
+  if #attempt.kernels > 0 then
+    table.insert(parts, PROBES)
+  end
+  return { text = table.concat(parts), expressions = expressions }
 end
 
+---What the probes tell of one wanted kernel.
 ---@class occlua.Probed
 ---@field name string?
----@field types string[]?
+---@field types string[]? of its parameters
 
----Takes the probes out of a cubin's kernels, and reads them.
----@param kernels { symbol: string }[]
----@return table[] users the other kernels, each with its `name`
+---@param arguments string of occlua_address after its first, as "void (*)(int*), &(void k<1>(int*))"
+---@return string name of the kernel
+local function name_in_address(arguments)
+  local name = arguments:match ", &(.*)$" or ""
+  if name:find "^%b()$" then
+    return name:sub(2, -2)
+  end
+  return name
+end
+
+---Gives each of a cubin's kernels its `name`, takes the probes out from among them, and reads those.
+---@param kernels occlua.KernelFacts[]
+---@return occlua.KernelFacts[] own the user's kernels
 ---@return table<integer, occlua.Probed> probed by the place of the kernel in the request
 function wrapper.read(kernels)
-  local users, probed = {}, {}
-  for _, kernel in
-    ipairs(kernels --[=[@as table[]]=])
-  do
+  local own, probed = {}, {}
+  for _, kernel in ipairs(kernels) do
     kernel.name = binary.demangle(kernel.symbol)
-    local probe, place, rest = kernel.name:match "^void occlua_(%a+)<(%d+), (.*)>%(%)$"
+    local probe, digits, arguments = kernel.name:match "^void occlua_(%a+)<(%d+), (.-)%s*>%(%)$"
     if probe then
-      place, rest = tonumber(place) or 0, rest:gsub("%s+$", "")
+      local place = tonumber(digits) or 0
       probed[place] = probed[place] or {}
       if probe == "signature" then
-        probed[place].types = select(2, names.parts(rest))
+        local _, types = names.parts(arguments)
+        probed[place].types = types
       else
-        local address = rest:match ", &(.*)$" or ""
-        probed[place].name = address:match "^%b()$" and address:sub(2, -2) or address
+        probed[place].name = name_in_address(arguments)
       end
     else
-      users[#users + 1] = kernel
+      table.insert(own, kernel)
     end
   end
-  return users, probed
+  return own, probed
 end
 
 return wrapper
