@@ -2,36 +2,36 @@
 local assert = require "luassert"
 local fixtures = require "slurm.fixtures"
 local h = require "support.helpers"
-local request = require "occlua.slurm.sbatch"
+local sbatch = require "occlua.slurm.sbatch"
 local slurm = require "occlua.slurm.commands"
 
 describe("sbatch's options", function()
   it("are the user's, in sbatch's words", function()
     assert.same(
       { "--account=my lab", "--cpus-per-task=8", "--gres=gpu:a100:2", "--partition=p", "--time=2:00:00" },
-      request.options(
+      sbatch.options(
         { partition = "p", account = "my lab", time_limit = "2:00:00", gres = "gpu:a100:2", jobs = 8 },
         true
       )
     )
     assert.same(
       { "--mem=4G", "--qos=low", "-Ca100", "--comment=two words", "--exclusive" },
-      request.options({ sbatch = { "--mem=4G", "qos=low", "-C a100", "--comment two words", "exclusive" } }, false)
+      sbatch.options({ sbatch = { "--mem=4G", "qos=low", "-C a100", "--comment two words", "exclusive" } }, false)
     )
   end)
 
   it("ask for one GPU only where one is needed, and the user has asked for none", function()
-    assert.same({ "--gres=gpu:1" }, request.options({}, true))
-    assert.same({}, request.options({}, false))
-    assert.same({}, request.options({ gres = "none" }, true))
-    assert.same({ "--gpus-per-task=2" }, request.options({ sbatch = { "--gpus-per-task=2" } }, true))
+    assert.same({ "--gres=gpu:1" }, sbatch.options({}, true))
+    assert.same({}, sbatch.options({}, false))
+    assert.same({}, sbatch.options({ gres = "none" }, true))
+    assert.same({ "--gpus-per-task=2" }, sbatch.options({ sbatch = { "--gpus-per-task=2" } }, true))
   end)
 
   it("can't replace those by which occlua follows the job", function()
-    h.refuses("your own --array", request.options, { sbatch = { "--array=1-2" } }, false)
-    h.refuses("your own --output", request.options, { sbatch = { "-o log" } }, false)
-    h.refuses("set SLURM_CLUSTERS", request.options, { sbatch = { "clusters=far" } }, false)
-    h.refuses("expected an option such as --mem=4G", request.options, { sbatch = { "--" } }, false)
+    h.refuses("your own --array", sbatch.options, { sbatch = { "--array=1-2" } }, false)
+    h.refuses("your own --output", sbatch.options, { sbatch = { "-o log" } }, false)
+    h.refuses("set SLURM_CLUSTERS", sbatch.options, { sbatch = { "clusters=far" } }, false)
+    h.refuses("expected an option such as --mem=4G", sbatch.options, { sbatch = { "--" } }, false)
   end)
 
   it("name indices in ranges, and a log's folder as text", function()

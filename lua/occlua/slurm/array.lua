@@ -9,14 +9,17 @@ local process = require "occlua.native.process"
 local slurm = require "occlua.slurm.commands"
 local stamp = require "occlua.slurm.stamp"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 
 local arrays = {}
 
-local SHORTEST_PAUSE, LONGEST_PAUSE = 0.2, 2 -- seconds between looks at the folder
-local LONGEST_QUIET = 30 -- and between questions to Slurm's controller, which a whole cluster shares
-local LONGEST_OUTAGE = 900
+-- In seconds.
+local SHORTEST_PAUSE, LONGEST_PAUSE = 0.2, 2 -- between looks at the folder
+local LONGEST_QUIET = 30 -- between questions to Slurm's controller, which a whole cluster shares
+local LONGEST_OUTAGE = 900 -- of that controller, before the wait is given up
 local RECEIPT_DELAY = 60 -- for which a network file system may hide a new file
+
+local LONGEST_TITLE = 24
+local ROUNDS_BEFORE_NOTE = 5
 local LOG_LINES, MOST_LOGS = 12, 3
 
 ---@class occlua.Array
@@ -30,12 +33,19 @@ local Array = {}
 Array.__index = Array
 
 ---@param folder occlua.Folder
+---@return string name of its jobs, which is the same for every command that uses the folder
+local function job_name(folder)
+  local stem = paths.name_of(folder.path):match "^[^.]*"
+  local title = stem:gsub("[^%w_-]", "_"):sub(1, LONGEST_TITLE)
+  return ("occlua-%s-%s"):format(title, pack.key(folder.path):sub(1, 12))
+end
+
+---@param folder occlua.Folder
 ---@param order occlua.Order
 ---@return occlua.Array
 function arrays.new(folder, order)
-  local title = paths.name_of(folder.path):match "^[^.]*":gsub("[^%w_-]", "_"):sub(1, 24)
-  local name = ("occlua-%s-%s"):format(title, pack.key(folder.path):sub(1, 12))
-  return setmetatable({ name = name, folder = folder, order = order, receipts = {}, stale = {}, tasks = {} }, Array)
+  local self = { name = job_name(folder), folder = folder, order = order, receipts = {}, stale = {}, tasks = {} }
+  return setmetatable(self, Array)
 end
 
 ---@param seconds number
@@ -43,35 +53,63 @@ local function sleep(seconds) process.poll({}, seconds) end
 
 ---@param indices integer[]
 ---@return string as "shards 1-3,7"
-function arrays.shards(indices) return (#indices > 1 and "shards " or "shard ") .. slurm.ranges(indices) end
+function arrays.shards(indices)
+  local noun = #indices > 1 and "shards" or "shard"
+  return noun .. " " .. slurm.ranges(indices)
+end
 
 ---@return boolean whether the folder holds its order, and not an earlier command's
-function Array:is_current() return (self.folder:order() or {}).key == self.order.key end
+function Array:is_current()
+  local written = self.folder:order()
+  return written ~= nil and written.key == self.order.key
+end
 
 ---Removes all trace of earlier tasks.
 function Array:forget()
   self.folder:clear()
-  self.receipts, self.stale, self.tasks = {}, {}, {}
+  self.receipts = {}
+  self.stale = {}
+  self.tasks = {}
 end
 
+---@param self occlua.Array
+---@param index integer
+---@param receipt occlua.Receipt
+---@return boolean whether it is for this order, its rows are there, and the modules that its task read are unchanged
+local function is_valid(self, index, receipt)
+  if receipt.key ~= self.order.key or not files.kind(self.folder:file(index, "rows")) then
+    return false
+  end
+  for path, key in pairs(receipt.modules or {}) do
+    if stamp.of_file(path) ~= key then
+      return false
+    end
+  end
+  return true
+end
+
+---Reads the receipts that are new. One that was valid isn't read again.
 function Array:read_receipts()
   self.stale = {}
   for _, index in ipairs(self.folder:having "done") do
-    local receipt = not self.receipts[index] and self.folder:receipt(index)
-    local holds = receipt and receipt.key == self.order.key and files.kind(self.folder:file(index, "rows"))
-    for path, key in pairs(holds and receipt and receipt.modules or {}) do
-      holds = holds and stamp.of_file(path) == key
+    if not self.receipts[index] then
+      local receipt = self.folder:receipt(index)
+      if receipt and is_valid(self, index, receipt) then
+        self.receipts[index] = receipt
+      else
+        self.stale[index] = true
+      end
     end
-    self.receipts[index] = self.receipts[index] or holds and receipt or nil
-    self.stale[index] = not self.receipts[index] or nil
   end
 end
 
----Slurm is asked first, so a task that ends in between isn't taken for lost.
----@return string? problem
+---Reads the tasks and the receipts. Slurm is asked first, so a task that ends in between isn't taken for lost.
+---@return string? problem if Slurm didn't answer, and then the tasks stay as they were
 function Array:refresh()
   local tasks, wrong = slurm.tasks(self.name)
-  self.tasks = tasks or self.tasks
+  if tasks then
+    self.tasks = tasks
+  end
   self:read_receipts()
   return wrong
 end
@@ -80,18 +118,18 @@ end
 function Array:unfinished()
   local indices = {}
   for index = 1, self.order.count do
-    indices[#indices + 1] = not self.receipts[index] and index or nil
+    if not self.receipts[index] then
+      table.insert(indices, index)
+    end
   end
   return indices
 end
 
----@param state string? only those in this state
 ---@return integer[] indices of the tasks that may yet write to their stores
-function Array:active(state)
-  return tables.map(maps.keys(self.tasks), function(index)
-    local task = self.tasks[index]
-    local has_ended = not task.active or self.receipts[index] or self.stale[index]
-    return not has_ended and (not state or task.state == state) and index
+function Array:active()
+  return lists.filter(maps.keys(self.tasks), function(index)
+    local has_written_receipt = self.receipts[index] or self.stale[index]
+    return self.tasks[index].active and not has_written_receipt
   end)
 end
 
@@ -109,25 +147,29 @@ end
 
 ---@return integer[] ids of the jobs that are active
 function Array:jobs()
-  return lists.distinct(tables.map(self:active(), function(index) return self.tasks[index].job end))
+  return lists.distinct(lists.map(self:active(), function(index) return self.tasks[index].job end))
 end
 
 ---Reads the state of things, once the tasks that Slurm is stopping have let go of their stores.
 function Array:settle()
-  for round = 1, math.maxinteger do
+  local function is_stopping(index) return self.tasks[index].state == "COMPLETING" end
+  local round = 1
+  while true do
     local wrong = self:refresh()
     if wrong then
       problem.fail("%s", wrong)
-    elseif #self:active "COMPLETING" == 0 then
+    elseif not lists.any(self:active(), is_stopping) then
       return
     end
-    if round == 5 then
+    if round == ROUNDS_BEFORE_NOTE then
       problem.note "waiting for Slurm to stop the tasks that were cancelled"
     end
     sleep(math.min(round * SHORTEST_PAUSE, LONGEST_QUIET))
+    round = round + 1
   end
 end
 
+---Submits the tasks of some shards as one job, after removing their old receipts and logs.
 ---@param indices integer[]
 ---@param options string[] for sbatch
 ---@return integer job
@@ -153,77 +195,120 @@ function Array:rows()
     rows = rows + receipt.rows
   end
   for _, index in ipairs(self.folder:having "count") do
-    rows = rows + (self.receipts[index] and 0 or self.folder:count(index))
+    if not self.receipts[index] then
+      rows = rows + self.folder:count(index)
+    end
   end
   return rows
 end
 
+---@param task occlua.SlurmTask?
+---@return string as "running" or "pending (Resources)"
+local function describe_state(task)
+  if not task then
+    return "gone"
+  elseif task.state == "PENDING" and task.reason ~= "None" then
+    return ("pending (%s)"):format(task.reason)
+  end
+  return task.state:lower()
+end
+
 ---@return string as "2 of 8 tasks done, 3 running, 3 pending (Resources)"
 function Array:describe()
-  local counts = {}
-  for _, index in ipairs(self:unfinished()) do
-    local task = self.tasks[index] or { state = "gone" }
-    local why = task.state == "PENDING" and task.reason ~= "None" and (" (%s)"):format(task.reason) or ""
-    counts[task.state:lower() .. why] = (counts[task.state:lower() .. why] or 0) + 1
+  local unfinished = self:unfinished()
+  local by_state = lists.group_by(unfinished, function(index) return describe_state(self.tasks[index]) end)
+  local parts = { ("%d of %d tasks done"):format(self.order.count - #unfinished, self.order.count) }
+  for _, state in ipairs(maps.keys(by_state)) do
+    table.insert(parts, ("%d %s"):format(#by_state[state], state))
   end
-  local parts = tables.map(maps.keys(counts), function(state) return (", %d %s"):format(counts[state], state) end)
-  return ("%d of %d tasks done%s"):format(self.order.count - #self:unfinished(), self.order.count, table.concat(parts))
+  return table.concat(parts, ", ")
+end
+
+---When each of these last happened during a wait.
+---@alias occlua.WaitTimes { asked: number, answered: number, active: number }
+
+---@param self occlua.Array
+---@param times occlua.WaitTimes
+---@return boolean whether a task is active, or one has just ended well and its receipt isn't to be seen yet
+local function may_finish_more(self, times)
+  if #self:active() > 0 then
+    return true
+  end
+  local expects_receipt = lists.any(self:missing(), function(index)
+    local task = self.tasks[index]
+    return task and task.state == "COMPLETED" and not self.stale[index]
+  end)
+  return expects_receipt and system.now() - times.active < RECEIPT_DELAY
+end
+
+---Refreshes the array, and bears with a controller that doesn't answer, for a time.
+---@param self occlua.Array
+---@param times occlua.WaitTimes
+local function ask_slurm(self, times)
+  local wrong = self:refresh()
+  times.asked = system.now()
+  if not wrong then
+    times.answered = times.asked
+  elseif times.asked - times.answered > LONGEST_OUTAGE then
+    problem.fail("%s\nThe tasks weren't cancelled; the same command picks the run up.", wrong)
+  else
+    problem.warn("%s\nIt will be asked again.", wrong)
+  end
+end
+
+---Returns when no task is left that could finish a shard. The longer it has waited, the less often it looks.
+---@param meter occlua.Progress?
+function Array:wait(meter)
+  local started = system.now()
+  local times = { asked = started, answered = started, active = started }
+  local rows_at_start = meter and self:rows()
+  while may_finish_more(self, times) do
+    local interval = math.max(SHORTEST_PAUSE, (system.now() - started) / 10)
+    sleep(math.min(interval, LONGEST_PAUSE))
+    if system.now() - times.asked < math.min(2 * interval, LONGEST_QUIET) then
+      self:read_receipts()
+    else
+      ask_slurm(self, times)
+    end
+    if #self:active() > 0 then
+      times.active = system.now()
+    end
+    if meter and meter:is_due() then
+      local rows = self:rows()
+      meter:report(rows, math.max(rows - rows_at_start, 0), ", " .. self:describe())
+    end
+  end
 end
 
 ---@param self occlua.Array
----@return boolean whether a task has ended well, and its receipt isn't to be seen yet
-local function expects_receipt(self)
-  return #tables.map(self:missing(), function(index)
-    return self.tasks[index] and self.tasks[index].state == "COMPLETED" and not self.stale[index]
-  end) > 0
-end
-
----Returns when no task is left that could finish a shard.
----@param meter occlua.Progress?
-function Array:wait(meter)
-  local started, first_rows = system.now(), meter and self:rows()
-  local asked, answered, busy = started, started, started
-  while #self:active() > 0 or expects_receipt(self) and system.now() - busy < RECEIPT_DELAY do
-    local interval = math.max(SHORTEST_PAUSE, (system.now() - started) / 10)
-    sleep(math.min(interval, LONGEST_PAUSE))
-    if system.now() - asked < math.min(2 * interval, LONGEST_QUIET) then
-      self:read_receipts()
-    else
-      local wrong = self:refresh()
-      asked, answered = system.now(), wrong and answered or system.now()
-      if asked - answered > LONGEST_OUTAGE then
-        problem.fail("%s\nThe tasks weren't cancelled; the same command picks the run up.", wrong)
-      elseif wrong then
-        problem.warn("%s\nIt will be asked again.", wrong)
-      end
-    end
-    busy = #self:active() > 0 and system.now() or busy
-    if meter and meter:is_due() then
-      local rows = self:rows()
-      meter:report(rows, math.max(rows - first_rows, 0), ", " .. self:describe())
-    end
+---@param index integer of a shard whose task has ended unfinished
+---@return string
+local function ending_of(self, index)
+  if self.stale[index] then
+    return "a module of the plan has changed since"
+  elseif self.tasks[index] then
+    return self.tasks[index].state
   end
+  return "no longer known to Slurm"
 end
 
 ---@param indices integer[] shards whose tasks have ended unfinished
 ---@return string how they ended, with the ends of a few logs
 function Array:explain(indices)
-  local groups, lines = {}, {}
-  for _, index in ipairs(indices) do
-    local how = self.stale[index] and "a module of the plan has changed since"
-      or self.tasks[index] and self.tasks[index].state
-      or "no longer known to Slurm"
-    groups[how] = groups[how] or {}
-    table.insert(groups[how], index)
-  end
-  for i, how in ipairs(maps.keys(groups)) do
-    local group = groups[how]
-    lines[#lines + 1] = ("%s: %s"):format(arrays.shards(group), how)
-    local tail = i <= MOST_LOGS and self.folder:log_tail(group[1], LOG_LINES) or {}
+  local by_ending = lists.group_by(indices, function(index) return ending_of(self, index) end)
+  local lines = {}
+  for i, ending in ipairs(maps.keys(by_ending)) do
+    local group = by_ending[ending]
+    table.insert(lines, ("%s: %s"):format(arrays.shards(group), ending))
+    local tail = {}
+    if i <= MOST_LOGS then
+      tail = self.folder:log_tail(group[1], LOG_LINES)
+    end
     if #tail > 0 then
-      lines[#lines + 1] = ("  %s ends:\n    %s"):format(self.folder:file(group[1], "log"), table.concat(tail, "\n    "))
-    elseif how == "FAILED" then
-      lines[#lines + 1] = ("  there is no log; can the nodes write to %s?"):format(self.folder.path)
+      table.insert(lines, ("  %s ends:"):format(self.folder:file(group[1], "log")))
+      table.insert(lines, "    " .. table.concat(tail, "\n    "))
+    elseif ending == "FAILED" then
+      table.insert(lines, ("  there is no log; can the nodes write to %s?"):format(self.folder.path))
     end
   end
   return table.concat(lines, "\n")

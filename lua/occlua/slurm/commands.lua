@@ -2,7 +2,7 @@
 local lists = require "occlua.base.lists"
 local problem = require "occlua.base.problem"
 local shell = require "occlua.base.shell"
-local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 
 local slurm = {}
 
@@ -24,11 +24,12 @@ local UNSET = {
   scancel = { "SCANCEL_ACCOUNT", "SCANCEL_INTERACTIVE", "SCANCEL_PARTITION", "SCANCEL_QOS", "SCANCEL_STATE" },
 }
 
+---Runs one of Slurm's commands.
 ---@param argv string[]
 ---@return string? output
 ---@return string? problem
 local function call(argv)
-  local unset = tables.map(UNSET[argv[1]] or {}, function(name) return "--unset=" .. name end)
+  local unset = lists.map(UNSET[argv[1]] or {}, function(name) return "--unset=" .. name end)
   local status, output = shell.run(lists.concat({ "env" }, unset, argv))
   if status ~= 0 then
     return nil, ("%s failed:\n%s"):format(argv[1], (output:gsub("%s+$", "")))
@@ -36,6 +37,7 @@ local function call(argv)
   return output
 end
 
+---Refuses a machine on which a job couldn't be submitted and followed.
 function slurm.check_set_up()
   for _, program in ipairs { "sbatch", "squeue", "scancel" } do
     if not shell.find(program) then
@@ -53,13 +55,16 @@ end
 function slurm.array_limit(configuration)
   local size = tonumber(configuration:match "MaxArraySize%s*=%s*(%d+)")
   local tasks = tonumber(configuration:match "max_array_tasks=(%d+)")
-  if tasks and (not size or tasks < size - 1) then
+  local last_index = size and math.max(size - 1, 0)
+  if tasks and (not last_index or tasks < last_index) then
     return tasks, "max_array_tasks=" .. tasks
+  elseif last_index then
+    return last_index, "MaxArraySize=" .. size
   end
-  return size and math.max(size - 1, 0), size and "MaxArraySize=" .. size -- the last index is one less than the size
+  return nil
 end
 
----Refuses an array that the cluster would. Where its settings can't be read, sbatch has the last word.
+---Refuses an array that the cluster would. Where its settings can't be read, that is left to sbatch.
 ---@param count integer
 function slurm.check_size(count)
   local most, setting = slurm.array_limit(call { "scontrol", "show", "config" } or "")
@@ -71,11 +76,13 @@ end
 ---@param indices integer[] rising
 ---@return string as "1-3,7"
 function slurm.ranges(indices)
-  local ranges, first = {}, nil
+  local ranges = {}
+  local first = indices[1]
   for i, index in ipairs(indices) do
-    first = first or index
-    if indices[i + 1] ~= index + 1 then
-      ranges[#ranges + 1], first = first == index and tostring(index) or first .. "-" .. index, nil
+    local following = indices[i + 1]
+    if following ~= index + 1 then
+      table.insert(ranges, first == index and tostring(index) or first .. "-" .. index)
+      first = following
     end
   end
   return table.concat(ranges, ",")
@@ -85,50 +92,83 @@ end
 ---@param name string in which %a is the task's index
 ---@return string? pattern for --output; nil for a folder with a backslash, which turns every replacement off
 function slurm.log_pattern(folder, name)
-  return not folder:find "\\" and folder:gsub("%%", "%%%%") .. "/" .. name or nil
+  if folder:find "\\" then
+    return nil
+  end
+  return folder:gsub("%%", "%%%%") .. "/" .. name
 end
 
----@param array { name: string, indices: integer[], script: string, log: string?, options: string[] }
+---Finds the job's id in what sbatch printed. Any other line is a site's warning, and is passed on.
+---@param output string
 ---@return integer job
-function slurm.submit(array)
-  local output, wrong = call(lists.concat({ "sbatch", "--nodes=1", "--ntasks=1", "--requeue" }, array.options, {
-    "--parsable",
-    "--job-name=" .. array.name,
-    "--array=" .. slurm.ranges(array.indices),
-    "--output=" .. (array.log or "/dev/null"),
-    "--open-mode=append",
-    array.script,
-  }))
-  if not output then
-    return problem.fail("%s", wrong)
-  end
-  local job
-  for line in output:gmatch "[^\n]+" do
+local function read_job_id(output)
+  local job = nil
+  for _, line in ipairs(text.lines(output)) do
     local id = line:match "^(%d+)$" or line:match "^(%d+);"
     if id then
       job = math.tointeger(tonumber(id))
     else
-      problem.note("%s", line) -- a site's warning
+      problem.note("%s", line)
     end
   end
-  return job or problem.fail("sbatch gave no job's id:\n%s", output)
+  if not job then
+    return problem.fail("sbatch gave no job's id:\n%s", output)
+  end
+  return job
+end
+
+---@class occlua.Submission
+---@field name string of the job
+---@field indices integer[] rising
+---@field script string
+---@field log string? the pattern of a task's log
+---@field options string[] the user's
+
+---@param submission occlua.Submission
+---@return integer job
+function slurm.submit(submission)
+  local defaults = { "--nodes=1", "--ntasks=1", "--requeue" } -- the user's options come later, and so win
+  local fixed = {
+    "--parsable",
+    "--job-name=" .. submission.name,
+    "--array=" .. slurm.ranges(submission.indices),
+    "--output=" .. (submission.log or "/dev/null"),
+    "--open-mode=append",
+  }
+  local output, wrong = call(lists.concat({ "sbatch" }, defaults, submission.options, fixed, { submission.script }))
+  if not output then
+    return problem.fail("%s", wrong)
+  end
+  return read_job_id(output)
+end
+
+---@param task occlua.SlurmTask
+---@param other occlua.SlurmTask? with the same index
+---@return boolean
+local function supersedes(task, other)
+  if not other then
+    return true
+  elseif task.active ~= other.active then
+    return task.active
+  end
+  return task.job > other.job
 end
 
 ---@param listing string lines of "job|index|state|reason"
 ---@return table<integer, occlua.SlurmTask> tasks by index: the one that is active, or else the latest
 function slurm.read_tasks(listing)
   local tasks = {}
-  for job, index, state, reason in listing:gmatch "(%d+)|(%d+)|([%u_]+)|([^\n]*)" do
+  for job, digits, state, reason in listing:gmatch "(%d+)|(%d+)|([%u_]+)|([^\n]*)" do
+    local index = tonumber(digits) --[[@as integer]]
     local task = { job = tonumber(job), state = state, reason = reason, active = not ENDED[state] }
-    local rival = tasks[tonumber(index)]
-    if not rival or task.active and not rival.active or task.active == rival.active and task.job > rival.job then
-      tasks[tonumber(index)] = task
+    if supersedes(task, tasks[index]) then
+      tasks[index] = task
     end
   end
   return tasks
 end
 
----Slurm forgets a task some minutes after its end.
+---The tasks of the jobs with a name. Slurm forgets a task some minutes after its end.
 ---@param name string
 ---@return table<integer, occlua.SlurmTask>? tasks by index
 ---@return string? problem
@@ -136,13 +176,17 @@ function slurm.tasks(name)
   local listing, wrong = call {
     "squeue", "--me", "--all", "--array", "--noheader", "--states=all", "--name=" .. name, "--format=%F|%K|%T|%r",
   }
-  return listing and slurm.read_tasks(listing), wrong
+  if not listing then
+    return nil, wrong
+  end
+  return slurm.read_tasks(listing)
 end
 
 ---@param name string
 ---@return string? problem
 function slurm.cancel(name)
-  return select(2, call { "scancel", "--me", "--name=" .. name })
+  local _, wrong = call { "scancel", "--me", "--name=" .. name }
+  return wrong
 end
 
 return slurm

@@ -4,15 +4,20 @@
 --   shard-I.count      how many rows it has so far
 --   shard-I.rows       its result
 --   shard-I.done       its receipt, written last
+-- A task that an earlier release queued may still use the folder, so the files keep their names and formats.
 local files = require "occlua.base.files"
 local pack = require "occlua.base.pack"
 local problem = require "occlua.base.problem"
 local shell = require "occlua.base.shell"
 local sqlite = require "occlua.native.sqlite"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
+local text = require "occlua.base.text"
 
 local folders = {}
+
+local LOG_TAIL_BYTES = 8192
+
+---@alias occlua.ShardFile "db"|"log"|"count"|"rows"|"done"
 
 ---@class occlua.Receipt
 ---@field key string of the order
@@ -37,17 +42,20 @@ function folders.open(path)
 end
 
 ---@param index integer
----@param kind "db"|"log"|"count"|"rows"|"done"
+---@param kind occlua.ShardFile
 ---@return string path
 function Folder:file(index, kind) return ("%s/shard-%d.%s"):format(self.path, index, kind) end
 
----@param kind string
+---@param kind occlua.ShardFile
 ---@return integer[] indices of the shards that have such a file, rising
 function Folder:having(kind)
-  local indices = tables.map(
-    system.list(self.path) or {},
-    function(name) return tonumber(name:match("^shard%-(%d+)%." .. kind .. "$")) end
-  )
+  local indices = {}
+  for _, name in ipairs(system.list(self.path) or {}) do
+    local digits, extension = name:match "^shard%-(%d+)%.(%a+)$"
+    if extension == kind then
+      table.insert(indices, tonumber(digits))
+    end
+  end
   table.sort(indices)
   return indices
 end
@@ -55,8 +63,15 @@ end
 ---@param path string
 ---@return any value nil if the file is missing or damaged
 local function read_value(path)
-  local ok, value = pcall(pack.decode, problem.try(files.read, path) or "")
-  return ok and value or nil
+  local bytes = problem.try(files.read, path)
+  if not bytes then
+    return nil
+  end
+  local is_whole, value = pcall(pack.decode, bytes)
+  if not is_whole then
+    return nil
+  end
+  return value
 end
 
 ---@return occlua.Order?
@@ -77,20 +92,33 @@ function Folder:count(index) return read_value(self:file(index, "count")) or 0 e
 ---@param rows integer
 function Folder:write_count(index, rows) files.write(self:file(index, "count"), pack.encode(rows), true) end
 
+---@param folder string
 ---@param order occlua.Order
----@param own_log boolean Slurm can't be told the log's path, so the script opens it
----@return string script for sbatch
-function Folder:write_order(order, own_log)
-  local program = system.realpath "/proc/self/exe" or problem.fail "occlua's own file is gone, so no task can run it"
+---@param opens_log boolean
+---@return string script that runs this very program as a task
+local function batch_script(folder, order, opens_log)
+  local program = system.realpath "/proc/self/exe"
+  if not program then
+    return problem.fail "occlua's own file is gone, so no task can run it"
+  end
+  local redirection = opens_log and 'exec >>"$OCCLUA_SHARDS/shard-$SLURM_ARRAY_TASK_ID.log" 2>&1' or ""
   local lines = {
     "#!/bin/sh",
-    "export OCCLUA_SHARDS=" .. shell.quote(self.path),
-    own_log and 'exec >>"$OCCLUA_SHARDS/shard-$SLURM_ARRAY_TASK_ID.log" 2>&1' or "",
+    "export OCCLUA_SHARDS=" .. shell.quote(folder),
+    redirection,
     ("cd %s || exit"):format(shell.quote(order.directory)),
     ([[exec %s -e 'return require("occlua.slurm.task").main()']]):format(shell.quote(program)),
   }
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param order occlua.Order
+---@param opens_log boolean Slurm can't be told the log's path, so the script opens it
+---@return string path of the script for sbatch
+function Folder:write_order(order, opens_log)
+  local script = batch_script(self.path, order, opens_log)
   files.write(self.path .. "/order", pack.encode(order))
-  files.write(self.path .. "/task.sh", table.concat(lines, "\n") .. "\n")
+  files.write(self.path .. "/task.sh", script)
   return self.path .. "/task.sh"
 end
 
@@ -109,9 +137,13 @@ end
 ---@param index integer
 ---@return table[] rows
 function Folder:rows(index)
-  local bytes, rows, at = files.read(self:file(index, "rows")), {}, 1
+  local bytes = files.read(self:file(index, "rows"))
+  local rows = {}
+  local at = 1
   while at <= #bytes do
-    rows[#rows + 1], at = pack.decode(bytes, at)
+    local row, after = pack.decode(bytes, at)
+    rows[#rows + 1] = row
+    at = after
   end
   return rows
 end
@@ -120,11 +152,10 @@ end
 ---@param count integer
 ---@return string[] lines the last of a task's log
 function Folder:log_tail(index, count)
-  local lines = {}
-  for line in (problem.try(files.read, self:file(index, "log")) or ""):sub(-8192):gmatch "[^\r\n]+" do
-    lines[#lines + 1] = line
-  end
-  return table.move(lines, math.max(#lines - count + 1, 1), #lines, 1, {})
+  local log = problem.try(files.read, self:file(index, "log")) or ""
+  local lines = text.fields(log:sub(-LOG_TAIL_BYTES), "\r\n")
+  local first = math.max(#lines - count + 1, 1)
+  return table.move(lines, first, #lines, 1, {})
 end
 
 ---Removes the files of every shard.
@@ -141,9 +172,13 @@ end
 function Folder:lock()
   local database, wrong = sqlite.open(self.path .. "/lock", true)
   if database then
-    wrong = select(2, database:run "BEGIN IMMEDIATE")
+    local _, refusal = database:run "BEGIN IMMEDIATE"
+    wrong = refusal
   end
-  return wrong and problem.fail("can't lock %s, which another occlua may be using: %s", self.path, wrong) or database
+  if wrong then
+    problem.fail("can't lock %s, which another occlua may be using: %s", self.path, wrong)
+  end
+  return database
 end
 
 return folders
