@@ -28,6 +28,23 @@ describe("the code cache", function()
     assert.equal("300 1\n", (h.output(COMPILE, folder)))
   end)
 
+  compiling("compiles again after a change in occlua's version, or in the Lua that shapes an entry", function()
+    local folder = project()
+    local function compile_after(lua)
+      return (h.output(COMPILE:gsub("occlua %-e '", function(start) return start .. lua .. "\n" end), folder))
+    end
+    local function with_edit_in(module)
+      return ([[local host = require "occlua.native.host"
+        local read = host.read
+        host.read = function(path) return path == "lua/occlua/%s" and "edited" or read(path) end]]):format(module)
+    end
+    assert.equal("100 1\n", compile_after "")
+    assert.equal("100 0\n", compile_after(with_edit_in "base/text.lua"))
+    assert.equal("100 1\n", compile_after(with_edit_in "compile/wrapper.lua"))
+    assert.equal("100 1\n", compile_after(with_edit_in "code/log.lua"))
+    assert.equal("100 1\n", compile_after 'package.preload["occlua.base.version"] = function() return "9.9.9" end')
+  end)
+
   compiling("keeps nothing where a macro names a header", function()
     local folder = project()
     h.write(folder .. "/b/outer.h", '#define NAME "inner.h"\n#include NAME')

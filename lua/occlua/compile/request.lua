@@ -204,6 +204,8 @@ function request.new(checked, folders, arch)
     lists.append(include, lists.filter(folders, function(folder) return not paths.bundled(folder) end))
   end
   local flags, cap = take_cap(lists.concat(of_build.flags, checked.flags --[[@as table]]))
+  ---@type table<string, integer?>
+  local knob_defaults = { max_registers = cap or of_build.max_registers }
   return {
     kind = checked_kind(file, checked.source),
     file = file,
@@ -213,7 +215,7 @@ function request.new(checked, folders, arch)
     defines = maps.merge(of_build.defines, checked.defines --[[@as table]]),
     include = include,
     flags = flags,
-    knobs = knobs.override({ max_registers = cap or of_build.max_registers }, checked),
+    knobs = knobs.override(knob_defaults, checked),
     compiler = checked.compiler or of_build.compiler or "auto",
   }
 end
