@@ -10,18 +10,27 @@ local o, out = occ.command {
   "format",
 }
 local device = occ.device(o.device or occ.gpu_like() or "h100")
-local counts = occ.range(32, math.min(device.max_registers_per_thread, 168), 8)
+local register_counts = occ.range(32, math.min(device.max_registers_per_thread, 168), 8)
 
+-- Find the best block for each count of registers.
 local rows = {}
-for i, registers in ipairs(counts) do
+for _, registers in ipairs(register_counts) do
   local best = occ.best_block { device = device, registers = registers, static_smem = o.static_smem }
-  rows[i] =
-    { registers = registers, block = best.block, occupancy = best.occupancy, as_good = table.concat(best.ties, " ") }
+  table.insert(rows, {
+    registers = registers,
+    block = best.block,
+    occupancy = best.occupancy,
+    as_good = table.concat(best.ties, " "),
+  })
 end
 out:result(occ.table(rows, { "registers", "block", "occupancy", "as_good" }))
-
 out:say ""
+
+-- Sweep every block of whole warps against those counts, and plot it.
 local blocks = occ.range(device.warp_size, device.max_threads_per_block, device.warp_size)
-occ
-  .sweep { device = device, static_smem = o.static_smem, over = { block = blocks, registers = counts } }
-  :plot { x = "block", y = "registers", value = "occupancy", title = "Occupancy on " .. device.name, to = out.aside }
+local t = occ.sweep {
+  device = device,
+  static_smem = o.static_smem,
+  over = { block = blocks, registers = register_counts },
+}
+t:plot { x = "block", y = "registers", value = "occupancy", title = "Occupancy on " .. device.name, to = out.aside }

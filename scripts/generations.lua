@@ -12,12 +12,13 @@ local o, out = occ.command {
   "compile",
   "format",
 }
+local devices = occ.devices "capability" -- the oldest first
 
-local rows, kernels, nearest = {}, {}, nil
-local devices = occ.devices "capability"
+-- Compile the kernel for each device that the compiler knows.
+local kernels = {}
 for i = #devices, 1, -1 do
-  kernels[i] = occ.can_compile(devices[i])
-    and occ.compile {
+  if occ.can_compile(devices[i]) then
+    kernels[i] = occ.compile {
       file = o.file or "occlua:kernels/hermite.cu",
       kernel = o.kernel,
       device = devices[i],
@@ -27,29 +28,38 @@ for i = #devices, 1, -1 do
       compiler = o.compiler,
       compile_commands = o.compile_commands,
     }
-  nearest = nearest or kernels[i]
+  end
 end
-assert(nearest, select(2, occ.can_compile "9.0"))
+if not next(kernels) then
+  local _, why_not = occ.can_compile "9.0"
+  error(why_not)
+end
 
--- Where the compiler can't make code for a device, that of the next generation stands in.
-for i = #devices, 1, -1 do
-  nearest = kernels[i] or nearest
-  local block = o.block or nearest.max_threads or 128
-  local r = occ.occupancy { device = devices[i], kernel = nearest, block = block, dynamic_smem = o.dynamic_smem }
-  rows[i] = {
-    device = devices[i].cc,
-    architecture = devices[i].architecture,
-    compiled_for = nearest.arch,
-    block = block,
-    registers = nearest.registers,
-    blocks_per_sm = r.blocks_per_sm,
-    occupancy = r.occupancy,
-    limited_by = r.limited_by,
-  }
+-- For any other device, take the code of the next newer one, or else of the next older one.
+for i = #devices - 1, 1, -1 do
+  kernels[i] = kernels[i] or kernels[i + 1]
 end
-out:result(
-  occ.table(
-    rows,
-    { "device", "architecture", "compiled_for", "block", "registers", "blocks_per_sm", "occupancy", "limited_by" }
-  )
-)
+for i = 2, #devices do
+  kernels[i] = kernels[i] or kernels[i - 1]
+end
+
+-- Predict its occupancy on each.
+local rows = {}
+for i, device in ipairs(devices) do
+  local kernel = kernels[i]
+  local block = o.block or kernel.max_threads or 128
+  local result = occ.occupancy { device = device, kernel = kernel, block = block, dynamic_smem = o.dynamic_smem }
+  table.insert(rows, {
+    device = device.cc,
+    architecture = device.architecture,
+    compiled_for = kernel.arch,
+    block = block,
+    registers = kernel.registers,
+    blocks_per_sm = result.blocks_per_sm,
+    occupancy = result.occupancy,
+    limited_by = result.limited_by,
+  })
+end
+local columns =
+  { "device", "architecture", "compiled_for", "block", "registers", "blocks_per_sm", "occupancy", "limited_by" }
+out:result(occ.table(rows, columns))

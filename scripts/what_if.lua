@@ -12,21 +12,26 @@ local o, out = occ.command {
   "format",
 }
 local base = occ.device(o.device or "h100")
-local block, registers, smem = o.block or 256, o.registers or 96, o.dynamic_smem or 49152
+local block = o.block or 256
+local registers = o.registers or 96
+local smem = o.dynamic_smem or 49152
 
--- A device's fields are axes like any other. What depends on them, such as the carveouts, follows.
-local files, memories = {}, {}
-for i, factor in ipairs { 0.5, 1, 1.5, 2, 3, 4 } do
-  files[i], memories[i] = base.registers_per_sm * factor, base.smem_per_sm * factor
+-- Sweep the launch over smaller and larger SMs. A device's fields are axes like any other, and what depends on them,
+-- such as the carveouts, follows.
+local register_files, shared_memories = {}, {}
+for _, factor in ipairs { 0.5, 1, 1.5, 2, 3, 4 } do
+  table.insert(register_files, base.registers_per_sm * factor)
+  table.insert(shared_memories, base.smem_per_sm * factor)
 end
 local t = occ.sweep {
   device = base,
   block = block,
   registers = registers,
   dynamic_smem = smem,
-  over = { registers_per_sm = files, smem_per_sm = memories },
+  over = { registers_per_sm = register_files, smem_per_sm = shared_memories },
 }
 
+-- Show the occupancy of each.
 out:say(
   "Occupancy on variants of %s, for blocks of %s with %d registers and %d bytes of shared memory. Registers per SM "
     .. "go down the side, and shared memory per SM across.\n",
@@ -37,7 +42,7 @@ out:say(
 )
 out:result(t:pivot { rows = "registers_per_sm", columns = "smem_per_sm", value = "occupancy" })
 
--- A device that is defined has a name, and works wherever a real one does.
+-- Define one of them, and compare it with the real one. It has a name, and works wherever a real one does.
 occ.define {
   name = "doubled",
   base = base,
@@ -46,6 +51,6 @@ occ.define {
 }
 out:say ""
 for _, device in ipairs { base, "doubled" } do
-  local r = occ.occupancy { device = device, block = block, registers = registers, dynamic_smem = smem }
-  out:say("%s: %d blocks per SM, limited by %s", device, r.blocks_per_sm, r.limited_by)
+  local result = occ.occupancy { device = device, block = block, registers = registers, dynamic_smem = smem }
+  out:say("%s: %d blocks per SM, limited by %s", device, result.blocks_per_sm, result.limited_by)
 end

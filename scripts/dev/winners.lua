@@ -5,22 +5,33 @@ local occ = require "occlua"
 local statistics = require "occlua.base.statistics"
 local vocabulary = require "occlua.vocabulary"
 
-local plan, ours, theirs = occ.plan(arg[1]), occ.load(arg[2]):min "time_us", occ.load(arg[3]):min "time_us"
-local sides = {}
-for i, row in ipairs { ours, theirs } do
-  local p = maps.pick(row, maps.keys(plan.over))
-  local kernel = occ.compile { file = plan.folder .. "/" .. plan.file, kernel = plan.kernel, defines = p }
-  sides[i] = { p = p, kernel = kernel, launch = maps.merge(plan.launch(p), { args = plan.args, samples = 7 }) }
+local ROUNDS, SAMPLES = 15, 7
+
+local plan = occ.plan(arg[1])
+
+---Compiles the fastest configuration of a tuner's results.
+---@param tuner string its name
+---@param path string
+---@return { tuner: string, parameters: table, kernel: occlua.Kernel, launch: occlua.TimeOptions, times: number[] }
+local function winner_of(tuner, path)
+  local fastest = occ.load(path):min "time_us"
+  local parameters = maps.pick(fastest, maps.keys(plan.over))
+  return {
+    tuner = tuner,
+    parameters = parameters,
+    kernel = occ.compile { file = plan.folder .. "/" .. plan.file, kernel = plan.kernel, defines = parameters },
+    launch = maps.merge(plan.launch(parameters), { args = plan.args, samples = SAMPLES }),
+    times = {},
+  }
 end
-for _ = 1, 15 do
-  for _, side in ipairs(sides) do
-    table.insert(side, side.kernel:time(side.launch).time_us)
+
+local winners = { winner_of("occlua", arg[2]), winner_of("Kernel Tuner", arg[3]) }
+for _ = 1, ROUNDS do
+  for _, winner in ipairs(winners) do
+    table.insert(winner.times, winner.kernel:time(winner.launch).time_us)
   end
 end
-for i, side in ipairs(sides) do
-  print(
-    i == 1 and "occlua" or "Kernel Tuner",
-    vocabulary.describe(side.p),
-    ("%.2f µs"):format(statistics.summarize(side).median)
-  )
+for _, winner in ipairs(winners) do
+  local median = statistics.summarize(winner.times).median
+  print(winner.tuner, vocabulary.describe(winner.parameters), ("%.2f µs"):format(median))
 end

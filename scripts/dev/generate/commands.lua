@@ -4,7 +4,6 @@ local flags = require "occlua.command.flags"
 local lists = require "occlua.base.lists"
 local occ = require "occlua"
 local script = require "occlua.cli.script"
-local tables = require "occlua.base.tables"
 
 ---@class occlua.DescribedCommand
 ---@field name string the word after `occlua`
@@ -22,10 +21,14 @@ local function spec_of_script(name)
   return spec
 end
 
+---@param name string
+---@param spec occlua.Command
+---@return occlua.DescribedCommand
+local function describe(name, spec) return { name = name, spec = spec, flags = flags.of(spec) } end
+
 ---@return occlua.DescribedCommand[]
 return function()
-  return tables.map(lists.concat(cli.commands, script.bundled()), function(name)
-    local spec = name:find "%.lua$" and spec_of_script(name) or cli.module(name).spec
-    return { name = name, spec = spec, flags = flags.of(spec) }
-  end)
+  local subcommands = lists.map(cli.commands, function(name) return describe(name, cli.module(name).spec) end)
+  local scripts = lists.map(script.bundled(), function(name) return describe(name, spec_of_script(name)) end)
+  return lists.concat(subcommands, scripts)
 end

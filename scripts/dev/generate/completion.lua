@@ -1,34 +1,48 @@
 -- Completion for bash and zsh: commands, bundled scripts, their flags, and the flags' choices.
+local builtin = require "occlua.devices.builtin"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local quote = require("occlua.base.shell").quote
-local tables = require "occlua.base.tables"
+local shell = require "occlua.base.shell"
+local strategies = require "occlua.tune.strategies"
+local suite = require "occlua.bench.suite"
 
 local completion = {}
 
-local DEVICES = lists.concat(
-  tables.map(occ.devices "capability", function(device) return device.cc end),
-  lists.filter(maps.keys(require("occlua.devices.builtin").products()), function(key) return not math.type(key) end)
-)
--- Both scripts have the variable $devices.
-local WORDS = {
-  ["--device"] = "$devices",
-  ["--strategy"] = table.concat(maps.keys(require "occlua.tune.strategies"), " "),
-}
-local ARGUMENTS = {
-  devices = "$devices",
-  bench = table.concat(tables.map(require "occlua.bench.suite", function(about) return about.name end), " "),
-}
+---@param items { name: string }[]
+---@return string names with blanks between
+local function names_of(items)
+  return table.concat(lists.map(items, function(item) return item.name end), " ")
+end
+
+---@return string names of the compute capabilities and the products, with blanks between
+local function device_names()
+  local capabilities = lists.map(occ.devices "capability", function(device) return device.cc end)
+  local products = lists.filter(maps.keys(builtin.products()), function(key) return type(key) == "string" end)
+  return table.concat(lists.concat(capabilities, products), " ")
+end
+
+-- The words to offer after a flag, and as a command's own argument. Both scripts have the variable $devices.
+local FLAG_WORDS = { ["--device"] = "$devices", ["--strategy"] = table.concat(maps.keys(strategies), " ") }
+local ARGUMENT_WORDS = { devices = "$devices", bench = names_of(suite) }
+
+---One way to write a flag, such as -D or --define.
+---@class occlua.FlagSpelling
+---@field name string
+---@field flag occlua.Flag
+---@field words string? to offer as its value
 
 ---@param command occlua.DescribedCommand
----@return { name: string, flag: occlua.Flag, words: string? }[] spellings of its flags, with the values to offer
+---@return occlua.FlagSpelling[]
 local function spellings_of(command)
   local spellings = {}
   for _, flag in ipairs(command.flags) do
     for name in flag[1]:gmatch "%-%S+" do
-      local words = flag.choices and table.concat(flag.choices, " ") or WORDS[name]
-      spellings[#spellings + 1] = { name = name, flag = flag, words = words }
+      local words = FLAG_WORDS[name]
+      if flag.choices then
+        words = table.concat(flag.choices, " ")
+      end
+      table.insert(spellings, { name = name, flag = flag, words = words })
     end
   end
   return spellings
@@ -54,28 +68,33 @@ _occlua() {
 complete -o default -F _occlua occlua
 ]]
 
+local BASH_CASE = [[
+  %s)
+    flags='%s'
+    case $flag in
+%s    *) words="%s" ;;
+    esac ;;
+]]
+
 ---@param command occlua.DescribedCommand
 ---@return string
 local function bash_case(command)
-  local spellings, own = spellings_of(command), ARGUMENTS[command.name]
-  local names = tables.map(spellings, function(spelling) return spelling.name end)
-  local values = tables.map(spellings, function(spelling)
-    return not spelling.flag.switch and ('    %s) words="%s" ;;\n'):format(spelling.name, spelling.words or "")
-  end)
-  return ("  %s)\n    flags='%s'\n    case $flag in\n%s    *) words=\"%s\" ;;\n    esac ;;\n"):format(
-    command.name,
-    table.concat(names, " "),
-    table.concat(values),
-    own or ""
-  )
+  local spellings = spellings_of(command)
+  local value_cases = {}
+  for _, spelling in ipairs(spellings) do
+    if not spelling.flag.switch then
+      table.insert(value_cases, ('    %s) words="%s" ;;\n'):format(spelling.name, spelling.words or ""))
+    end
+  end
+  local argument_words = ARGUMENT_WORDS[command.name] or ""
+  return BASH_CASE:format(command.name, names_of(spellings), table.concat(value_cases), argument_words)
 end
 
 ---@param commands occlua.DescribedCommand[]
 ---@return string
 function completion.bash(commands)
-  local names = tables.map(commands, function(command) return command.name end)
-  local cases = table.concat(tables.map(commands, bash_case))
-  return BASH:format(table.concat(DEVICES, " "), cases, table.concat(names, " "))
+  local cases = lists.map(commands, bash_case)
+  return BASH:format(device_names(), table.concat(cases), names_of(commands))
 end
 
 local ZSH = [[
@@ -100,29 +119,51 @@ case $name in
 esac
 ]]
 
+---@param words string?
+---@return string action of zsh's _arguments that offers them, or else files
+local function zsh_action(words)
+  if words then
+    return "(" .. words .. ")"
+  end
+  return "_files"
+end
+
+---@param spelling occlua.FlagSpelling
+---@return string specification for zsh's _arguments
+local function zsh_flag(spelling)
+  local flag = spelling.flag
+  local repeats = flag.count == "*" and "*" or ""
+  local help = flag[2]:gsub("[][:]", "\\%0")
+  if flag.switch then
+    return ("%s%s[%s]"):format(repeats, spelling.name, help)
+  end
+  local joint = #spelling.name == 2 and "+" or "=" -- as in -Ifolder, and --include=folder
+  return ("%s%s%s[%s]:value:%s"):format(repeats, spelling.name, joint, help, zsh_action(spelling.words))
+end
+
 ---@param command occlua.DescribedCommand
 ---@return string
 local function zsh_case(command)
-  local own = ARGUMENTS[command.name]
-  local specs = tables.map(spellings_of(command), function(spelling)
-    local flag = spelling.flag
-    local value = flag.switch and "" or ":value:" .. (spelling.words and "(" .. spelling.words .. ")" or "_files")
-    local ending = flag.switch and "" or #spelling.name == 2 and "+" or "="
-    local help = flag[2]:gsub("[][:]", "\\%0")
-    return quote(("%s%s%s[%s]%s"):format(flag.count == "*" and "*" or "", spelling.name, ending, help, value))
-  end)
-  specs[#specs + 1] = quote(own and ("*:name:(%s)"):format(own) or "*:file:_files")
-  return ("%s) _arguments --help \\\n  %s ;;\n"):format(command.name, table.concat(specs, " \\\n  "))
+  local specifications = lists.map(spellings_of(command), zsh_flag)
+  local words = ARGUMENT_WORDS[command.name]
+  table.insert(specifications, ("*:%s:%s"):format(words and "name" or "file", zsh_action(words)))
+  local quoted = lists.map(specifications, shell.quote)
+  return ("%s) _arguments --help \\\n  %s ;;\n"):format(command.name, table.concat(quoted, " \\\n  "))
+end
+
+---@param command occlua.DescribedCommand
+---@return string line with its name and the first line of its summary
+local function zsh_name(command)
+  local title = command.spec.summary:match "^[^\n]*"
+  return ("  %s\n"):format(shell.quote(command.name .. ":" .. title))
 end
 
 ---@param commands occlua.DescribedCommand[]
 ---@return string
 function completion.zsh(commands)
-  local names = tables.map(
-    commands,
-    function(command) return ("  %s\n"):format(quote(command.name .. ":" .. command.spec.summary:match "^[^\n]*")) end
-  )
-  return ZSH:format(table.concat(DEVICES, " "), table.concat(names), table.concat(tables.map(commands, zsh_case)))
+  local names = lists.map(commands, zsh_name)
+  local cases = lists.map(commands, zsh_case)
+  return ZSH:format(device_names(), table.concat(names), table.concat(cases))
 end
 
 return completion

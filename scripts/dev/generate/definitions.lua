@@ -3,6 +3,7 @@
 local files = require "occlua.base.files"
 local occ = require "occlua"
 
+-- Takes a public name and its home, from a line of lua/occlua/init.lua.
 local ENTRY = "\n  ([%w_]+) = function%(%) return (require[^\n]*) end,"
 
 ---@return string source

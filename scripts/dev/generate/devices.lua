@@ -1,22 +1,9 @@
--- The compute capabilities as C, for libocclua.a.
+-- The compute capabilities as C, for libocclua.a. The fields are those that the engine's header declares.
 local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
 local occ = require "occlua"
-local tables = require "occlua.base.tables"
 
----@return string source
-return function()
-  local fields = files.read "src/occupancy/occupancy.h":match "([^{]*occ_dims max_block.-)}":gsub("/%*.-%*/", "")
-  local entries = tables.map(occ.devices "capability", function(device)
-    local members = { ("    .carveout_count = %d,\n"):format(#device.carveouts) }
-    for name in fields:gmatch "([%l_]+)[,;[]" do
-      local value = device[name]
-      value = type(value) == "table" and #value > 0 and "{" .. table.concat(value, ", ") .. "}"
-        or type(value) ~= "table" and value
-      members[#members + 1] = value and ("    .%s = %s,\n"):format(name, value) or nil
-    end
-    return ("  {%s, {\n%s  }},\n"):format(device.cc:gsub("%.", ", "), table.concat(members))
-  end)
-  return ([[
+local SOURCE = [[
 #include "occupancy/occupancy.h"
 
 static const struct { int major, minor; occ_device device; } known[] = {
@@ -28,5 +15,50 @@ const occ_device *occ_capability(int major, int minor) {
       return &known[i].device;
   return NULL;
 }
-]]):format(table.concat(entries))
+]]
+
+---@return string[] names of the members of the struct occ_device
+local function member_names()
+  local struct = files.read "src/occupancy/occupancy.h":match "([^{]*occ_dims max_block.-)}"
+  local without_comments = struct:gsub("/%*.-%*/", "")
+  local names = {}
+  for name in without_comments:gmatch "([%l_]+)[,;[]" do
+    table.insert(names, name)
+  end
+  return names
+end
+
+---@param value any a device's field
+---@return string? initializer nil for what is left as zeros
+local function as_c(value)
+  if not value then
+    return nil
+  elseif type(value) ~= "table" then
+    return tostring(value)
+  elseif #value == 0 then
+    return nil
+  end
+  return "{" .. table.concat(value, ", ") .. "}"
+end
+
+---@param device occlua.Device
+---@param names string[]
+---@return string entry of the array
+local function entry_of(device, names)
+  local members = { ("    .carveout_count = %d,\n"):format(#device.carveouts) }
+  for _, name in ipairs(names) do
+    local initializer = as_c(device[name])
+    if initializer then
+      table.insert(members, ("    .%s = %s,\n"):format(name, initializer))
+    end
+  end
+  local major, minor = device.cc:match "(%d+)%.(%d+)"
+  return ("  {%s, %s, {\n%s  }},\n"):format(major, minor, table.concat(members))
+end
+
+---@return string source
+return function()
+  local names = member_names()
+  local entries = lists.map(occ.devices "capability", function(device) return entry_of(device, names) end)
+  return SOURCE:format(table.concat(entries))
 end

@@ -1,8 +1,8 @@
 -- The reference of the command line, as a man page and as Markdown.
 local cli = require "occlua.cli"
 local flags = require "occlua.command.flags"
+local lists = require "occlua.base.lists"
 local occ = require "occlua"
-local tables = require "occlua.base.tables"
 
 local manual = {}
 
@@ -23,32 +23,54 @@ local VARIABLES = {
 local OUTPUT = "Results go to standard output. Progress, warnings and, with any format but table, plots and advice go "
   .. "to\nstandard error."
 
----@param command occlua.DescribedCommand
----@return [string, string][] entries each flag as it is typed, and its help
-local function entries_of(command)
-  return tables.map(command.flags, function(flag)
-    local is_named, value = flag[1]:find "^%-", flags.value_name(flag)
-    local typed = is_named and flag[1]:gsub(" ", ", ") .. (flag.switch and "" or " " .. value) or value
-    return { typed, flags.help(flag) .. (is_named and flag.count == "*" and "; it can be repeated" or "") }
-  end)
+---@alias occlua.ManualEntry [string, string] what is typed, and its meaning
+
+---@param flag occlua.Flag
+---@return occlua.ManualEntry
+local function entry_of(flag)
+  local help = flags.help(flag)
+  local is_positional = not flag[1]:find "^%-"
+  if is_positional then
+    return { flags.value_name(flag), help }
+  end
+  local typed = flag[1]:gsub(" ", ", ")
+  if not flag.switch then
+    typed = typed .. " " .. flags.value_name(flag)
+  end
+  if flag.count == "*" then
+    help = help .. "; it can be repeated"
+  end
+  return { typed, help }
 end
 
 ---@param words string
----@return string
+---@return string words escaped for a man page, with their paragraphs and indented lines kept
 local function roff(words)
-  return (words:gsub("\\", "\\e"):gsub("%-", "\\-"):gsub("'", "\\(aq"):gsub("\n\n", "\n.PP\n"):gsub("\n +", "\n.br\n"))
+  local escaped = words:gsub("\\", "\\e"):gsub("%-", "\\-"):gsub("'", "\\(aq")
+  return (escaped:gsub("\n\n", "\n.PP\n"):gsub("\n +", "\n.br\n"))
 end
 
----@param entries [string, string][]
+---@param entries occlua.ManualEntry[]
 ---@return string
 local function roff_list(entries)
   local function item(entry) return (".TP\n.B %s\n%s"):format(roff(entry[1]), roff(entry[2])) end
-  return table.concat(tables.map(entries, item), "\n")
+  return table.concat(lists.map(entries, item), "\n")
 end
 
 ---@param summary string whose first line is a title
 ---@return string
 local function as_sentences(summary) return (summary:gsub("^[^\n]*", "%0.", 1)) end
+
+---@param command occlua.DescribedCommand
+---@return string
+local function roff_section(command)
+  return (".SS %s\n%s\n%s\n.PP\nExample: %s"):format(
+    roff(flags.usage(command.spec)),
+    roff(as_sentences(command.spec.summary)),
+    roff_list(lists.map(command.flags, entry_of)),
+    roff(command.spec.example)
+  )
+end
 
 ---@param commands occlua.DescribedCommand[]
 ---@return string
@@ -63,27 +85,35 @@ function manual.man_page(commands)
     ".SH OPTIONS\n" .. roff_list(cli.options),
     ".SH COMMANDS",
   }
-  for _, command in ipairs(commands) do
-    lines[#lines + 1] = (".SS %s\n%s\n%s\n.PP\nExample: %s"):format(
-      roff(flags.usage(command.spec)),
-      roff(as_sentences(command.spec.summary)),
-      roff_list(entries_of(command)),
-      roff(command.spec.example)
-    )
-  end
-  lines[#lines + 1] = (".SH ENVIRONMENT\n%s\n.SH EXIT STATUS\n%s\n"):format(roff_list(VARIABLES), roff_list(STATUSES))
-  return table.concat(lines, "\n")
+  lists.append(lines, lists.map(commands, roff_section))
+  table.insert(lines, ".SH ENVIRONMENT\n" .. roff_list(VARIABLES))
+  table.insert(lines, ".SH EXIT STATUS\n" .. roff_list(STATUSES))
+  return table.concat(lines, "\n") .. "\n"
 end
 
 ---@param heading string
----@param entries [string, string][]
+---@param entries occlua.ManualEntry[]
 ---@return string
 local function markdown_table(heading, entries)
-  local rows = tables.map(entries, function(entry)
+  local rows = lists.map(entries, function(entry)
+    local typed = entry[1]:gsub("|", "\\|")
     local meaning = entry[2]:gsub("[<*]", "\\%0")
-    return ("| `%s` | %s |\n"):format(entry[1]:gsub("|", "\\|"), meaning)
+    return ("| `%s` | %s |\n"):format(typed, meaning)
   end)
   return ("| %s | Meaning |\n| --- | --- |\n%s"):format(heading, table.concat(rows))
+end
+
+---@param command occlua.DescribedCommand
+---@return string
+local function markdown_section(command)
+  local summary = as_sentences(command.spec.summary):gsub("\n   (%S+) +", "\n- `%1`: ") -- indented lines become a list
+  return ("## %s\n\n`%s`\n\n%s\n\n%s\nExample: `%s`\n"):format(
+    command.name,
+    flags.usage(command.spec),
+    summary,
+    markdown_table("Argument", lists.map(command.flags, entry_of)),
+    command.spec.example
+  )
 end
 
 ---@param commands occlua.DescribedCommand[]
@@ -96,15 +126,7 @@ function manual.markdown(commands)
     markdown_table("Exit status", STATUSES),
     markdown_table("Variable", VARIABLES),
   }
-  for _, command in ipairs(commands) do
-    parts[#parts + 1] = ("## %s\n\n`%s`\n\n%s\n\n%s\nExample: `%s`\n"):format(
-      command.name,
-      flags.usage(command.spec),
-      as_sentences(command.spec.summary):gsub("\n   (%S+) +", "\n- `%1`: "),
-      markdown_table("Argument", entries_of(command)),
-      command.spec.example
-    )
-  end
+  lists.append(parts, lists.map(commands, markdown_section))
   return table.concat(parts, "\n")
 end
 
