@@ -203,14 +203,19 @@ end
 ---searched, whatever their other flags.
 ---@return fun(request: occlua.Request): occlua.Sources read
 function sources.reader()
-  local readings = {}
-  return function(request)
+  local by_search = {}
+  local function read_once(request)
     local search = search_of(request)
     local name = pack.encode { request.file or request.source, search.folders, search.pre_included }
-    if not readings[name] then
-      readings[name] = sources.read(request)
-    end
-    return readings[name]
+    by_search[name] = by_search[name] or sources.read(request)
+    return by_search[name]
+  end
+
+  local by_flags = {} -- each configuration asks several times, and this spares reading its flags
+  return function(request)
+    local name = table.concat(lists.concat({ request.file or request.source }, request.include, request.flags), "\0")
+    by_flags[name] = by_flags[name] or read_once(request)
+    return by_flags[name]
   end
 end
 
