@@ -204,8 +204,8 @@ function request.new(checked, folders, arch)
     lists.append(include, lists.filter(folders, function(folder) return not paths.bundled(folder) end))
   end
   local flags, cap = take_cap(lists.concat(of_build.flags, checked.flags --[[@as table]]))
-  ---@type table<string, integer?>
-  local knob_defaults = { max_registers = cap or of_build.max_registers }
+  local knob_defaults = {}
+  knob_defaults.max_registers = cap or of_build.max_registers
   return {
     kind = checked_kind(file, checked.source),
     file = file,

@@ -21,7 +21,7 @@ local draft = {}
 local DEFAULT_DEVICE = "9.0"
 local TEMPLATE = [[
 -- A starting plan. The sizes, the numbers and the launch are guesses from the kernel's source: make them yours.
-local occ = require "occlua"
+local occ = require %q
 %s
 return {
 %s}
@@ -114,7 +114,7 @@ function draft.write(settings, folder)
     data.write_symbols(kernel, outline),
     write_check(kernel, reference),
   }
-  return TEMPLATE:format(SIZE_VARIABLES[dimensions], keys)
+  return TEMPLATE:format("occlua", SIZE_VARIABLES[dimensions], keys)
 end
 
 return draft
