@@ -6,7 +6,6 @@ local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
 local random = require "occlua.base.random"
-local tables = require "occlua.base.tables"
 
 local COLUMNS = require("occlua.native.engine").columns
 local KEYS = { "block", "grid", "cluster", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "max_threads" }
@@ -70,9 +69,9 @@ local function expected_line(device, launch, advises)
     local value = row[key]
     cells[i] = value == nil and "" or (key == "occupancy" or key == "tail") and math.floor(value * 2 ^ 52) or tostring(value)
   end
-  local given = maps.merge(launch, { device = device, kernel = { registers = 0, max_threads = launch.max_threads } })
-  given.max_threads = nil
-  for _, piece in ipairs(advises and occ.advise(given) or {}) do
+  local request = maps.merge(launch, { device = device, kernel = { registers = 0, max_threads = launch.max_threads } })
+  request.max_threads = nil
+  for _, piece in ipairs(advises and occ.advise(request) or {}) do
     cells[#cells + 1] = piece.kind .. ": " .. piece.text
   end
   return table.concat(cells, "|"), row
@@ -104,13 +103,13 @@ describe("the calculator page's script", function()
   local function invent(r, count)
     local asked, whole = {}, {}
     for i = 1, count do
-      asked[i] = { base = r:pick(builtin).name, given = random_changes(r), typed = {} }
-      for key, value in pairs(asked[i].given) do
+      asked[i] = { base = r:pick(builtin).name, changes = random_changes(r), typed = {} }
+      for key, value in pairs(asked[i].changes) do
         asked[i].typed[key] = type(value) == "table" and table.concat(value, " ") or tostring(value)
       end
     end
     for i, answer in ipairs(chromium:run(DERIVE, asked)) do
-      local ok, device = pcall(occ.device, maps.merge(asked[i].given, { base = asked[i].base }))
+      local ok, device = pcall(occ.device, maps.merge(asked[i].changes, { base = asked[i].base }))
       if ok then
         assert.is_table(answer)
         answer.kind, answer.spellings = nil, nil
@@ -130,7 +129,7 @@ describe("the calculator page's script", function()
   end)
 
   in_browser("agrees with the engine on 100,000 seeded launches, and with occ.advise on 20,000 of them", function()
-    chromium:run("window.tested = arguments[0].map(devices.find)", tables.map(builtin, tostring))
+    chromium:run("window.tested = arguments[0].map(devices.find)", lists.map(builtin, tostring))
     local r, compared, launchable, reasons = random.new(2024), 0, 0, {}
     local all = lists.concat(builtin, invent(r, 150))
     for _ = 1, 10 do
@@ -161,7 +160,7 @@ describe("the calculator page's script", function()
     for _, product in ipairs(require("occlua.devices.builtin").products()) do
       names = lists.concat(names, product.spellings)
     end
-    assert.same(tables.map(names, function(name) return occ.device(name).name end),
+    assert.same(lists.map(names, function(name) return occ.device(name).name end),
       chromium:run("return arguments[0].map((name) => devices.find(name)?.name ?? name + ' is unknown')", names))
   end)
 
@@ -169,7 +168,8 @@ describe("the calculator page's script", function()
     local paths, keys = {}, { "symbol", "arch", "registers", "static_smem", "barriers" }
     for path in h.output(("ls %s/data/logs/*.log"):format(h.quote(h.spec))):gmatch "[^\n]+" do
       local logged = require("occlua.code.log").read(h.read(path))
-      assert.same(tables.map(logged, function(kernel) return kernel.registers and maps.pick(kernel, keys) end),
+      local with_registers = lists.filter(logged, function(kernel) return kernel.registers end)
+      assert.same(lists.map(with_registers, function(kernel) return maps.pick(kernel, keys) end),
         chromium:run("return ptxas.read(arguments[0])", h.read(path)), path)
       paths[#paths + 1] = path
     end

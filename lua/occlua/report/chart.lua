@@ -1,29 +1,81 @@
--- What a plot shows, taken from a Table and thinned to what can be seen, however many rows there are.
+-- What a plot shows, taken from a Table: its axes, and its points or cells. A chart stays small however many rows there
+-- are, and knows nothing of how it is drawn.
 local lists = require "occlua.base.lists"
-local maps = require "occlua.base.maps"
+local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
 local scale = require "occlua.report.scale"
+local thinning = require "occlua.report.thinning"
+local values = require "occlua.base.values"
 
-local chart = {}
+local charts = {}
 
-local COLUMNS, ROWS = 600, 200 -- the finest detail that is kept
-local MOST_SERIES, MOST_BARS, MOST_DOTS, MOST_CELLS = 32, 400, 6000, 128
+local MOST_SERIES = 32
+local MOST_BARS = 400
+local MOST_CELLS = 128 -- along one side of a heat map
 local math_type, HUGE = math.type, math.huge
+
+---@alias occlua.ChartKind "line"|"steps"|"bars"|"scatter"|"heat"
+
+---@class occlua.PlotOptions
+---@field x string
+---@field y string
+---@field by string? a series for each value of this column
+---@field value string? what a heat map shows
+---@field kind occlua.ChartKind? by default what suits the columns
+---@field log "x"|"y"|"xy"|"value"|nil
+---@field mark any[]? a point to show, as {x, y}
+---@field title string?
+---@field width integer? in characters, or in pixels for a file
+---@field height integer?
+---@field file string? ending in .svg or .html
+---@field to file*? standard output by default
+
+---On an ordinal axis, a coordinate is the place of its category.
+---@class occlua.Point
+---@field x number
+---@field y number
 
 ---@class occlua.Series
 ---@field name string?
----@field points [number, number][] by rising x
+---@field points occlua.Point[] by rising x
 
 ---@class occlua.Chart
----@field kind "line"|"steps"|"bars"|"scatter"|"heat"
+---@field kind occlua.ChartKind
 ---@field title string?
 ---@field x occlua.Scale
 ---@field y occlua.Scale
----@field series occlua.Series[]
----@field by string?
----@field mark [number, number]?
+---@field series occlua.Series[] none in a heat map
+---@field by string? the column that names the series
+---@field mark occlua.Point?
 ---@field value occlua.Scale? of a heat map
----@field cells table<integer, table<integer, number>>? by y, then x
+---@field cells table<integer, table<integer, number>>? of a heat map, by y and then x
+
+---@type occlua.Check
+local function open_file(value)
+  if io.type(value) == "file" then
+    return value
+  end
+  return values.expected("an open file, such as io.stderr", value)
+end
+
+local CHECKS = {
+  x = values.string,
+  y = values.string,
+  by = values.string,
+  value = values.string,
+  kind = values.one_of { "line", "steps", "bars", "scatter", "heat" },
+  log = values.one_of { "x", "y", "xy", "value" },
+  mark = values.table,
+  title = values.string,
+  width = values.integer(20, 10000),
+  height = values.integer(3, 10000),
+  file = values.word,
+  to = open_file,
+}
+
+---@param settings any the user's table
+---@return occlua.PlotOptions checked
+function charts.read_options(settings) return options.read("t:plot", CHECKS, settings, { "x", "y" }) end
 
 ---@param value any
 ---@return boolean
@@ -31,183 +83,181 @@ local function is_finite(value) return math_type(value) ~= nil and value > -HUGE
 
 ---@param t occlua.Table
 ---@param column string
----@param log boolean?
+---@param is_log boolean
 ---@return occlua.Scale
-local function numeric_scale(t, column, log)
-  local least, most = t:extent(column, log and 0 or nil)
-  if not least or not most then
-    problem.raise("t:plot: %s holds no %snumbers", column, log and "positive " or "")
+local function numeric_scale(t, column, is_log)
+  local above
+  if is_log then
+    above = 0
   end
-  return scale.numeric(column, least --[[@as number]], most --[[@as number]], log)
+  local least, most = t:extent(column, above)
+  if not least or not most then
+    return problem.raise("t:plot: %s holds no %s", column, is_log and "positive numbers" or "numbers")
+  end
+  return scale.numeric(column, least, most, is_log)
 end
 
----Neighbouring values share a cell, named after the last of them, where there are too many.
+---Where there are too many values, neighbours share a place, which is named after the last of them.
 ---@param t occlua.Table
 ---@param column string
----@param most integer
+---@param most_places integer
 ---@return occlua.Scale
----@return table<any, integer> places
-local function ordinal_scale(t, column, most)
-  local distinct, places, shown = t:distinct(column), {}, {}
-  local together = math.ceil(#distinct / most)
-  for i, value in ipairs(distinct) do
-    places[value] = (i - 1) // together + 1
-    shown[places[value]] = value
-  end
-  if #shown == 0 then
+---@return table<any, integer> places by value
+local function ordinal_scale(t, column, most_places)
+  local distinct = t:distinct(column)
+  if #distinct == 0 then
     problem.raise("t:plot: %s holds no values", column)
   end
-  return scale.ordinal(column, shown), places
+  local per_place = math.ceil(#distinct / most_places)
+  local places, categories = {}, {}
+  for i, value in ipairs(distinct) do
+    local place = (i - 1) // per_place + 1
+    places[value] = place
+    categories[place] = value
+  end
+  return scale.ordinal(column, categories), places
 end
 
+---Each cell holds the mean of its rows.
 ---@param t occlua.Table
----@param given occlua.PlotOptions
+---@param settings occlua.PlotOptions
 ---@return occlua.Chart
-local function heat_map(t, given)
-  local column = given.value or problem.raise "t:plot: a heat map needs the column to show as its value"
-  local x, x_places = ordinal_scale(t, given.x, MOST_CELLS)
-  local y, y_places = ordinal_scale(t, given.y, MOST_CELLS)
-  local read_x, read_y, read = t:reader(given.x), t:reader(given.y), t:reader(column, "t:plot")
-  local value, cells, counts = numeric_scale(t, column, given.log ~= nil), {}, {}
-  for row = 1, #y.categories do
-    cells[row], counts[row] = {}, {}
+local function heat_map(t, settings)
+  if not settings.value then
+    problem.raise "t:plot: a heat map needs the column to show as its value"
+  end
+  local x_axis, x_places = ordinal_scale(t, settings.x, MOST_CELLS)
+  local y_axis, y_places = ordinal_scale(t, settings.y, MOST_CELLS)
+  local read_x, read_y, read_value = t:reader(settings.x), t:reader(settings.y), t:reader(settings.value, "t:plot")
+  local is_log = settings.log ~= nil
+  local value_axis = numeric_scale(t, settings.value, is_log)
+
+  local means, counts = {}, {}
+  for y = 1, #y_axis.categories do
+    means[y] = {}
+    counts[y] = {}
   end
   for index = 1, #t do
-    local across, row, number = x_places[read_x(index)], y_places[read_y(index)], read(index)
-    if across and row and is_finite(number) and (number > 0 or not value.log) then
-      local count, mean = (counts[row][across] or 0) + 1, cells[row][across] or number
-      counts[row][across], cells[row][across] = count, mean + (number - mean) / count
+    local x, y, value = x_places[read_x(index)], y_places[read_y(index)], read_value(index)
+    if x and y and is_finite(value) and (value > 0 or not is_log) then
+      local count = (counts[y][x] or 0) + 1
+      local mean = means[y][x] or value
+      counts[y][x] = count
+      means[y][x] = mean + (value - mean) / count
     end
   end
-  local mark = given.mark and { x_places[given.mark[1]], y_places[given.mark[2]] }
-  return {
-    kind = "heat",
-    x = x,
-    y = y,
-    value = value,
-    cells = cells,
-    series = {},
-    mark = mark and mark[1] and mark[2] and mark,
-  }
+
+  local chart =
+    { kind = "heat", title = settings.title, x = x_axis, y = y_axis, value = value_axis, cells = means, series = {} }
+  local mark = settings.mark
+  if mark and x_places[mark[1]] and y_places[mark[2]] then
+    chart.mark = { x = x_places[mark[1]], y = y_places[mark[2]] }
+  end
+  return chart
 end
 
----Calls `take` with every row that can be drawn.
+---@param settings occlua.PlotOptions
+---@param axis "x"|"y"
+---@return boolean
+local function wants_log(settings, axis) return settings.log == axis or settings.log == "xy" end
+
+---Bars, and a column with no numbers, get an ordinal axis.
 ---@param t occlua.Table
----@param given occlua.PlotOptions
----@param made occlua.Chart
+---@param settings occlua.PlotOptions
+---@return occlua.Scale
+---@return table<any, integer>? places by value, if it is ordinal
+local function x_scale(t, settings)
+  if settings.kind ~= "bars" and t:extent(settings.x) then
+    return numeric_scale(t, settings.x, wants_log(settings, "x"))
+  end
+  local axis, places = ordinal_scale(t, settings.x, math.maxinteger)
+  local count = #axis.categories
+  if count > MOST_BARS then
+    problem.raise("t:plot: %d values of %s are past the limit of %d bars or labels", count, settings.x, MOST_BARS)
+  end
+  return axis, places
+end
+
+---@param settings occlua.PlotOptions
 ---@param places table<any, integer>? of an ordinal x
----@param take fun(series: integer, x: number, y: number)
-local function visit(t, given, made, places, take)
-  local read_x, read_y, read_by = t:reader(given.x), t:reader(given.y), given.by and t:reader(given.by)
-  local order = given.by and lists.positions(t:distinct(given.by)) or {}
-  local x_floor, y_floor = made.x.log and 0 or -math.huge, made.y.log and 0 or -math.huge
-  for index = 1, #t do
-    local x, y, series = read_x(index), read_y(index), not read_by and 1 or order[(read_by --[[@as function]])(index)]
-    if places then
-      x = places[x]
-    end
-    if series and math_type(x) and math_type(y) and x > x_floor and y > y_floor and x < HUGE and y < HUGE then
-      take(series, x, y)
+---@return occlua.Point? mark nil also where it names none of the categories
+local function mark_of(settings, places)
+  if not settings.mark then
+    return nil
+  end
+  local x, y = settings.mark[1], settings.mark[2]
+  if places then
+    x = places[x]
+    if not x then
+      return nil
     end
   end
-end
-
----Keeps the lowest and highest point of each column of the picture, and one point of each of its cells.
----@param t occlua.Table
----@param given occlua.PlotOptions
----@param made occlua.Chart
----@param places table<any, integer>?
-local function gather(t, given, made, places)
-  local across, up = made.x:placer(COLUMNS), made.y:placer(ROWS)
-  local lows, highs, dots, repeated = {}, {}, {}, false
-  local coarse = math.max(1, math.ceil(math.sqrt(math.min(#t, COLUMNS * ROWS * #made.series) / MOST_DOTS)))
-  local wants_dots, wants_lines = not given.kind or given.kind == "scatter", given.kind ~= "scatter"
-  for i = 1, #made.series do
-    lows[i], highs[i], dots[i] = {}, {}, {}
+  if not is_finite(x) or not is_finite(y) or (settings.log and math.min(x, y) <= 0) then
+    problem.raise "t:plot: mark: expected {x, y}, within what the axes can show"
   end
-  visit(t, given, made, places, function(series, x, y)
-    local column = across(x) // 1
-    local low, high = lows[series][column], highs[series][column]
-    if wants_lines and not low then
-      lows[series][column], highs[series][column] = { x, y }, { x, y }
-    elseif wants_lines then
-      repeated = repeated or x == low[1] and y ~= low[2]
-      local extreme = y < low[2] and low or y > high[2] and high
-      if extreme then
-        extreme[1], extreme[2] = x, y
-      end
-    end
-    local cell = wants_dots and column // coarse * (ROWS + 1) + up(y) // coarse
-    if cell and not dots[series][cell] then
-      dots[series][cell] = { x, y }
-    end
-  end)
-  made.kind = given.kind or (repeated and "scatter" or places and "bars" or "line")
-  for i, series in ipairs(made.series) do
-    for key, point in pairs(made.kind == "scatter" and dots[i] or highs[i]) do
-      local low = made.kind ~= "scatter" and made.kind ~= "bars" and lows[i][key]
-      series.points[#series.points + 1] = point
-      series.points[#series.points + 1] = low and low[2] ~= point[2] and low or nil
-    end
-    table.sort(series.points, function(a, b) return a[1] < b[1] or a[1] == b[1] and a[2] < b[2] end)
-  end
+  return { x = x, y = y }
 end
 
 ---@param t occlua.Table
----@param given occlua.PlotOptions checked
+---@param by string?
+---@return any[] values each of which gets a series
+local function series_values(t, by)
+  if not by then
+    return {}
+  end
+  local distinct = t:distinct(by)
+  if #distinct > MOST_SERIES then
+    problem.raise('t:plot: %s gives more than %d series; narrow it, or draw kind = "heat"', by, MOST_SERIES)
+  end
+  return distinct
+end
+
+---A chart of any kind but a heat map.
+---@param t occlua.Table
+---@param settings occlua.PlotOptions
 ---@return occlua.Chart
-function chart.new(t, given)
+local function chart_of_points(t, settings)
+  local y_axis = numeric_scale(t, settings.y, wants_log(settings, "y"))
+  local x_axis, places = x_scale(t, settings)
+  local mark = mark_of(settings, places)
+  if mark then
+    x_axis:include(mark.x)
+    y_axis:include(mark.y)
+  end
+
+  local by_values = series_values(t, settings.by)
+  local kind, points_by_series = thinning.thin(t, {
+    kind = settings.kind,
+    x = x_axis,
+    y = y_axis,
+    places = places,
+    by = settings.by,
+    series_of = lists.positions(by_values),
+    series_count = math.max(1, #by_values),
+  })
+  local series = lists.map(points_by_series, function(points) return { points = points } end)
+  for i, value in ipairs(by_values) do
+    series[i].name = scale.label(settings.by, value)
+  end
+
+  y_axis:round(5, kind == "bars")
+  return { kind = kind, title = settings.title, x = x_axis, y = y_axis, by = settings.by, series = series, mark = mark }
+end
+
+---@param t occlua.Table
+---@param settings occlua.PlotOptions from `read_options`
+---@return occlua.Chart
+function charts.new(t, settings)
   if #t == 0 then
     problem.raise "t:plot: the Table has no rows"
   end
-  for _, column in pairs { given.x, given.y, given.by } do
-    t:reader(column, "t:plot")
+  for _, column in ipairs { settings.x, settings.y, settings.by } do
+    t:reader(column, "t:plot") -- refuses a column that isn't there
   end
-  if given.kind == "heat" or given.value then
-    return maps.merge(heat_map(t, given), { title = given.title })
+  if settings.kind == "heat" or settings.value then
+    return heat_map(t, settings)
   end
-  local log = given.log or ""
-  local made = { title = given.title, by = given.by, series = { { points = {} } }, mark = given.mark }
-  made.y = numeric_scale(t, given.y, log:find "y" ~= nil)
-  local places
-  if given.kind ~= "bars" and t:extent(given.x) then
-    made.x = numeric_scale(t, given.x, log:find "x" ~= nil)
-  else
-    made.x, places = ordinal_scale(t, given.x, math.maxinteger)
-    if #made.x.categories > MOST_BARS then
-      problem.raise(
-        "t:plot: %d values of %s are past the limit of %d bars or labels",
-        #made.x.categories,
-        given.x,
-        MOST_BARS
-      )
-    end
-    made.mark = given.mark and places[given.mark[1]] and { places[given.mark[1]], given.mark[2] }
-  end
-  if
-    made.mark
-    and not (
-      is_finite(made.mark[1])
-      and is_finite(made.mark[2])
-      and (log == "" or made.mark[1] > 0 and made.mark[2] > 0)
-    )
-  then
-    problem.raise "t:plot: mark: expected {x, y}, within what the axes can show"
-  end
-  for i, axis in ipairs(made.mark and { made.x, made.y } or {}) do
-    axis.least, axis.most = math.min(axis.least, made.mark[i]), math.max(axis.most, made.mark[i])
-  end
-  for i, name in ipairs(given.by and t:distinct(given.by) or {}) do
-    made.series[i] = i <= MOST_SERIES and { name = scale.label(given.by, name), points = {} }
-      or problem.raise(
-        't:plot: %s gives more than %d series; narrow it, or draw kind = "heat"',
-        given.by,
-        MOST_SERIES
-      )
-  end
-  gather(t, given, made, places)
-  made.y:round(5, made.kind == "bars")
-  return made
+  return chart_of_points(t, settings)
 end
 
-return chart
+return charts

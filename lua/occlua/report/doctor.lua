@@ -1,97 +1,157 @@
--- occ.doctor: what this machine has of what occlua can use.
+-- occ.doctor: what this machine has of what occlua can use. A part that is missing or flawed comes with advice, worded
+-- as "the gap; its remedy".
 local Table = require "occlua.table"
 local cache = require "occlua.compile.cache"
 local files = require "occlua.base.files"
 local gpus = require "occlua.gpu"
 local lists = require "occlua.base.lists"
 local shell = require "occlua.base.shell"
-local tables = require "occlua.base.tables"
 local toolkit = require "occlua.compile.toolkit"
+local version = require "occlua.base.version"
 
 local doctor = {}
 
----@class occlua.Finding
+---@class occlua.DoctorRow
 ---@field part string
 ---@field found string
 ---@field ok boolean
----@field advice string? for a gap
+---@field advice string? where it isn't ok
 
 ---@param part string
----@param found string|false|nil
----@param advice string? what to do if it is missing
----@param flaw string|false|nil what to do although it is there
----@return occlua.Finding
-local function finding(part, found, advice, flaw)
-  local gap = not found and advice or flaw or nil
-  return { part = part, found = found or "none", ok = gap == nil, advice = gap }
+---@param description string
+---@param flaw string? what to do although it is there
+---@return occlua.DoctorRow
+local function present(part, description, flaw)
+  return { part = part, found = description, ok = flaw == nil, advice = flaw }
 end
 
----@return occlua.Finding[]
-local function of_runtime()
-  local runtime, count, why, is_outdated = select(2, gpus.versions()), gpus.count()
-  local built = require "occlua.base.version" .. (runtime and ", built with CUDA " .. runtime or ", built without CUDA")
-  local no_driver = "predicting and compiling work without it; to run kernels, install NVIDIA's driver"
-  return {
-    finding("occlua", built, nil, not runtime and "this is the calculator alone; " .. toolkit.ADVICE),
-    finding("driver", gpus.driver(), runtime and no_driver or "this build can't ask for one", is_outdated and why),
-    finding(
-      "GPUs",
-      count > 0 and table.concat(tables.map(gpus.list(), tostring), ", "),
-      "nothing can be run or timed, as " .. (is_outdated and "the driver is too old" or why or "")
-    ),
-  }
-end
+---@param part string
+---@param advice string
+---@return occlua.DoctorRow
+local function missing(part, advice) return { part = part, found = "none", ok = false, advice = advice } end
 
----@param compiler occlua.Compiler?
----@return string?
-local function describe(compiler) return compiler and ("%s at %s"):format(compiler.version, compiler.path) end
-
----@param name "nvrtc"|"nvcc"
----@return string? flaw if it is there, and can't compile for a local GPU
-local function misfit(name)
-  return toolkit[name]() and tables.map(gpus.list(), function(gpu)
-    local _, wrong = toolkit.find(name, gpu.arch)
-    return wrong and ("%s, which %s needs; set CUDA_HOME to a toolkit that does"):format(wrong, gpu)
-  end)[1]
-end
-
----@return occlua.Finding[]
-local function of_toolkit()
-  local includes, advice = toolkit.includes(), toolkit.ADVICE
-  local cub = files.locate("cub/cub.cuh", lists.concat(includes, { "/usr/include" }))
-  local no_host = not (os.getenv "NVCC_CCBIN" or shell.find "g++") and "it needs a C++ compiler; install g++"
-  return {
-    finding("NVRTC", describe(toolkit.nvrtc()), "it makes compiles quick; " .. advice, misfit "nvrtc"),
-    finding(
-      "nvcc",
-      describe(toolkit.nvcc()),
-      "files with host code, and PTX, need it; " .. advice,
-      misfit "nvcc" or no_host
-    ),
-    finding("headers", includes[1], "a kernel that includes cuda_fp16.h or the like needs them; " .. advice),
-    finding("CUB", files.kind(cub) and cub, "only kernels that use it need it; " .. advice),
-  }
-end
-
----@return occlua.Finding
-local function of_cache()
-  local folder = cache.place()
-  local wrong = folder and cache.write(folder .. "/trial", "\n")
-  if folder then
-    os.remove(folder .. "/trial")
+---@return occlua.DoctorRow
+local function examine_build()
+  local _, runtime = gpus.versions()
+  if runtime then
+    return present("occlua", ("%s, built with CUDA %s"):format(version, runtime))
   end
-  return finding(
-    "code cache",
-    folder,
-    "every run compiles anew; set XDG_CACHE_HOME, and don't set OCCLUA_CACHE_MB to 0",
-    wrong and ("it can't be written (%s), so every run compiles anew; set XDG_CACHE_HOME"):format(wrong)
-  )
+  return present("occlua", version .. ", built without CUDA", "this is the calculator alone; " .. toolkit.ADVICE)
+end
+
+---@return occlua.DoctorRow
+local function examine_driver()
+  local driver = gpus.driver()
+  local _, runtime = gpus.versions()
+  local _, why_no_gpu, is_outdated = gpus.count()
+  if driver and is_outdated then
+    return present("driver", driver, why_no_gpu)
+  elseif driver then
+    return present("driver", driver)
+  elseif runtime then
+    return missing("driver", "predicting and compiling work without it; to run kernels, install NVIDIA's driver")
+  end
+  return missing("driver", "this build can't ask for one")
+end
+
+---@return occlua.DoctorRow
+local function examine_gpus()
+  local count, why_none, is_outdated = gpus.count()
+  if count > 0 then
+    return present("GPUs", table.concat(lists.map(gpus.list(), tostring), ", "))
+  elseif is_outdated then -- the driver's own row has the details
+    why_none = "the driver is too old"
+  end
+  return missing("GPUs", "nothing can be run or timed, as " .. (why_none or ""))
+end
+
+---@param compiler occlua.Compiler
+---@return string
+local function describe(compiler) return ("%s at %s"):format(compiler.version, compiler.path) end
+
+---@param name "nvrtc"|"nvcc" of a compiler that is there
+---@return string? flaw if it can't compile for one of the local GPUs
+local function unsupported_gpu(name)
+  for _, gpu in ipairs(gpus.list()) do
+    local _, wrong = toolkit.find(name, gpu.arch)
+    if wrong then
+      return ("%s, which %s needs; set CUDA_HOME to a toolkit that does"):format(wrong, gpu)
+    end
+  end
+  return nil
+end
+
+---@return occlua.DoctorRow
+local function examine_nvrtc()
+  local nvrtc = toolkit.nvrtc()
+  if not nvrtc then
+    return missing("NVRTC", "it makes compiles quick; " .. toolkit.ADVICE)
+  end
+  return present("NVRTC", describe(nvrtc), unsupported_gpu "nvrtc")
+end
+
+---@return occlua.DoctorRow
+local function examine_nvcc()
+  local nvcc = toolkit.nvcc()
+  if not nvcc then
+    return missing("nvcc", "files with host code, and PTX, need it; " .. toolkit.ADVICE)
+  end
+  local flaw = unsupported_gpu "nvcc"
+  if not flaw and not os.getenv "NVCC_CCBIN" and not shell.find "g++" then
+    flaw = "it needs a C++ compiler; install g++"
+  end
+  return present("nvcc", describe(nvcc), flaw)
+end
+
+---@return occlua.DoctorRow
+local function examine_headers()
+  local folder = toolkit.includes()[1]
+  if not folder then
+    return missing("headers", "a kernel that includes cuda_fp16.h or the like needs them; " .. toolkit.ADVICE)
+  end
+  return present("headers", folder)
+end
+
+---@return occlua.DoctorRow
+local function examine_cub()
+  local path = files.locate("cub/cub.cuh", lists.concat(toolkit.includes(), { "/usr/include" }))
+  if not files.kind(path) then
+    return missing("CUB", "only kernels that use it need it; " .. toolkit.ADVICE)
+  end
+  return present("CUB", path)
+end
+
+---Writes a file in the cache, to see whether that works.
+---@return occlua.DoctorRow
+local function examine_cache()
+  local folder = cache.place()
+  if not folder then
+    return missing("code cache", "every run compiles anew; set XDG_CACHE_HOME, and don't set OCCLUA_CACHE_MB to 0")
+  end
+  local trial = folder .. "/trial"
+  local wrong = cache.write(trial, "\n")
+  os.remove(trial)
+  if wrong then
+    local flaw = ("it can't be written (%s), so every run compiles anew; set XDG_CACHE_HOME"):format(wrong)
+    return present("code cache", folder, flaw)
+  end
+  return present("code cache", folder)
 end
 
 ---The driver, GPUs, compilers and headers that are found.
 ---@return occlua.Table rows with `part`, `found`, `ok` and, for a gap, `advice`
 function doctor.examine()
-  return Table.of_rows(lists.concat(of_runtime(), of_toolkit(), { of_cache() }), { "part", "found", "ok", "advice" })
+  local rows = {
+    examine_build(),
+    examine_driver(),
+    examine_gpus(),
+    examine_nvrtc(),
+    examine_nvcc(),
+    examine_headers(),
+    examine_cub(),
+    examine_cache(),
+  }
+  return Table.of_rows(rows, { "part", "found", "ok", "advice" })
 end
 
 return doctor

@@ -1,62 +1,85 @@
 -- Text, data and files, made safe to stand in a page.
 local files = require "occlua.base.files"
 local json = require "occlua.base.json"
+local lists = require "occlua.base.lists"
 local text = require "occlua.base.text"
 
 local html = {}
 
----@param words any
----@return string utf8 in which each byte that was none is U+FFFD, as XML refuses a whole file for one
-function html.unicode(words)
-  local whole, pieces, at = tostring(words), {}, 1
+local REPLACEMENT = "\u{fffd}"
+local NONCHARACTERS = "\xef\xbf[\xbe\xbf]" -- U+FFFE and U+FFFF
+local LARGEST_EXACT = 2 ^ 53 -- JavaScript's numbers hold every integer up to this
+local BASE64_DIGITS = { ("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"):byte(1, -1) }
+
+---Replaces each byte that isn't valid UTF-8, as XML refuses a whole file for one.
+---@param bytes string
+---@return string
+local function as_unicode(bytes)
+  local pieces = {}
+  local start = 1
   while true do
-    local _, wrong = utf8.len(whole, at)
-    if not wrong then
-      return ((table.concat(pieces) .. whole:sub(at)):gsub("\xef\xbf[\xbe\xbf]", "\u{fffd}"))
+    local _, invalid_at = utf8.len(bytes, start)
+    if not invalid_at then
+      break
     end
-    pieces[#pieces + 1], at = whole:sub(at, wrong - 1) .. "\u{fffd}", wrong + 1
+    table.insert(pieces, bytes:sub(start, invalid_at - 1) .. REPLACEMENT)
+    start = invalid_at + 1
   end
+  local valid = table.concat(pieces) .. bytes:sub(start)
+  return (valid:gsub(NONCHARACTERS, REPLACEMENT))
 end
 
 ---@param words any
 ---@return string markup that shows them, also inside an attribute
-function html.escape(words) return text.html(html.unicode(words)) end
+function html.escape(words) return text.html(as_unicode(tostring(words))) end
 
 ---@param name string of a file in report/web
----@return string
+---@return string content
 function html.asset(name) return files.read("occlua:lua/occlua/report/web/" .. name) end
 
 ---@param encoded string JSON
 ---@param id string?
 ---@return string element that a script can read, and that no text inside it can end
 function html.data(encoded, id)
-  return ('<script type="application/json"%s>%s</script>'):format(
-    id and ' id="' .. id .. '"' or "",
-    (encoded:gsub("<", "\\u003c"))
+  local attribute = ""
+  if id then
+    attribute = (' id="%s"'):format(id)
+  end
+  local escaped = encoded:gsub("<", "\\u003c")
+  return ('<script type="application/json"%s>%s</script>'):format(attribute, escaped)
+end
+
+---@param cell number|string|boolean
+---@return string json
+local function encode_cell(cell)
+  if math.type(cell) and math.abs(cell + 0.0) > LARGEST_EXACT then
+    return json.encode(tostring(cell))
+  end
+  return json.encode(cell)
+end
+
+---@param cells (number|string|boolean)[]
+---@return string json in which a number that JavaScript can't hold exactly is text
+function html.list(cells) return "[" .. table.concat(lists.map(cells, encode_cell), ",") .. "]" end
+
+---@param three_bytes string
+---@return string four_digits
+local function encode_group(three_bytes)
+  local bits = string.unpack(">I3", three_bytes)
+  return string.char(
+    BASE64_DIGITS[(bits >> 18) + 1],
+    BASE64_DIGITS[(bits >> 12 & 63) + 1],
+    BASE64_DIGITS[(bits >> 6 & 63) + 1],
+    BASE64_DIGITS[(bits & 63) + 1]
   )
 end
-
----@param cells any[] numbers, text and booleans
----@return string json with a number that a double can't hold as text
-function html.list(cells)
-  local encoded = {}
-  for i, cell in ipairs(cells) do
-    encoded[i] = json.encode(math.type(cell) and math.abs(cell + 0.0) > 2 ^ 53 and tostring(cell) or cell)
-  end
-  return "[" .. table.concat(encoded, ",") .. "]"
-end
-
-local DIGITS = { ("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"):byte(1, -1) }
 
 ---@param bytes string
 ---@return string
 function html.base64(bytes)
-  local missing = -#bytes % 3
-  local encoded = (bytes .. ("\0"):rep(missing)):gsub("...", function(three)
-    local n = string.unpack(">I3", three)
-    return string.char(DIGITS[(n >> 18) + 1], DIGITS[(n >> 12 & 63) + 1], DIGITS[(n >> 6 & 63) + 1], DIGITS[n % 64 + 1])
-  end)
-  return encoded:sub(1, #encoded - missing) .. ("="):rep(missing)
+  local padding = -#bytes % 3
+  local encoded = (bytes .. ("\0"):rep(padding)):gsub("...", encode_group)
+  return encoded:sub(1, #encoded - padding) .. ("="):rep(padding)
 end
 
 return html

@@ -1,101 +1,169 @@
--- A Table in a page. Its first rows are markup; web/listing.js searches, sorts and pages through all of them.
+-- A Table in a page. A plain one is all markup. Of a searchable one only the first rows are, and web/listing.js
+-- searches, sorts and pages through the data of all of them.
 local html = require "occlua.report.html"
 local json = require "occlua.base.json"
 local lists = require "occlua.base.lists"
-local maps = require "occlua.base.maps"
 local scale = require "occlua.report.scale"
-local tables = require "occlua.base.tables"
 local text = require "occlua.base.text"
 
 local listing = {}
 
-local PAGE_ROWS, MOST_ROWS, LONGEST_CELL = 25, 200000, 120
+local PAGE_ROWS = 25
+local MOST_ROWS = 200000
+local LONGEST_CELL = 120
+
+---The cells of these columns are coloured: by TONES, and any other value as bad.
+local IS_TONED = { status = true, regression = true }
 local TONES = { ok = "good", pass = "good", compiled = "good", skipped = "quiet", unlaunchable = "quiet" }
 
 ---Each distinct cell is held once, in sorted order, so a row's code is also its rank.
 ---@class occlua.ListedColumn
 ---@field name string
 ---@field title string
----@field numeric boolean
+---@field is_numeric boolean
+---@field is_shown boolean the others are there for a reader who asks for all columns
 ---@field values any[]
 ---@field words string[] for each value
 ---@field tones string[]? for each value, the class that colours it
 ---@field codes integer[] for each row, the place of its value; 0 for an empty cell
 
----@param name string
----@param value any
+---@param name string of its column
+---@param value number
 ---@return string
-local function word(name, value)
-  if not math.type(value) then
-    return text.clip(tostring(value), LONGEST_CELL)
-  elseif scale.is_share(name) then
-    return text.percent(value)
-  elseif math.type(value) == "integer" then
-    return tostring(value)
-  end
+local function spell_float(name, value)
   local size = math.abs(value)
-  return (name == "result" and "%.12g" or size >= 1e3 and size < 1e15 and "%.0f" or "%.4g"):format(value)
+  if name == "result" then -- a computed answer, which is read for its digits
+    return ("%.12g"):format(value)
+  elseif size >= 1e3 and size < 1e15 then
+    return ("%.0f"):format(value)
+  end
+  return ("%.4g"):format(value)
 end
 
 ---@param t occlua.Table
 ---@param name string
+---@return fun(value: any): string spell gives the words for a cell of that column
+local function speller_for(t, name)
+  local is_share = scale.is_share(name)
+  local own_spelling = t.look.cells and t.look.cells[name]
+  return function(value)
+    if own_spelling and type(value) == "string" then
+      return own_spelling(value) or text.clip(value, LONGEST_CELL)
+    elseif not math.type(value) then
+      return text.clip(tostring(value), LONGEST_CELL)
+    elseif is_share then
+      return text.percent(value)
+    elseif math.type(value) == "integer" then
+      return tostring(value)
+    end
+    return spell_float(name, value)
+  end
+end
+
+---@param t occlua.Table
+---@param name string
+---@param is_shown boolean
 ---@return occlua.ListedColumn
-local function column_of(t, name)
-  local values, read, own = t:distinct(name), t:reader(name), (t.look.cells or {})[name]
-  local places, codes, words, numeric = lists.positions(values), {}, {}, #values > 0
+local function column_of(t, name, is_shown)
+  local values = t:distinct(name)
+  local places = lists.positions(values)
+  local read = t:reader(name)
+  local codes = {}
   for index = 1, #t do
     codes[index] = places[read(index)] or 0
   end
-  for i, value in ipairs(values) do
-    numeric = numeric and math.type(value) ~= nil
-    words[i] = own and type(value) == "string" and own(value) or word(name, value)
-  end
-  local tones = (name == "status" or name == "regression")
-    and tables.map(values, function(value) return TONES[value] or "bad" end)
-  return {
+
+  local column = {
     name = name,
     title = scale.title(name),
-    numeric = numeric,
+    is_numeric = #values > 0 and lists.all(values, math.type),
+    is_shown = is_shown,
     values = values,
-    words = words,
-    tones = tones or nil,
+    words = lists.map(values, speller_for(t, name)),
     codes = codes,
   }
+  if IS_TONED[name] then
+    column.tones = lists.map(values, function(value) return TONES[value] or "bad" end)
+  end
+  return column
+end
+
+---The columns that the Table shows, and then, for a search, its others. Those with no cell in any row are left out.
+---@param t occlua.Table
+---@param is_searchable boolean
+---@return occlua.ListedColumn[]
+local function columns_of(t, is_searchable)
+  local shown = t.look.columns or t.columns
+  local columns = lists.map(shown, function(name) return column_of(t, name, true) end)
+  if is_searchable then
+    local is_shown = lists.positions(shown)
+    for _, name in ipairs(t.columns) do
+      if not is_shown[name] then
+        table.insert(columns, column_of(t, name, false))
+      end
+    end
+  end
+  return lists.filter(columns, function(column) return #column.values > 0 or #t == 0 end)
+end
+
+---@param column occlua.ListedColumn
+---@param index integer of the row
+---@return string markup
+local function cell_markup(column, index)
+  local code = column.codes[index]
+  local class = "words"
+  if column.is_numeric then
+    class = "number"
+  elseif column.tones and column.tones[code] then
+    class = column.tones[code]
+  end
+  return ('<td class="%s">%s</td>'):format(class, html.escape(column.words[code] or ""))
 end
 
 ---@param columns occlua.ListedColumn[]
----@param count integer rows
----@param label string
----@return string
-local function markup(columns, count, label)
-  local pieces = { ('<div class="scroll" tabindex="0" role="region" aria-label="%s"><table><thead><tr>'):format(label) }
-  for _, column in ipairs(columns) do
-    local class = column.numeric and ' class="number"' or ""
-    pieces[#pieces + 1] = ('<th scope="col"%s>%s</th>'):format(class, html.escape(column.title))
+---@param count integer of rows
+---@param title string for screen readers
+---@return string markup
+local function table_markup(columns, count, title)
+  local shown = lists.filter(columns, function(column) return column.is_shown end)
+  local pieces = { ('<div class="scroll" tabindex="0" role="region" aria-label="%s">'):format(html.escape(title)) }
+  table.insert(pieces, "<table><thead><tr>")
+  for _, column in ipairs(shown) do
+    local class = column.is_numeric and ' class="number"' or ""
+    table.insert(pieces, ('<th scope="col"%s>%s</th>'):format(class, html.escape(column.title)))
   end
-  pieces[#pieces + 1] = "</tr></thead><tbody>"
+  table.insert(pieces, "</tr></thead><tbody>")
   for index = 1, count do
-    pieces[#pieces + 1] = "\n<tr>"
-    for _, column in ipairs(columns) do
-      local code = column.codes[index]
-      local class = column.numeric and "number" or column.tones and column.tones[code] or "words"
-      pieces[#pieces + 1] = ('<td class="%s">%s</td>'):format(class, html.escape(column.words[code] or ""))
+    table.insert(pieces, "\n<tr>")
+    for _, column in ipairs(shown) do
+      table.insert(pieces, cell_markup(column, index))
     end
-    pieces[#pieces + 1] = "</tr>"
+    table.insert(pieces, "</tr>")
   end
   return table.concat(pieces) .. "</tbody></table></div>"
 end
 
+---A column as web/listing.js reads it. Words that only repeat their value are sent as 0.
 ---@param column occlua.ListedColumn
----@param shown boolean
----@return string json without the words that only repeat their values
-local function encode(column, shown)
+---@return string json
+local function encode(column)
   local words = {}
   for i, value in ipairs(column.values) do
-    words[i] = column.words[i] ~= tostring(value) and column.words[i] or 0
+    if column.words[i] == tostring(value) then
+      words[i] = 0
+    else
+      words[i] = column.words[i]
+    end
   end
+  local heading = json.encode {
+    name = column.name,
+    title = column.title,
+    numeric = column.is_numeric,
+    shown = column.is_shown,
+    tones = column.tones,
+  }
   return ('{"about":%s,"values":%s,"words":%s,"codes":[%s]}'):format(
-    json.encode(maps.merge(maps.pick(column, { "name", "title", "numeric", "tones" }), { shown = shown })),
+    heading,
     html.list(column.values),
     html.list(words),
     table.concat(column.codes, ",")
@@ -103,33 +171,49 @@ local function encode(column, shown)
 end
 
 ---@param t occlua.Table
----@param given { title: string?, search: boolean? }
+---@param title string
 ---@return string markup
----@return boolean scripted whether it needs listing.js
-function listing.draw(t, given)
-  local kept, label = #t > MOST_ROWS and t:head(MOST_ROWS) or t, html.escape(given.title or "Table")
-  local names, scripted = t.look.columns or t.columns, given.search or given.search == nil and #t > PAGE_ROWS
-  local is_shown = lists.positions(names)
-  local others = lists.filter(scripted and t.columns or {}, function(name) return not is_shown[name] end)
-  local columns = tables.map(lists.concat(names, others), function(name)
-    local column = column_of(kept, name)
-    return (#column.values > 0 or #t == 0) and column
-  end)
-  local shown = lists.filter(columns, function(column) return is_shown[column.name] end)
-  local cut = #kept < #t
-      and ("<p>These are the first %s of %s rows.</p>"):format(text.grouped(#kept), text.grouped(#t))
-    or ""
-  if not scripted then
-    return ('<div class="card">%s</div>%s'):format(markup(shown, #kept, label), cut), false
-  end
-  local data = tables.map(columns, function(column) return encode(column, is_shown[column.name] ~= nil) end)
-  local listed = ('<div class="card listing">%s%s%s</div>%s'):format(
+local function plain_card(t, title)
+  return ('<div class="card">%s</div>'):format(table_markup(columns_of(t, false), #t, title))
+end
+
+---@param t occlua.Table
+---@param title string
+---@return string markup
+local function searchable_card(t, title)
+  local columns = columns_of(t, true)
+  local encoded = table.concat(lists.map(columns, encode), ",\n")
+  return ('<div class="card listing">%s%s%s</div>'):format(
     html.asset "listing.html",
-    markup(shown, math.min(#kept, PAGE_ROWS), label),
-    html.data(('{"count":%d,"pageRows":%d,"columns":[%s]}'):format(#kept, PAGE_ROWS, table.concat(data, ",\n"))),
-    cut
+    table_markup(columns, math.min(#t, PAGE_ROWS), title),
+    html.data(('{"count":%d,"pageRows":%d,"columns":[%s]}'):format(#t, PAGE_ROWS, encoded))
   )
-  return listed, true
+end
+
+---@class occlua.ListingOptions
+---@field title string?
+---@field search boolean? by default, a long Table can be searched and sorted
+
+---@param t occlua.Table
+---@param checked occlua.ListingOptions
+---@return string markup
+---@return string[] assets the files of report/web that it needs
+function listing.draw(t, checked)
+  local is_searchable = checked.search
+  if is_searchable == nil then
+    is_searchable = #t > PAGE_ROWS
+  end
+  local remark = ""
+  if #t > MOST_ROWS then
+    remark = ("<p>These are the first %s of %s rows.</p>"):format(text.grouped(MOST_ROWS), text.grouped(#t))
+    t = t:head(MOST_ROWS)
+  end
+
+  local title = checked.title or "Table"
+  if is_searchable then
+    return searchable_card(t, title) .. remark, { "dom.js", "listing.js" }
+  end
+  return plain_card(t, title) .. remark, {}
 end
 
 return listing

@@ -1,29 +1,43 @@
--- One self-contained web page, put together from parts. Whatever a part is given stays text.
+-- One self-contained web page, put together from parts. Whatever a part is given stays text, and never becomes markup.
 local Table = require "occlua.table"
+local charts = require "occlua.report.chart"
 local files = require "occlua.base.files"
 local html = require "occlua.report.html"
+local listing = require "occlua.report.listing"
 local lists = require "occlua.base.lists"
-local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
+local provenance = require "occlua.report.provenance"
+local svg = require "occlua.report.svg"
 local values = require "occlua.base.values"
+local version = require "occlua.base.version"
 
 local page = {}
 
 local escape = html.escape
 
+---@alias occlua.Tone "good"|"bad"|"quiet"
+
+---@class occlua.NamedValue
+---@field [1] string|number|boolean its name
+---@field [2] string|number|boolean
+---@field tone occlua.Tone?
+
+---@class occlua.PagePart
+---@field markup string
+---@field tile "small"|"large"|nil neighbours with the same size of tile share rows
+
 ---@class occlua.Page
 ---@field package title string
 ---@field package subtitle string?
----@field package parts { markup: string, tile: string? }[] neighbours with the same size of tile share rows
+---@field package parts occlua.PagePart[]
 ---@field package assets string[] the names of its styles and scripts
 local Page = {}
 Page.__index = Page
 
 local TONE = values.one_of { "good", "bad", "quiet" }
-local TILE, SMALL = { width = 540, height = 320 }, 380
+local TILE_WIDTH, TILE_HEIGHT, SMALL_TILE_WIDTH = 540, 320, 380
 local PNG_SIGNATURE = "\137PNG\r\n\26\n"
 
 ---@type occlua.Check
@@ -34,16 +48,6 @@ local function printable(value)
   return values.expected("text or a number", value)
 end
 
----@param place string
----@param list any
----@return { [1]: string, [2]: string, tone: string? }[]
-local function read_pairs(place, list)
-  return tables.map(
-    options.value(place, values.list_of(values.table), list),
-    function(pair) return options.read(place, { printable, printable, tone = TONE }, pair, { 1, 2 }) end
-  )
-end
-
 ---@param method string
 ---@param t any
 local function check_table(method, t)
@@ -52,11 +56,11 @@ local function check_table(method, t)
   end
 end
 
----@param given { title: string, subtitle: string? }
+---@param settings { title: string, subtitle: string? }
 ---@return occlua.Page
-function page.new(given)
-  local checked = options.read("occ.report.page", { title = printable, subtitle = printable }, given, { "title" })
-  return setmetatable(maps.merge(checked, { parts = {}, assets = { "page.css" } }), Page)
+function page.new(settings)
+  local checked = options.read("occ.report.page", { title = printable, subtitle = printable }, settings, { "title" })
+  return setmetatable({ title = checked.title, subtitle = checked.subtitle, parts = {}, assets = { "page.css" } }, Page)
 end
 
 ---Adds markup as it is. This is for occlua's own parts, which escape what they are given.
@@ -65,9 +69,11 @@ end
 ---@param tile "small"|"large"|nil
 ---@return occlua.Page self
 function Page:add(markup, assets, tile)
-  self.parts[#self.parts + 1] = { markup = markup, tile = tile }
+  table.insert(self.parts, { markup = markup, tile = tile })
   for _, name in ipairs(assets or {}) do
-    self.assets[lists.positions(self.assets)[name] or #self.assets + 1] = name
+    if not lists.contains(self.assets, name) then
+      table.insert(self.assets, name)
+    end
   end
   return self
 end
@@ -82,137 +88,164 @@ function Page:heading(words, level)
 end
 
 ---@param words string a paragraph
----@param tone "good"|"bad"|"quiet"|nil
+---@param tone occlua.Tone?
 ---@return occlua.Page self
 function Page:text(words, tone)
   options.self(self, Page, "page:text")
-  local class = tone and (' class="%s"'):format(options.value("page:text: tone", TONE, tone)) or ""
+  local class = ""
+  if tone then
+    class = (' class="%s"'):format(options.value("page:text: tone", TONE, tone))
+  end
   return self:add(("<p%s>%s</p>"):format(class, escape(options.value("page:text", printable, words))))
 end
 
+---Checks a list of names with their values, and gives its markup.
+---@param method string for messages
 ---@param class string
----@param list { [1]: string, [2]: string, tone: string? }[]
+---@param list any
 ---@return string
-local function definitions(class, list)
-  local items = tables.map(
-    list,
-    function(pair)
-      return ('<div><dt>%s</dt><dd class="%s">%s</dd></div>'):format(
-        escape(pair[1]),
-        pair.tone or "",
-        escape(pair[2])
-      )
-    end
-  )
+local function definitions(method, class, list)
+  local items = lists.map(options.value(method, values.list_of(values.table), list), function(item)
+    local checked = options.read(method, { printable, printable, tone = TONE }, item, { 1, 2 })
+    local name, value = escape(checked[1]), escape(checked[2])
+    return ('<div><dt>%s</dt><dd class="%s">%s</dd></div>'):format(name, checked.tone or "", value)
+  end)
   return ('<dl class="%s">%s</dl>'):format(class, table.concat(items))
 end
 
 ---A row of large numbers.
----@param list { [1]: string, [2]: any, tone: string? }[] each a name and its value
+---@param list occlua.NamedValue[]
 ---@return occlua.Page self
 function Page:figures(list)
   options.self(self, Page, "page:figures")
-  return self:add(definitions("figures", read_pairs("page:figures", list)))
+  return self:add(definitions("page:figures", "figures", list))
 end
 
 ---Names with their values, a line for each.
----@param list { [1]: string, [2]: any, tone: string? }[]
+---@param list occlua.NamedValue[]
 ---@return occlua.Page self
 function Page:facts(list)
   options.self(self, Page, "page:facts")
-  return self:add(definitions("facts card", read_pairs("page:facts", list)))
+  return self:add(definitions("page:facts", "facts card", list))
 end
 
----@param given occlua.Provenance? what it leaves out is this machine's
+---A section with the card, driver, compiler and command.
+---@param stated occlua.Provenance? what it leaves out is this machine's
 ---@return occlua.Page self
-function Page:provenance(given)
+function Page:provenance(stated)
   options.self(self, Page, "page:provenance")
   local checks = { card = printable, driver = printable, compiler = printable, command = printable }
-  local facts = require("occlua.report.provenance").facts(options.read("page:provenance", checks, given))
+  local facts = provenance.facts(options.read("page:provenance", checks, stated))
   return self:heading("Where this came from"):facts(facts)
 end
 
----@param made occlua.Chart
----@param size { width: integer?, height: integer? }? in pixels; one wider than a tile has a row to itself
+---@param chart occlua.Chart
+---@param size occlua.PictureSize? one wider than a tile has a row to itself
 ---@return occlua.Page self
-function Page:chart(made, size)
-  local chosen = maps.merge(TILE, maps.pick(size or {}, { "width", "height" }))
-  local drawn = require("occlua.report.svg").draw(made, chosen, true)
-  if chosen.width > TILE.width then
-    return self:add(('<figure class="card wide" tabindex="0">%s</figure>'):format(drawn))
+function Page:chart(chart, size)
+  size = size or {}
+  local width = size.width or TILE_WIDTH
+  local picture = svg.element(chart, { width = width, height = size.height or TILE_HEIGHT })
+  if width > TILE_WIDTH then
+    return self:add(('<figure class="card wide" tabindex="0">%s</figure>'):format(picture))
   end
-  return self:add(('<figure class="card">%s</figure>'):format(drawn), nil, chosen.width <= SMALL and "small" or "large")
+  local tile = width <= SMALL_TILE_WIDTH and "small" or "large"
+  return self:add(('<figure class="card">%s</figure>'):format(picture), nil, tile)
 end
 
 ---@param t occlua.Table
----@param given occlua.PlotOptions
+---@param settings occlua.PlotOptions
 ---@return occlua.Page self
-function Page:plot(t, given)
+function Page:plot(t, settings)
   options.self(self, Page, "page:plot")
   check_table("page:plot", t)
   t:check_size "page:plot"
-  local made, checked = require("occlua.report.plot").chart(t, given)
+  local checked = charts.read_options(settings)
+  local chart = charts.new(t, checked)
   if checked.file or checked.to then
     problem.raise "page:plot: this draws in the page, so it takes no file; t:plot does"
   end
-  return self:chart(made, checked)
+  return self:chart(chart, { width = checked.width, height = checked.height })
 end
 
 ---@param t occlua.Table
----@param given { title: string?, search: boolean? }? by default, a long Table can be searched and sorted
+---@param settings occlua.ListingOptions?
 ---@return occlua.Page self
-function Page:table(t, given)
+function Page:table(t, settings)
   options.self(self, Page, "page:table")
   check_table("page:table", t)
-  local checked = options.read("page:table", { title = printable, search = values.boolean }, given)
-  local markup, scripted = require("occlua.report.listing").draw(t, checked)
+  local checked = options.read("page:table", { title = printable, search = values.boolean }, settings)
+  local markup, assets = listing.draw(t, checked)
   if checked.title then
     self:heading(checked.title, 3)
   end
-  return self:add(markup, scripted and { "dom.js", "listing.js" } or nil)
+  return self:add(markup, assets)
 end
 
----@param given { name: string, png: string } the bytes of a PNG file
+---@class occlua.Image
+---@field name string
+---@field png string the bytes of a PNG file
+
+---@param image occlua.Image
 ---@return occlua.Page self
-function Page:image(given)
+function Page:image(image)
   options.self(self, Page, "page:image")
-  local image = options.read("page:image", { name = printable, png = values.string }, given, { "name", "png" })
-  if image.png:sub(1, #PNG_SIGNATURE) ~= PNG_SIGNATURE then
+  local checked = options.read("page:image", { name = printable, png = values.string }, image, { "name", "png" })
+  if checked.png:sub(1, #PNG_SIGNATURE) ~= PNG_SIGNATURE then
     problem.raise "page:image: png: expected the bytes of a PNG file"
   end
-  local format =
-    '<figure class="card"><img alt="%s" src="data:image/png;base64,%s"><figcaption>%s</figcaption></figure>'
-  return self:add(format:format(escape(image.name), html.base64(image.png), escape(image.name)), nil, "large")
+  local name = escape(checked.name)
+  local picture = ('<img alt="%s" src="data:image/png;base64,%s">'):format(name, html.base64(checked.png))
+  return self:add(('<figure class="card">%s<figcaption>%s</figcaption></figure>'):format(picture, name), nil, "large")
+end
+
+---@param parts occlua.PagePart[]
+---@return string markup in which each run of tiles of one size has an element around it
+local function body_of(parts)
+  local pieces = {}
+  for i, part in ipairs(parts) do
+    local before, after = parts[i - 1] or {}, parts[i + 1] or {}
+    local markup = part.markup
+    if part.tile and part.tile ~= before.tile then
+      markup = ('<div class="tiles %s">'):format(part.tile) .. markup
+    end
+    if part.tile and part.tile ~= after.tile then
+      markup = markup .. "</div>"
+    end
+    pieces[i] = markup
+  end
+  return table.concat(pieces, "\n")
+end
+
+---@param assets string[]
+---@param extension string
+---@param tag string
+---@return string markup an element with the content of each asset that has the extension
+local function embed(assets, extension, tag)
+  local elements = {}
+  for _, name in ipairs(assets) do
+    if paths.extension_of(name) == extension then
+      table.insert(elements, ("<%s>\n%s</%s>\n"):format(tag, html.asset(name), tag))
+    end
+  end
+  return table.concat(elements)
 end
 
 ---@return string html the whole page
 function Page:format()
   options.self(self, Page, "page:format")
-  local body = {}
-  for i, part in ipairs(self.parts) do
-    local before, after = self.parts[i - 1] or {}, self.parts[i + 1] or {}
-    body[i] = (part.tile and part.tile ~= before.tile and '<div class="tiles ' .. part.tile .. '">' or "")
-      .. part.markup
-      .. (part.tile and part.tile ~= after.tile and "</div>" or "")
+  local fields = {
+    title = escape(self.title),
+    subtitle = "",
+    styles = embed(self.assets, "css", "style"),
+    body = body_of(self.parts),
+    version = version,
+    scripts = embed(self.assets, "js", "script"),
+  }
+  if self.subtitle then
+    fields.subtitle = ("<p>%s</p>"):format(escape(self.subtitle))
   end
-  local function assets(extension, format)
-    return table.concat(
-      tables.map(
-        self.assets,
-        function(name) return paths.extension_of(name) == extension and format:format(html.asset(name)) end
-      )
-    )
-  end
-  return (
-    html.asset("page.html"):gsub("{{(%a+)}}", {
-      title = escape(self.title),
-      subtitle = self.subtitle and ("<p>%s</p>"):format(escape(self.subtitle)) or "",
-      styles = assets("css", "<style>\n%s</style>\n"),
-      body = table.concat(body, "\n"),
-      version = require "occlua.base.version",
-      scripts = assets("js", "<script>\n%s</script>\n"),
-    })
-  )
+  return (html.asset("page.html"):gsub("{{(%a+)}}", fields))
 end
 
 ---@param path string

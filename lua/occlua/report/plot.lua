@@ -1,79 +1,55 @@
--- t:plot: in the terminal, or as a file.
-local chart = require "occlua.report.chart"
+-- t:plot: draws a Table in the terminal, or saves the picture as a file.
+local charts = require "occlua.report.chart"
 local files = require "occlua.base.files"
-local options = require "occlua.base.options"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
+local terminal = require "occlua.report.terminal"
 local text = require "occlua.base.text"
-local values = require "occlua.base.values"
 
 local plot = {}
 
----@class occlua.PlotOptions
----@field x string
----@field y string
----@field by string? a series for each value of this column
----@field value string? what a heat map shows
----@field kind "line"|"steps"|"bars"|"scatter"|"heat"|nil by default what suits the columns
----@field log "x"|"y"|"xy"|"value"|nil
----@field mark any[]? a point to show, as {x, y}
----@field title string?
----@field width integer? in characters, or in pixels for a file
----@field height integer?
----@field file string? ending in .svg or .html
----@field to file*? standard output by default
+local LEAST_COLUMNS, MOST_COLUMNS, DEFAULT_ROWS = 20, 100, 13
+local PAGE_WIDTH, PAGE_HEIGHT = 960, 480
 
-local CHECKS = {
-  x = values.string,
-  y = values.string,
-  by = values.string,
-  value = values.string,
-  kind = values.one_of { "line", "steps", "bars", "scatter", "heat" },
-  log = values.one_of { "x", "y", "xy", "value" },
-  mark = values.table,
-  title = values.string,
-  width = values.integer(20, 10000),
-  height = values.integer(3, 10000),
-  file = values.word,
-  to = function(value)
-    if io.type(value) == "file" then
-      return value
-    end
-    return values.expected("an open file, such as io.stderr", value)
-  end,
-}
+---@param chart occlua.Chart
+---@param checked occlua.PlotOptions
+local function print_chart(chart, checked)
+  local file = checked.to or io.stdout
+  local columns, has_colour = text.screen(file)
+  local screen = {
+    width = checked.width or math.max(LEAST_COLUMNS, math.min(columns, MOST_COLUMNS)),
+    height = checked.height or DEFAULT_ROWS,
+    has_colour = has_colour,
+  }
+  file:write(terminal.draw(chart, screen)):flush()
+end
 
----@param t occlua.Table
----@param given occlua.PlotOptions
----@return occlua.Chart
----@return occlua.PlotOptions checked
-function plot.chart(t, given)
-  local checked = options.read("t:plot", CHECKS, given, { "x", "y" })
-  return chart.new(t, checked), checked
+---The modules for files are loaded only here, so that `occlua calc` starts quickly.
+---@param chart occlua.Chart
+---@param checked occlua.PlotOptions
+local function save_chart(chart, checked)
+  local extension = paths.extension_of(checked.file)
+  if extension == "svg" then
+    local size = { width = checked.width, height = checked.height }
+    files.write(checked.file, require("occlua.report.svg").file(chart, size))
+  elseif extension == "html" then
+    local report = require("occlua.report.page").new { title = checked.title or chart.y.title }
+    report:chart(chart, { width = checked.width or PAGE_WIDTH, height = checked.height or PAGE_HEIGHT })
+    report:save(checked.file)
+  else
+    problem.raise("t:plot: can't tell the format of %s; end it in .svg or .html", checked.file)
+  end
 end
 
 ---@param t occlua.Table
----@param given occlua.PlotOptions
-function plot.draw(t, given)
-  local made, checked = plot.chart(t, given)
-  if not checked.file then
-    local file = checked.to or io.stdout
-    local columns, colour = text.screen(file)
-    local screen = {
-      width = checked.width or math.max(20, math.min(columns, 100)),
-      height = checked.height or 13,
-      colour = colour,
-    }
-    file:write(require("occlua.report.terminal").draw(made, screen)):flush()
-  elseif paths.extension_of(checked.file) == "svg" then
-    files.write(checked.file, require("occlua.report.svg").draw(made, checked))
-  elseif paths.extension_of(checked.file) == "html" then
-    require("occlua.report.page")
-      .new { title = checked.title or made.y.title }
-      :chart(made, { width = checked.width or 960, height = checked.height or 480 })
-      :save(checked.file)
+---@param settings occlua.PlotOptions
+function plot.draw(t, settings)
+  local checked = charts.read_options(settings)
+  local chart = charts.new(t, checked)
+  if checked.file then
+    save_chart(chart, checked)
   else
-    problem.raise("t:plot: can't tell the format of %s; end it in .svg or .html", checked.file)
+    print_chart(chart, checked)
   end
 end
 

@@ -1,108 +1,163 @@
--- The end of a tuning run, as text.
+-- The end of a tuning run, as text. It shows the columns that the run's Table shows, and the page shares its sentences.
 local Table = require "occlua.table"
+local columns = require "occlua.results.columns"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local summary = require "occlua.results.summary"
-local tables = require "occlua.base.tables"
 local text = require "occlua.base.text"
 local vocabulary = require "occlua.vocabulary"
 
 local tuning = {}
 
 local MOST_FAILURES = 8
+local LONGEST_MESSAGE = 200
 
----@param about occlua.Tuning
----@param winner table
----@return string
-function tuning.title(about, winner)
-  local size = vocabulary.describe(maps.pick(winner, about.sizes))
-  return ("Best%s%s"):format(
-    size ~= "" and " for " .. size or "",
-    winner.card and winner.card ~= "replay" and " on " .. winner.card or ""
-  )
+---@param run occlua.Tuning
+---@param winner table<string, any>
+---@return string as "Best for n=4096 on H100"
+function tuning.title(run, winner)
+  local title = "Best"
+  local size = vocabulary.describe(maps.pick(winner, run.sizes))
+  if size ~= "" then
+    title = title .. " for " .. size
+  end
+  if winner.card and winner.card ~= "replay" then
+    title = title .. " on " .. winner.card
+  end
+  return title
 end
 
----@param about occlua.Tuning
----@param winner table
+---The winner's parameters and score, how it compares with the reference, and how many rows tie with it.
+---@param run occlua.Tuning
+---@param winner table<string, any>
 ---@param rivals occlua.Table
 ---@param reference_us number?
 ---@return string
-function tuning.verdict(about, winner, rivals, reference_us)
+function tuning.verdict(run, winner, rivals, reference_us)
+  local score
+  if winner.objective then
+    score = ("objective %.6g"):format(winner.objective)
+  else
+    score = text.duration(winner.time_us)
+  end
+  if reference_us and winner.time_us then
+    local gain = reference_us / winner.time_us
+    score = ("%s, %.2f times as fast as the reference (%s)"):format(score, gain, text.duration(reference_us))
+  end
+
+  local verdict = ("%s: %s."):format(vocabulary.describe(maps.pick(winner, run.parameters)), score)
   local ties = #rivals:where { tie = true }
-  return ("%s: %s%s.%s"):format(
-    vocabulary.describe(maps.pick(winner, about.parameters)),
-    winner.objective and ("objective %.6g"):format(winner.objective) or text.duration(winner.time_us),
-    reference_us
-        and winner.time_us
-        and (", %.2f times as fast as the reference (%s)"):format(
-          reference_us / winner.time_us,
-          text.duration(reference_us)
-        )
-      or "",
-    ties > 0 and (" It ties with %d more, within the noise."):format(ties) or ""
-  )
+  if ties > 0 then
+    return verdict .. (" It ties with %d more, within the noise."):format(ties)
+  end
+  return verdict
 end
 
 ---@param effects occlua.Effect[]
----@return occlua.Table
+---@return occlua.Table rows worded for people
 function tuning.effects(effects)
-  return Table.of_rows(
-    tables.map(
-      effects,
-      function(effect)
-        return {
-          parameter = effect.parameter,
-          importance = text.percent(effect.importance),
-          best = effect.best,
-          worst = effect.worst,
-          ["its best row"] = effect.loss and ("%+.1f%%"):format(100 * (effect.loss - 1)),
-        }
-      end
-    ),
-    { "parameter", "importance", "best", "worst", "its best row" }
-  )
+  local rows = lists.map(effects, function(effect)
+    local row = maps.pick(effect, { "parameter", "best", "worst" })
+    row.importance = text.percent(effect.importance)
+    if effect.loss then
+      row["its best row"] = ("%+.1f%%"):format(100 * (effect.loss - 1))
+    end
+    return row
+  end)
+  return Table.of_rows(rows, { "parameter", "importance", "best", "worst", "its best row" })
 end
 
 ---@param t occlua.Table
----@param about occlua.Tuning
----@param top integer rows to show
----@param reference_of fun(winner: table, rivals: occlua.Table): number? its time
+---@param column string
+---@return occlua.Table rows the best first, by that column; equal ones keep their order
+function tuning.sort_by(t, column) return t:sort(column, columns.best_first(column)) end
+
+---@param t occlua.Table
+---@param left_out string[]
+---@return string[] names of the columns that it shows
+local function shown_without(t, left_out)
+  return lists.filter(t.look.columns or t.columns, function(name) return not lists.contains(left_out, name) end)
+end
+
+---@param t occlua.Table
+---@param rivals occlua.Table the best first
+---@param top integer
 ---@return string
-function tuning.describe(t, about, top, reference_of)
-  local parts = { summary.counts(t, about) .. "\n" }
-  local shown = lists.filter(t.look.columns or t.columns, function(name) return name ~= "message" end)
-  for _, winner in ipairs(about.winners) do
-    local rivals = summary.rivals(t, about, winner)
-    local columns = lists.concat(
-      lists.filter(shown, function(name) return name ~= "status" end),
-      { rivals:counts "tie"[true] and "tie" }
-    )
-    local effects = summary.effects(rivals, about.parameters)
-    parts[#parts + 1] = ("%s\n%s\n%s\n"):format(
-      tuning.title(about, winner),
-      rivals:head(top):select(columns):format(),
-      tuning.verdict(about, winner, rivals, reference_of(winner, rivals))
-    )
-    parts[#parts + 1] = #effects > 0 and "What mattered\n" .. tuning.effects(effects):format() or nil
+local function format_best(t, rivals, top)
+  local names = shown_without(t, { "status", "message" })
+  if rivals:counts "tie"[true] then
+    table.insert(names, "tie")
   end
-  local compiled = #about.winners == 0 and t:where { status = "compiled" }
-  if compiled and #compiled > 0 then
-    shown = lists.concat(#compiled:distinct "card" > 1 and { "card" } or nil, shown)
-    parts[#parts + 1] = "Nothing was timed. Occupancy isn't speed, but these hold the most warps:\n"
-      .. compiled:sort "spill_stores":sort("occupancy", "desc"):head(top):select(shown):format()
+  return rivals:head(top):select(names):format()
+end
+
+---@param t occlua.Table
+---@param top integer
+---@return string? paragraph nil unless some rows were only compiled
+local function describe_compiled(t, top)
+  local compiled = t:where { status = "compiled" }
+  if #compiled == 0 then
+    return nil
   end
-  local lines = {}
-  for i, kind in ipairs(summary.failures(t, about.parameters)) do
-    lines[math.min(i, MOST_FAILURES + 1)] = i > MOST_FAILURES and "  and more kinds, which --format csv lists\n"
-      or ("  %d %s, such as %s%s\n"):format(
-        kind.rows,
-        kind.status,
-        kind.example,
-        kind.message ~= "" and ": " .. text.clip(kind.message, 200) or ""
-      )
+  local names = shown_without(t, { "message" })
+  if #compiled:distinct "card" > 1 then
+    table.insert(names, 1, "card")
   end
-  parts[#parts + 1] = #lines > 0 and "What failed\n" .. table.concat(lines) or nil
-  return table.concat(parts, "\n")
+  local ranked = tuning.sort_by(tuning.sort_by(compiled, "spill_stores"), "occupancy")
+  return "Nothing was timed. Occupancy isn't speed, but these hold the most warps:\n"
+    .. ranked:head(top):select(names):format()
+end
+
+---@param t occlua.Table
+---@param run occlua.Tuning
+---@return string? paragraph nil if nothing failed
+local function describe_failures(t, run)
+  local kinds = summary.failures(t, run.parameters)
+  if #kinds == 0 then
+    return nil
+  end
+  local lines = { "What failed" }
+  for _, kind in ipairs(lists.first(kinds, MOST_FAILURES)) do
+    local line = ("  %d %s, such as %s"):format(kind.rows, kind.status, kind.example)
+    if kind.message ~= "" then
+      line = line .. ": " .. text.clip(kind.message, LONGEST_MESSAGE)
+    end
+    table.insert(lines, line)
+  end
+  if #kinds > MOST_FAILURES then
+    table.insert(lines, "  and more kinds, which --format csv lists")
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param t occlua.Table
+---@param run occlua.Tuning
+---@param top integer rows to show
+---@param reference_of fun(winner: table<string, any>, rivals: occlua.Table): number? the time of the reference
+---@return string
+function tuning.describe(t, run, top, reference_of)
+  local paragraphs = { summary.counts(t, run) .. "\n" }
+  for _, winner in ipairs(run.winners) do
+    local rivals = summary.rivals(t, run, winner)
+    local best = format_best(t, rivals, top)
+    local verdict = tuning.verdict(run, winner, rivals, reference_of(winner, rivals))
+    table.insert(paragraphs, ("%s\n%s\n%s\n"):format(tuning.title(run, winner), best, verdict))
+
+    local effects = summary.effects(rivals, run.parameters)
+    if #effects > 0 then
+      table.insert(paragraphs, "What mattered\n" .. tuning.effects(effects):format())
+    end
+  end
+
+  local of_compiled = #run.winners == 0 and describe_compiled(t, top)
+  if of_compiled then
+    table.insert(paragraphs, of_compiled)
+  end
+  local of_failures = describe_failures(t, run)
+  if of_failures then
+    table.insert(paragraphs, of_failures)
+  end
+  return table.concat(paragraphs, "\n")
 end
 
 return tuning

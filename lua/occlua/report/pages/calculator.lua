@@ -1,9 +1,9 @@
--- The calculator as a page: the devices as data, and the scripts that do the rest.
+-- The calculator as a page. This supplies the devices and the first launch as data; the scripts in web/ do the rest.
 local builtin = require "occlua.devices.builtin"
 local devices = require "occlua.devices"
+local gpus = require "occlua.gpu"
 local html = require "occlua.report.html"
 local json = require "occlua.base.json"
-local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local page = require "occlua.report.page"
@@ -24,55 +24,83 @@ local ASSETS = {
   "graphs.js",
   "calculator.js",
 }
-local FIRST_LAUNCH = { block = 256, registers = 40 }
-local FIRST_DEVICE = "9.0"
+local DEFAULT_LAUNCH = { block = 256, registers = 40 }
+local DEFAULT_DEVICE = "9.0"
+
+---The page shows an empty field for these values, which stand for the default.
+local UNSET = { carveout = -1, max_threads = 0 }
+
+---A device as web/devices.js reads it.
+---@class occlua.PageDevice
+---@field kind "capability"|"product"|"profile"
+---@field fields table<string, any> of a product, only those that it adds to its capability
+---@field spellings string[]
 
 ---@param device occlua.Device
----@param kind string
----@return table entry with a product's other names, and only those of its fields that its capability lacks
+---@param kind "capability"|"product"|"profile"
+---@return occlua.PageDevice
 local function entry_of(device, kind)
   local product = kind == "product" and builtin.products()[builtin.key(device.name)]
-  return {
-    kind = kind,
-    fields = product and product.own or maps.merge(device),
-    spellings = product and product.spellings or { device.name },
-  }
+  if product then
+    return { kind = kind, fields = product.own, spellings = product.spellings }
+  end
+  return { kind = kind, fields = maps.copy(device), spellings = { device.name } }
 end
 
+---Every known device, and the chosen one too if it is a local GPU or was never registered.
 ---@param chosen occlua.Device
----@return table[] entries
+---@return occlua.PageDevice[] entries
 ---@return string name under which the page knows the chosen device
 local function catalogue(chosen)
-  local entries, known = {}, chosen.name == chosen.cc
+  local entries = {}
+  local is_listed = chosen.name == chosen.cc
   for _, kind in ipairs { "capability", "product", "profile" } do
     for _, device in ipairs(devices.list(kind)) do
-      entries[#entries + 1], known = entry_of(device, kind), known or device == chosen
+      table.insert(entries, entry_of(device, kind))
+      if device == chosen then
+        is_listed = true
+      end
     end
   end
-  if known then
+  if is_listed then
     return entries, chosen.name
   end
-  local own = entry_of(chosen, "profile") -- a local GPU, or a device that was never given a place
-  own.fields.name = chosen.name == "custom" and "own device" or chosen.name
-  return lists.concat(entries, { own }), own.fields.name
+
+  local own = entry_of(chosen, "profile")
+  if chosen.name == "custom" then -- the page has a device of that name already
+    own.fields.name = "own device"
+  end
+  table.insert(entries, own)
+  return entries, own.fields.name
 end
 
----@param given occlua.Launch? what the page shows until its address says otherwise
----@return occlua.Page
-function calculator.new(given)
-  local launch = vocabulary.with_kernel(options.read("occ.report.calculator", vocabulary.checks, given))
-  local entries, name = catalogue(devices.resolve(launch.device or require("occlua.gpu").list()[1] or FIRST_DEVICE))
-  launch.device, launch.kernel = name, nil
-  launch.carveout = launch.carveout ~= -1 and launch.carveout or nil
-  launch.max_threads = launch.max_threads ~= 0 and launch.max_threads or nil
-  local first = maps.merge(not launch.block and FIRST_LAUNCH or nil, launch)
-  for key, value in pairs(first) do
-    first[key] = tostring(values.label(value))
+---@param launch occlua.Launch
+---@param device_name string
+---@return table<string, string> fields the text that each of the page's inputs starts with
+local function first_fields(launch, device_name)
+  if not launch.block then
+    launch = maps.merge(DEFAULT_LAUNCH, launch)
   end
-  local data = json.encode { devices = entries, first = first, heat = palette.HEAT }
-  return page
-    .new { title = "CUDA occupancy calculator", subtitle = "How many blocks an SM holds, why, and what to change" }
-    :add(html.asset "calculator.html" .. html.data(data, "data"), ASSETS)
+  local fields = { device = device_name }
+  for key, value in pairs(maps.without(launch, { "device", "kernel" })) do
+    if value ~= UNSET[key] then
+      fields[key] = tostring(values.label(value))
+    end
+  end
+  return fields
+end
+
+---@param first_launch occlua.Launch? what the page shows until its address says otherwise
+---@return occlua.Page
+function calculator.new(first_launch)
+  local launch = vocabulary.with_kernel(options.read("occ.report.calculator", vocabulary.checks, first_launch))
+  local entries, device_name = catalogue(devices.resolve(launch.device or gpus.list()[1] or DEFAULT_DEVICE))
+  local data = json.encode { devices = entries, first = first_fields(launch, device_name), heat = palette.HEAT }
+  local report = page.new {
+    title = "CUDA occupancy calculator",
+    subtitle = "How many blocks an SM holds, why, and what to change",
+  }
+  return report:add(html.asset "calculator.html" .. html.data(data, "data"), ASSETS)
 end
 
 return calculator

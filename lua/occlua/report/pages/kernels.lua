@@ -1,4 +1,4 @@
--- The reports of inspect and diff.
+-- The reports of inspect and diff. Nothing is run for either, and each ends by saying so.
 local Table = require "occlua.table"
 local devices = require "occlua.devices"
 local lists = require "occlua.base.lists"
@@ -7,42 +7,51 @@ local options = require "occlua.base.options"
 local page = require "occlua.report.page"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
 local text = require "occlua.base.text"
 local values = require "occlua.base.values"
 
 local kernels = {}
 
+---@class occlua.KernelReportOptions
+---@field title string?
+---@field device occlua.DeviceRef? the one that occupancy was predicted for
+
 local CHECKS = { title = values.string, device = values.any }
-local BANDS = 8
+local BANDS = 8 -- of occupancy
+local MOST_NAMED_FILES = 3
 
 ---@param report occlua.Page
 ---@param device occlua.DeviceRef?
----@return occlua.Page report
-local function finish(report, device)
-  return report:provenance():text(
-    ("Nothing was run: occupancy is predicted for %s. "):format(
-      device and devices.resolve(device).name or "each kernel's own architecture"
-    ) .. "The card, driver and compiler are those of the machine that read the files.",
+local function add_closing(report, device)
+  local predicted_for = "each kernel's own architecture"
+  if device then
+    predicted_for = devices.resolve(device).name
+  end
+  report:provenance()
+  report:text(
+    ("Nothing was run: occupancy is predicted for %s. "):format(predicted_for)
+      .. "The card, driver and compiler are those of the machine that read the files.",
     "quiet"
   )
 end
 
 ---@param t occlua.Table
----@param words string
----@return integer kernels whose flags hold them
-local function flagged(t, words)
+---@param word string
+---@return integer count of the kernels whose flags hold it
+local function count_flagged(t, word)
   local total = 0
   for flags, count in pairs(t:counts "flags") do
-    total = total + (flags:find(words, 1, true) and count or 0)
+    if flags:find(word, 1, true) then
+      total = total + count
+    end
   end
   return total
 end
 
----@param report occlua.Page
 ---@param t occlua.Table
-local function add_distributions(report, t)
-  local bands, limiters = {}, {}
+---@return occlua.Table rows with the number of kernels in each band of occupancy
+local function count_by_band(t)
+  local bands = {}
   for band = 1, BANDS do
     bands[band] = { occupancy = band / BANDS, kernels = 0 }
   end
@@ -50,64 +59,92 @@ local function add_distributions(report, t)
     local band = bands[math.max(1, math.ceil(occupancy * BANDS))]
     band.kernels = band.kernels + count
   end
-  for limiter, count in pairs(t:counts "limited_by") do
-    for resource in limiter:gmatch "[^+]+" do
-      limiters[resource] = (limiters[resource] or 0) + count
+  return Table.of_rows(bands)
+end
+
+---@param t occlua.Table
+---@return occlua.Table rows with the number of kernels that each resource limits, alone or with others
+local function count_by_limiter(t)
+  local totals = {}
+  for limited_by, count in pairs(t:counts "limited_by") do
+    for resource in limited_by:gmatch "[^+]+" do
+      totals[resource] = (totals[resource] or 0) + count
     end
   end
-  local rows = tables.map(
-    maps.keys(limiters),
-    function(name) return { limited_by = name, kernels = limiters[name] } end
-  )
-  local bars = { y = "kernels", kind = "bars", height = 230 }
-  report:plot(
-    Table.of_rows(bands),
-    maps.merge(bars, { x = "occupancy", title = "Occupancy, rounded up to an eighth" })
-  )
-  report:plot(
-    Table.of_rows(rows),
-    maps.merge(bars, { x = "limited_by", title = "What limits them, ties included" })
-  )
+  local function row_for(resource) return { limited_by = resource, kernels = totals[resource] } end
+  return Table.of_rows(lists.map(maps.keys(totals), row_for))
+end
+
+---@param report occlua.Page
+---@param t occlua.Table
+local function add_distributions(report, t)
+  local function add_bars(counts, x, title)
+    report:plot(counts, { x = x, y = "kernels", kind = "bars", title = title, height = 230 })
+  end
+  add_bars(count_by_band(t), "occupancy", "Occupancy, rounded up to an eighth")
+  add_bars(count_by_limiter(t), "limited_by", "What limits them, ties included")
+end
+
+---@param t occlua.Table
+---@return string files by name, or their number where they are many
+local function describe_files(t)
+  local inputs = t:distinct "file"
+  if #inputs > MOST_NAMED_FILES then
+    return #inputs .. " files"
+  end
+  local names = lists.map(inputs, function(path) return path == "-" and "a log" or paths.name_of(path) end)
+  return table.concat(names, ", ")
+end
+
+---@param t occlua.Table
+---@return string archs the oldest first
+local function describe_archs(t)
+  local archs = lists.sorted_by(t:distinct "arch", function(arch) return tonumber(arch:match "%d+") or 0, arch end)
+  return table.concat(archs, ", ")
 end
 
 ---@param t occlua.Table from occ.inspect
----@param given { title: string?, device: occlua.DeviceRef? }? the device that it was asked about
+---@param settings occlua.KernelReportOptions?
 ---@return occlua.Page
-function kernels.inspect(t, given)
-  local checked = options.read("occ.report.inspect", CHECKS, given)
-  if not Table.is_table(t) or not lists.positions(t.columns).registers_to_next then
+function kernels.inspect(t, settings)
+  local checked = options.read("occ.report.inspect", CHECKS, settings)
+  if not Table.is_table(t) or not lists.contains(t.columns, "registers_to_next") then
     problem.raise("occ.report.inspect: expected the result of occ.inspect, got %s", values.show(t))
   end
-  local read = tables.map(t:distinct "file", function(path) return path == "-" and "a log" or paths.name_of(path) end)
-  local archs = lists.least(t:distinct "arch", #t, function(arch) return tonumber(arch:match "%d+") or 0, arch end)
-  local report = page.new {
-    title = checked.title or ("Kernels of %s"):format(#read > 3 and #read .. " files" or table.concat(read, ", ")),
-    subtitle = table.concat(archs, ", "),
-  }
-  local spilling = flagged(t, "spills")
+  local default_title = "Kernels of " .. describe_files(t)
+  local report = page.new { title = checked.title or default_title, subtitle = describe_archs(t) }
+
+  local spilling = count_flagged(t, "spills")
+  local with_spills = { "With spills", text.grouped(spilling) }
+  if spilling > 0 then
+    with_spills.tone = "bad"
+  end
   report:figures {
     { "Kernels", text.grouped(#t) },
-    { "With spills", text.grouped(spilling), tone = spilling > 0 and "bad" or nil },
-    { "Would gain a block with up to 4 fewer registers", text.grouped(flagged(t, "near")) },
+    with_spills,
+    { "Would gain a block with up to 4 fewer registers", text.grouped(count_flagged(t, "near")) },
   }
   if #t >= BANDS and t:extent "occupancy" then
     add_distributions(report, t)
   end
-  return finish(report:table(t, { search = true }), checked.device)
+  report:table(t, { search = true })
+  add_closing(report, checked.device)
+  return report
 end
 
 ---@param changes occlua.Table from occ.diff
 ---@param counts table<string, integer> its second result
----@param given { title: string?, device: occlua.DeviceRef? }?
+---@param settings occlua.KernelReportOptions?
 ---@return occlua.Page
-function kernels.diff(changes, counts, given)
-  local checked = options.read("occ.report.diff", CHECKS, given)
+function kernels.diff(changes, counts, settings)
+  local checked = options.read("occ.report.diff", CHECKS, settings)
   if not Table.is_table(changes) or type(counts) ~= "table" or not counts.regressions then
     problem.raise "occ.report.diff: expected the two results of occ.diff"
   end
   for _, key in ipairs { "regressions", "changed", "added", "removed", "unchanged" } do
     options.value("occ.report.diff: " .. key, values.count, counts[key])
   end
+
   local report = page.new { title = "What changed in the kernels", subtitle = checked.title }
   report:figures {
     { "Regressions", text.grouped(counts.regressions), tone = counts.regressions > 0 and "bad" or "good" },
@@ -119,10 +156,13 @@ function kernels.diff(changes, counts, given)
   if counts.changed + counts.unchanged == 0 then
     report:text("The two have no kernel and architecture in common, so nothing was compared.", "bad")
   end
-  return finish(
-    #changes > 0 and report:table(changes, { search = true }) or report:text "Nothing changed.",
-    checked.device
-  )
+  if #changes > 0 then
+    report:table(changes, { search = true })
+  else
+    report:text "Nothing changed."
+  end
+  add_closing(report, checked.device)
+  return report
 end
 
 return kernels

@@ -1,0 +1,202 @@
+-- What surrounds the plotting area of an SVG chart: the title, the legend and the axes. The area gets what they leave,
+-- and the picture grows where that would be too little.
+local canvases = require "occlua.report.svg.canvas"
+local text = require "occlua.base.text"
+
+local frame = {}
+
+local LETTER, LINE = canvases.LETTER, canvases.LINE
+local EDGE = 8 -- between the picture's edge and its text
+local SWATCH, GAP = 22, 10 -- in the legend: before a series' name, and after it
+local FOOT = 46 -- below the plotting area, for the labels and the title of x
+local LEAST_AREA_HEIGHT = 60
+local LONGEST_AXIS_TITLE = 48
+local SLANT_COSINE, SLANT_SINE = 0.77, 0.65 -- labels slant by 40 degrees
+
+---@param chart occlua.Chart
+---@return string
+function frame.title_of(chart)
+  if chart.title then
+    return chart.title
+  elseif chart.value then
+    return ("%s by %s and %s"):format(chart.value.title, chart.x.title, chart.y.title)
+  end
+  return ("%s against %s"):format(chart.y.title, chart.x.title)
+end
+
+---@param canvas occlua.Canvas
+---@param room integer characters in a line
+---@return number y of its last line
+local function draw_title(canvas, room)
+  local lines = text.wrap(text.clip(frame.title_of(canvas.chart), 3 * room), room)
+  local y = 2
+  for line in lines:gmatch "[^\n]+" do
+    y = y + LINE
+    canvas:text(EDGE, y, "start", text.clip(line, room), ' font-weight="600"')
+  end
+  return y
+end
+
+---@param canvas occlua.Canvas
+---@param room integer characters in a line
+---@param y number of its first line
+---@return number y of its last line
+local function draw_legend(canvas, room, y)
+  local by = text.clip(canvas.chart.by, room)
+  canvas:text(EDGE, y, "start", by, ' opacity=".72"')
+  local x = EDGE + LETTER * text.width(by) + GAP
+  for number, series in ipairs(canvas.chart.series) do
+    local name = text.clip(series.name or "", math.max(4, room - 4))
+    local width = SWATCH + LETTER * text.width(name)
+    if x + width > canvas.width then
+      x = EDGE
+      y = y + LINE
+    end
+    local colour, dashes = canvases.colour_of(number), canvases.dashes_of(number)
+    canvas:add('<path d="M%.1f %.1fh17" stroke="%s" stroke-width="4" stroke-dasharray="%s"/>', x, y - 4, colour, dashes)
+    canvas:text(x + SWATCH, y, "start", name)
+    x = x + width + GAP
+  end
+  return y
+end
+
+---Draws the title and the legend, and sets the top of the plotting area below them.
+---@param canvas occlua.Canvas
+local function draw_head(canvas)
+  local room = math.max(8, math.floor((canvas.width - 2 * EDGE) / LETTER))
+  local y = draw_title(canvas, room)
+  if canvas.chart.by then
+    y = draw_legend(canvas, room, y + LINE + 2)
+  end
+  canvas.top = y + LINE
+  if canvas.chart.value then -- room for the title of a heat map's key
+    canvas.top = canvas.top + 10
+  end
+end
+
+---@param axis occlua.Scale
+---@param tick number
+---@return string
+local function label_of(axis, tick) return text.clip(axis:label(tick), canvases.LONGEST_LABEL) end
+
+---@param axis occlua.Scale
+---@param ticks number[]
+---@return number pixels
+local function widest_label(axis, ticks)
+  local widest = 1
+  for _, tick in ipairs(ticks) do
+    widest = math.max(widest, text.width(label_of(axis, tick)))
+  end
+  return widest * LETTER
+end
+
+---@param canvas occlua.Canvas
+---@return number[]
+local function y_ticks_for(canvas)
+  local axis = canvas.chart.y
+  if axis.categories then
+    return axis:ticks(math.floor(math.max(LEAST_AREA_HEIGHT, canvas.height - 90) / LINE))
+  end
+  return axis:ticks(6)
+end
+
+---@param canvas occlua.Canvas
+---@param width number
+---@return integer count of things that wide which fit along the plotting area; at least 2
+local function count_across(canvas, width) return math.max(2, math.floor((canvas.right - canvas.left) / width)) end
+
+---Long labels of categories slant where they don't fit side by side, which may move the area's left edge.
+---@param canvas occlua.Canvas
+---@return number[] ticks
+---@return number slant the pixels that slanted labels reach down, or 0
+local function x_ticks_for(canvas)
+  local axis = canvas.chart.x
+  if not axis.categories then
+    return axis:ticks(count_across(canvas, widest_label(axis, axis:ticks(4)) + 28)), 0
+  end
+
+  local width = widest_label(axis, axis:ticks(#axis.categories))
+  local fitting = count_across(canvas, width + 8)
+  if fitting >= #axis.categories or width <= 7 * LETTER then
+    return axis:ticks(fitting), 0
+  end
+  canvas.left = math.max(canvas.left, math.min(SLANT_COSINE * width, canvas.width / 3))
+  return axis:ticks(count_across(canvas, LINE + 4)), SLANT_SINE * width
+end
+
+---@param axis occlua.Scale
+---@return string
+local function axis_title(axis)
+  local title = text.clip(axis.title, LONGEST_AXIS_TITLE)
+  if axis.is_log then
+    return title .. ", log scale"
+  end
+  return title
+end
+
+---@param canvas occlua.Canvas
+---@param x_ticks number[]
+---@param y_ticks number[]
+---@param is_slanted boolean whether the labels of x are
+local function draw_labels(canvas, x_ticks, y_ticks, is_slanted)
+  local chart = canvas.chart
+  canvas:add '<g opacity=".72">'
+  for _, tick in ipairs(y_ticks) do
+    canvas:text(canvas.left - 7, canvas:y(tick) + 4, "end", label_of(chart.y, tick))
+  end
+  for _, tick in ipairs(x_ticks) do
+    local x, y = canvas:x(tick), canvas.bottom + LINE
+    local label = label_of(chart.x, tick)
+    if is_slanted then
+      canvas:text(x + 4, y - 2, "end", label, (' transform="rotate(-40 %.1f %.1f)"'):format(x + 4, y - 2))
+    else
+      canvas:text(math.min(x, canvas.width - LETTER * text.width(label) / 2), y, "middle", label)
+    end
+  end
+  canvas:text((canvas.left + canvas.right) / 2, canvas.height - EDGE, "middle", axis_title(chart.x))
+  canvas:text(-(canvas.top + canvas.bottom) / 2, LINE, "middle", axis_title(chart.y), ' transform="rotate(-90)"')
+  canvas:add "</g>"
+end
+
+---Draws a faint rule at each tick of y, unless cells will cover it, and the x axis with its ticks.
+---@param canvas occlua.Canvas
+---@param x_ticks number[]
+---@param y_ticks number[]
+local function draw_rules(canvas, x_ticks, y_ticks)
+  local function rule_at(y) return ("M%.1f %.1fH%.1f"):format(canvas.left, y, canvas.right) end
+
+  local rules = {}
+  if canvas.chart.kind ~= "heat" then
+    for _, tick in ipairs(y_ticks) do
+      table.insert(rules, rule_at(canvas:y(tick)))
+    end
+  end
+  canvas:add('<path d="%s" stroke="currentColor" stroke-opacity=".13"/>', table.concat(rules))
+
+  local x_axis = { rule_at(canvas.bottom) }
+  for _, tick in ipairs(x_ticks) do
+    table.insert(x_axis, ("M%.1f %.1fv4"):format(canvas:x(tick), canvas.bottom))
+  end
+  canvas:add('<path d="%s" stroke="currentColor" stroke-opacity=".45"/>', table.concat(x_axis))
+end
+
+---Sets the edges of the plotting area, and draws all that is outside it but a heat map's key.
+---@param canvas occlua.Canvas
+function frame.draw(canvas)
+  draw_head(canvas)
+
+  local y_ticks = y_ticks_for(canvas)
+  local right_margin = canvas.chart.value and 96 or 24 -- a heat map has its key there
+  canvas.left = 38 + widest_label(canvas.chart.y, y_ticks)
+  canvas.width = math.max(canvas.width, math.ceil(canvas.left) + 170)
+  canvas.right = canvas.width - right_margin
+
+  local x_ticks, slant = x_ticks_for(canvas)
+  canvas.bottom = math.max(canvas.height - FOOT, canvas.top + math.max(LEAST_AREA_HEIGHT, canvas.height / 2))
+  canvas.height = math.ceil(canvas.bottom + FOOT + slant)
+
+  draw_labels(canvas, x_ticks, y_ticks, slant > 0)
+  draw_rules(canvas, x_ticks, y_ticks)
+end
+
+return frame
