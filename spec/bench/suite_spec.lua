@@ -9,14 +9,15 @@ local NVRTC = require("occlua.compile.toolkit").nvrtc()
 local with_cub_iterators = h.only_if(h.tool "nvcc" or NVRTC and tonumber(NVRTC.version) >= 13, "needs nvcc, or CUDA 13", it, pending)
 
 describe("the bundled benchmarks", function()
-  for _, about in ipairs(suite) do
+  for _, entry in ipairs(suite) do
     for a, arch in ipairs { "sm_75", "sm_90", "sm_120" } do
-      local spec = about.name == "block-load-store" and with_cub_iterators or compiling
-      spec(("compile %s for %s, with arguments that fit"):format(about.name, arch), function()
-        local plan = bench.plan(about)
-        local list = cases.variants({ about = about, plan = plan, given = { set = { together = { false } } } }, about.test)
-        if about.blocks then -- a sample, and another for each architecture
-          local all = cases.with_blocks({ plan = plan }, list, about.blocks)
+      local spec = entry.name == "block-load-store" and with_cub_iterators or compiling
+      spec(("compile %s for %s, with arguments that fit"):format(entry.name, arch), function()
+        local plan = bench.plan(entry)
+        local context = { entry = entry, plan = plan, set = { together = { false } } }
+        local list = cases.variants(context, entry.test)
+        if entry.blocks then -- a sample, and another for each architecture
+          local all = cases.with_blocks(context, list, entry.blocks)
           list = {}
           for i = 101 * a, #all, 853 do
             list[#list + 1] = all[i]
@@ -37,8 +38,8 @@ describe("the bundled benchmarks", function()
   end)
 
   it("skip a tile that doesn't fit, with the engine's reason and no compile", function()
-    local t, about = occ.tune(bench.plan(bench.find "block-load-store"), { configurations = { { type = "Large" } }, dry = true, device = "9.0" })
-    assert.same({ "unlaunchable", 0, 0 }, { t[1].status, t[1].blocks_per_sm, about.compiles })
+    local t, run = occ.tune(bench.plan(bench.find "block-load-store"), { configurations = { { type = "Large" } }, dry = true, device = "9.0" })
+    assert.same({ "unlaunchable", 0, 0 }, { t[1].status, t[1].blocks_per_sm, run.compiles })
     h.has(t[1].message, "static shared memory")
   end)
 

@@ -1,4 +1,5 @@
--- A benchmark's cases: its variants, each with the launches to try, and their rows.
+-- What a benchmark runs. A variant is a value for each of the plan's parameters, and a case is a variant with the block
+-- and grid to launch it with. No function changes the variants that it is passed, or gives one that the plan rules out.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
@@ -8,107 +9,96 @@ local cases = {}
 
 local DEFAULT_BLOCK = 256
 
----One benchmark on one GPU.
----@class occlua.Bench
----@field about occlua.Benchmark
----@field plan occlua.Plan
----@field gpu occlua.Gpu
----@field given occlua.BenchOptions
----@field block integer[]? those that the user gave
----@field grid integer[]?
-
----@param bench occlua.Bench
----@param lists occlua.Variants?
----@return occlua.Parameters[] variants whole but for their launch; what the user set replaces the lists
-function cases.variants(bench, vectors)
+---@param context occlua.BenchContext
+---@param wanted occlua.Variants? what the user set replaces these lists
+---@return occlua.Parameters[] variants each with the default block, and a grid of 1
+function cases.variants(context, wanted)
+  local plan = context.plan
+  local chosen = maps.merge(wanted, context.set)
   local over = {}
-  for name, list in pairs(bench.plan.over) do
-    over[name] = (bench.given.set or {})[name] or (vectors or {})[name] or { list[1] }
+  for name, listed in pairs(plan.over) do
+    over[name] = chosen[name] or { listed[1] }
   end
-  over.grid, over.block = { 1 }, { bench.about.blocks and bench.plan.over.block[1] or DEFAULT_BLOCK }
-  local all, variants = space.new(over, bench.plan.where), {}
-  for point in all:points() do
-    variants[#variants + 1] = all:at(point)
+  over.grid = { 1 }
+  over.block = { context.entry.blocks and plan.over.block[1] or DEFAULT_BLOCK }
+
+  local combinations = space.new(over, plan.where)
+  local variants = {}
+  for point in combinations:points() do
+    table.insert(variants, combinations:at(point))
   end
   return variants
 end
 
----@param bench occlua.Bench
+---@param context occlua.BenchContext
+---@return occlua.Parameters[] variants of all the entry's `benchmark` lists; what the user set can make some alike
+function cases.full_size(context)
+  local variants = {}
+  for _, wanted in ipairs(context.entry.benchmark) do
+    lists.append(variants, cases.variants(context, wanted))
+  end
+  return variants
+end
+
+---@param context occlua.BenchContext
 ---@param variants occlua.Parameters[]
----@param blocks integer[]?
----@return occlua.Parameters[] each variant with each block that the plan allows it
-function cases.with_blocks(bench, variants, blocks)
-  local list = {}
+---@param blocks integer[]
+---@return occlua.Parameters[] variants each with each block that the plan allows it
+function cases.with_blocks(context, variants, blocks)
+  local where = context.plan.where
+  local allowed = {}
   for _, variant in ipairs(variants) do
-    for _, block in ipairs(blocks or { variant.block }) do
+    for _, block in ipairs(blocks) do
       local p = maps.merge(variant, { block = block })
-      list[#list + 1] = (not bench.plan.where or bench.plan.where(p)) and p or nil
+      if not where or where(p) then
+        table.insert(allowed, p)
+      end
     end
   end
-  return list
+  return allowed
 end
 
----Gives each configuration the grid that just fills the GPU, times `waves`.
----@param bench occlua.Bench
----@param list occlua.Parameters[]
----@param waves integer?
----@return occlua.Parameters[] list
----@return occlua.Table predicted
-function cases.fill(bench, list, waves)
-  local predicted = occ.tune(bench.plan, { configurations = list, dry = true, device = bench.gpu })
-  for i, p in ipairs(list) do
-    p.grid = math.max(1, predicted[i].blocks_per_sm or 1) * bench.gpu.sm_count * (waves or bench.about.waves or 1)
-  end
-  return list, predicted
-end
-
-local UNNAMED = lists.positions { "block", "grid", "together" }
-local NAMED_IF_CHANGED = lists.positions { "op", "by", "dims", "access", "tile" }
-
----@param bench occlua.Bench
----@param p occlua.Parameters
----@return string variant the parameters that have a choice, and those that aren't as the plan has them
-local function name_variant(bench, p)
-  local words = {}
-  for _, name in ipairs(maps.keys(p)) do
-    local list = bench.plan.over[name]
-    if not UNNAMED[name] and (p[name] ~= list[1] or #list > 1 and not NAMED_IF_CHANGED[name]) then
-      local word = type(p[name]) == "string" and p[name] or ("%s=%s"):format(name, p[name])
-      table.insert(words, name == "variant" and 1 or #words + 1, word)
+---@param variants occlua.Parameters[]
+---@param grids integer[]
+---@return occlua.Parameters[] cases each variant with each grid
+function cases.with_grids(variants, grids)
+  local all = {}
+  for _, variant in ipairs(variants) do
+    for _, grid in ipairs(grids) do
+      table.insert(all, maps.merge(variant, { grid = grid }))
     end
   end
-  return #words > 0 and table.concat(words, " ") or "default"
+  return all
 end
 
----@param bench occlua.Bench
----@param list occlua.Parameters[]
----@param timed boolean
----@param plan occlua.Plan? in place of the benchmark's own
----@return table[] rows
-function cases.run(bench, list, timed, plan)
-  local rows = {}
-  local tuned = occ.tune(
-    plan or bench.plan,
-    {
-      configurations = list,
-      time = timed,
-      cutoff = false,
-      finals = false,
-      gpus = bench.gpu.index,
-      progress = bench.given.progress,
-    }
-  )
-  for i, row in ipairs(tuned) do
-    local p = list[i]
-    row.benchmark, row.variant, row.parameters = bench.about.name, name_variant(bench, p), p
-    row.status = row.status == "ok" and "pass" or row.blocks_per_sm == 0 and "skipped" or "fail"
-    if row.time_us then
-      row.host_us = bench.about.on_host and bench.about.on_host(p) and row.finish_us or nil
-      row.runs_per_s = 1e6 / (row.time_us + (row.host_us or 0))
-    end
-    rows[i] = row
+---Compiles each variant, and gives it a grid of as many blocks as the GPU holds of it, times `waves`.
+---@param context occlua.BenchContext
+---@param variants occlua.Parameters[]
+---@param waves integer
+---@return occlua.Parameters[] cases
+---@return occlua.Table predicted a row for each
+function cases.with_full_grid(context, variants, waves)
+  local predicted = occ.tune(context.plan, { configurations = variants, dry = true, device = context.gpu })
+  local filled = {}
+  for i, variant in ipairs(variants) do
+    local blocks_per_sm = math.max(1, predicted[i].blocks_per_sm or 1)
+    filled[i] = maps.merge(variant, { grid = blocks_per_sm * context.gpu.sm_count * waves })
   end
-  return rows
+  return filled, predicted
+end
+
+---@param context occlua.BenchContext
+---@param variants occlua.Parameters[]
+---@return occlua.Parameters[] cases with the blocks and grids that the user asked for, and else the default ones
+function cases.with_launches(context, variants)
+  if context.blocks then
+    variants = cases.with_blocks(context, variants, context.blocks)
+  end
+  if context.grids then
+    return cases.with_grids(variants, context.grids)
+  end
+  local filled = cases.with_full_grid(context, variants, context.entry.waves or 1)
+  return filled
 end
 
 return cases

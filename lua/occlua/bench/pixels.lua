@@ -1,4 +1,5 @@
--- RGBA images of plans: their buffers, and their check against a painter on the host.
+-- RGBA images of plans: their buffers, and their check against a painter on the host. A plan that uses this has the
+-- parameters `width` and `height`. Users copy those plans, so this module's name and functions never change.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local pack = require "occlua.base.pack"
@@ -10,60 +11,95 @@ local pixels = {}
 ---Red, green and blue, which are cut to 0 to 255.
 ---@alias occlua.Painter fun(column: integer, row: integer): number, number, number
 
-local MOST_PAINTED = 4000
+---@class occlua.PaintedPixel
+---@field index integer counted from 0
+---@field colours number[] red, green, blue and alpha; one that the painter leaves out is full
 
----@type table<function, table<string, number[][]>> by painter and scene; a launch doesn't change an image
+local MOST_PIXELS = 1 << 27
+local MOST_PAINTED = 4000
+local GOLDEN_RATIO = 0.6180339887498949
+
+---A launch doesn't change an image, so each is painted once.
+---@type table<function, table<string, occlua.PaintedPixel[]>> by painter and scene
 local painted = {}
+
+---@param side any
+---@return boolean
+local function is_side(side) return math.type(side) == "integer" and side >= 1 end
 
 ---@param p { width: integer, height: integer }
 ---@return occlua.Recipe
 function pixels.image(p)
-  if math.type(p.width) ~= "integer" or math.type(p.height) ~= "integer" or math.min(p.width, p.height) < 1
-    or 1.0 * p.width * p.height > 1 << 27 then
+  -- The product is a float, which can't wrap.
+  if not is_side(p.width) or not is_side(p.height) or 1.0 * p.width * p.height > MOST_PIXELS then
     problem.raise "width and height: expected whole numbers, and at most 2^27 pixels"
   end
   return recipes.zeros("u32", p.width * p.height)
 end
 
----@param p table
+---@param p occlua.Parameters
 ---@param painter occlua.Painter
----@return number[][] samples each a pixel's index and its colours
+---@return occlua.PaintedPixel[] samples
 local function paint(p, painter)
-  local count, samples = p.width * p.height, {}
+  local count = p.width * p.height
+  local samples = {}
   for i = 0, math.min(count, MOST_PAINTED) - 1 do
-    -- Steps of the golden ratio spread evenly over rows and columns, starting at the last pixel.
-    local index = count <= MOST_PAINTED and i or count - 1 - math.floor(i * 0.6180339887498949 % 1 * count)
-    samples[i + 1] = { index, painter(index % p.width, index // p.width) }
+    local index = i
+    if count > MOST_PAINTED then
+      -- Steps of the golden ratio spread evenly over rows and columns, starting at the last pixel.
+      index = count - 1 - math.floor(i * GOLDEN_RATIO % 1 * count)
+    end
+    samples[i + 1] = { index = index, colours = { painter(index % p.width, index // p.width) } }
   end
   return samples
 end
 
+---@param p occlua.Parameters
+---@param painter_for fun(p: occlua.Parameters): occlua.Painter
+---@param keys string[]
+---@return occlua.PaintedPixel[] samples
+local function samples_of(p, painter_for, keys)
+  local scene = pack.encode(maps.pick(p, lists.concat(keys, { "width", "height" })))
+  painted[painter_for] = painted[painter_for] or {}
+  local by_scene = painted[painter_for]
+  if not by_scene[scene] then
+    by_scene[scene] = paint(p, painter_for(p))
+  end
+  return by_scene[scene]
+end
+
+---@param bytes string of the image
+---@param sample occlua.PaintedPixel
+---@return number levels by which the image is off there, in its worst channel
+local function difference(bytes, sample)
+  local worst = 0
+  for channel = 1, 4 do
+    local drawn = bytes:byte(4 * sample.index + channel)
+    local expected = math.max(0, math.min(255, sample.colours[channel] or 255))
+    worst = math.max(worst, math.abs(drawn - expected))
+  end
+  return worst
+end
+
 ---Compares all of a small image, and 4,000 pixels of a large one.
 ---@param image occlua.RemoteBuffer
----@param p table with `width` and `height`
----@param painter_for fun(p: table): occlua.Painter
+---@param p occlua.Parameters with `width` and `height`
+---@param painter_for fun(p: occlua.Parameters): occlua.Painter
 ---@param keys string[] the other parameters that the painter depends on
 ---@param levels integer by which a colour may be off
 ---@param strays integer pixels that may be off by more
----@return boolean
----@return string?
+---@return boolean passes
+---@return string? differences if any pixel is off
 function pixels.compare(image, p, painter_for, keys, levels, strays)
-  local scene = pack.encode(maps.pick(p, lists.concat(keys, { "width", "height" })))
-  painted[painter_for] = painted[painter_for] or {}
-  local samples = painted[painter_for][scene] or paint(p, painter_for(p))
-  painted[painter_for][scene] = samples
-  local bytes, wrong, first = image:bytes(), 0, nil
-  for _, sample in ipairs(samples) do
-    local colours, off = { bytes:byte(4 * sample[1] + 1, 4 * sample[1] + 4) }, 0
-    for channel = 1, 4 do
-      off = math.max(off, math.abs(colours[channel] - math.max(0, math.min(255, sample[channel + 1] or 255))))
-    end
-    if off > levels then
-      wrong, first = wrong + 1, first or sample[1]
-    end
+  local samples = samples_of(p, painter_for, keys)
+  local bytes = image:bytes()
+  local wrong = lists.filter(samples, function(sample) return difference(bytes, sample) > levels end)
+  local differences
+  if #wrong > 0 then
+    local column, row = wrong[1].index % p.width, wrong[1].index // p.width
+    differences = ("%d of %d pixels differ, as at (%d, %d)"):format(#wrong, #samples, column, row)
   end
-  return wrong <= strays,
-    first and ("%d of %d pixels differ, as at (%d, %d)"):format(wrong, #samples, first % p.width, first // p.width)
+  return #wrong <= strays, differences
 end
 
 return pixels

@@ -1,12 +1,14 @@
--- occlua bench
+-- occlua bench: runs bundled benchmarks, shows how each went, and saves their files. It exits with 1 if a row failed.
 local bench = require "occlua.bench"
+local bench_rows = require "occlua.bench.rows"
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local occ = require "occlua"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local suite = require "occlua.bench.suite"
-local tables = require "occlua.base.tables"
+local summary = require "occlua.results.summary"
 local values = require "occlua.base.values"
 
 local command = {}
@@ -15,26 +17,41 @@ local MOST_FAILURES = 20
 local SHOWN =
   { "variant", "grid", "block", "status", "time_us", "host_us", "runs_per_s", "gbps", "gflops", "share_of_peak" }
 
+---@param list string with commas between its items
+---@return (string|number)[] items as numbers, where they are
+local function split_list(list)
+  local items = {}
+  for word in list:gmatch "[^,]+" do
+    table.insert(items, tonumber(word) or word)
+  end
+  return items
+end
+
 ---"128", "64,128,256" or "132:1320:132".
 ---@type occlua.Check
-local function counts(given)
-  local first, last, step = tostring(given):match "^(%d+):(%d+):(%d+)$"
-  local list = first and problem.try(require("occlua").range, tonumber(first), tonumber(last), tonumber(step)) or {}
-  for word in (first and "" or tostring(given)):gmatch "[^,]+" do
-    list[#list + 1] = tonumber(word) or word
+local function counts(value)
+  local first, last, step = tostring(value):match "^(%d+):(%d+):(%d+)$"
+  local list
+  if first then
+    list = problem.try(occ.range, tonumber(first), tonumber(last), tonumber(step))
+  else
+    list = split_list(tostring(value))
   end
-  if #list == 0 or not values.list_of(values.positive)(list) then
-    return values.expected("counts, as in 128 or 64,128 or 132:1320:132", given)
+  if not list or #list == 0 or not values.list_of(values.positive)(list) then
+    return values.expected("counts, as in 128 or 64,128 or 132:1320:132", value)
   end
   return list
 end
 
+---@return string lines for the help
+local function list_benchmarks()
+  local lines = lists.map(suite, function(entry) return ("   %-18s %s"):format(entry.name, entry.summary) end)
+  return table.concat(lines, "\n")
+end
+
 command.spec = {
   name = "occlua bench",
-  summary = "Run, check, time or sweep the bundled kernels\n\nBenchmarks:\n" .. table.concat(
-    tables.map(suite, function(about) return ("   %-18s %s"):format(about.name, about.summary) end),
-    "\n"
-  ),
+  summary = "Run, check, time or sweep the bundled kernels\n\nBenchmarks:\n" .. list_benchmarks(),
   example = "occlua bench mandelbrot --mode bruteforce --set type=f16",
   { "names", "the benchmarks to run; all by default", count = "*", value = "NAME" },
   {
@@ -54,25 +71,51 @@ command.spec = {
   "html",
 }
 
----@param words string[]?
----@return table<string, any[]>
+---@param words string[] each as "size=1000,2000"
+---@return occlua.Variants
 local function read_set(words)
   local set = {}
-  for _, word in ipairs(words or {}) do
+  for _, word in ipairs(words) do
     local name, list = word:match "^([^=]+)=(.+)$"
-    set[name or problem.usage("--set: expected NAME=VALUE, got '%s'", word)] = {}
-    for value in list:gmatch "[^,]+" do
-      table.insert(set[name], tonumber(value) or value)
+    if not name then
+      problem.usage("--set: expected NAME=VALUE, got '%s'", word)
     end
+    set[name] = split_list(list)
   end
   return set
+end
+
+---@param t occlua.Table
+---@return string lines without the columns that are empty
+local function format_rows(t)
+  local rows = {}
+  for row in t:rows() do
+    if row.share_of_peak then
+      row.share_of_peak = math.floor(1e3 * row.share_of_peak + 0.5) / 1e3
+    end
+    table.insert(rows, row)
+  end
+  local filled = lists.filter(SHOWN, function(name) return #t:distinct(name) > 0 end)
+  return occ.table(rows, filled):format()
+end
+
+---One line for each kind of row that failed or was skipped.
+---@param t occlua.Table
+---@param out occlua.Output
+local function show_troubles(t, out)
+  local troubled = t:where(function(row) return row.status ~= "pass" end):sort "status"
+  local kinds = summary.failures(troubled, { "variant", "grid", "block" })
+  for _, kind in ipairs(lists.first(kinds, MOST_FAILURES)) do
+    local verb = kind.status == "fail" and "failed" or kind.status
+    out:say("  %d %s, such as %s: %s", kind.rows, verb, kind.example, kind.message)
+  end
 end
 
 ---@param outcome occlua.BenchOutcome
 ---@param out occlua.Output
 local function show(outcome, out)
   local t = outcome.rows
-  local statuses, troubled = t:counts "status", t:where(function(row) return row.status ~= "pass" end):sort "status"
+  local statuses = t:counts "status"
   out:say(
     "%s on %s: %d passed, %d failed, %d skipped",
     outcome.name,
@@ -82,71 +125,69 @@ local function show(outcome, out)
     statuses.skipped or 0
   )
   if outcome.best then
-    t:plot {
-      x = "block",
-      y = "grid",
-      value = "runs_per_s",
-      mark = { outcome.best.block, outcome.best.grid },
-      to = out.aside,
-    }
+    local mark = { outcome.best.block, outcome.best.grid }
+    t:plot { x = "block", y = "grid", value = "runs_per_s", mark = mark, to = out.aside }
   elseif outcome.mode ~= "test" and out.format == "table" then
-    local rows = tables.map(
-      lists.concat(t),
-      function(row)
-        return maps.merge(
-          row,
-          { share_of_peak = row.share_of_peak and math.floor(1e3 * row.share_of_peak + 0.5) / 1e3 }
-        )
+    out.aside:write(format_rows(t))
+  end
+  if outcome.mode == "use" then
+    for row in t:rows() do
+      if row.result then
+        out:say("result: %.15g", row.result)
       end
-    )
-    local shown = lists.filter(SHOWN, function(name) return #t:distinct(name) > 0 end)
-    out.aside:write(require("occlua").table(rows, shown):format())
+    end
   end
-  for row in t:where(function(row) return outcome.mode == "use" and row.result end):rows() do
-    out:say("result: %.15g", row.result)
-  end
-  local kinds = require("occlua.results.summary").failures(troubled, { "variant", "grid", "block" })
-  for _, kind in ipairs(table.move(kinds, 1, MOST_FAILURES, 1, {})) do
-    out:say(
-      "  %d %s, such as %s: %s",
-      kind.rows,
-      kind.status == "fail" and "failed" or kind.status,
-      kind.example,
-      kind.message
-    )
-  end
+  show_troubles(t, out)
   for _, note in ipairs(outcome.notes) do
     out:say("%s", note)
   end
 end
 
----@param given table
+---@param outcome occlua.BenchOutcome
+---@param folder string
+---@param out occlua.Output
+local function save_files(outcome, folder, out)
+  for _, name in ipairs(maps.keys(outcome.files)) do
+    local path = paths.join(folder, name)
+    files.make_folder(folder)
+    files.write(path, outcome.files[name])
+    out:say("Wrote %s", path)
+  end
+end
+
+---@param arguments table<string, any>
 ---@param out occlua.Output
 ---@return integer status
-function command.run(given, out)
-  local chosen, set, rows, outcomes =
-    given.names and tables.map(given.names, bench.find) or suite, read_set(given.set), {}, {}
-  for i, about in ipairs(chosen) do
-    local settings =
-      maps.merge(maps.pick(given, { "mode", "block", "grid", "gpu", "kernels" }), { set = set, progress = true })
-    outcomes[i] = select(2, bench.run(about.name, settings))
-    out.aside:write(i > 1 and "\n" or "")
-    show(outcomes[i], out)
-    for _, name in ipairs(maps.keys(outcomes[i].files)) do
-      files.make_folder(given.output)
-      files.write(paths.join(given.output, name), outcomes[i].files[name])
-      out:say("Wrote %s", paths.join(given.output, name))
-    end
-    rows = lists.concat(rows, outcomes[i].rows)
+function command.run(arguments, out)
+  local entries = suite
+  if arguments.names then
+    entries = lists.map(arguments.names, bench.find)
   end
-  local all = require("occlua.bench.modes").table(rows)
+  local settings = maps.pick(arguments, { "mode", "block", "grid", "gpu", "kernels" })
+  settings.set = read_set(arguments.set or {})
+  settings.progress = true
+
+  local outcomes, rows = {}, {}
+  for i, entry in ipairs(entries) do
+    local t, outcome = bench.run(entry.name, settings)
+    if i > 1 then
+      out.aside:write "\n"
+    end
+    show(outcome, out)
+    save_files(outcome, arguments.output, out)
+    table.insert(outcomes, outcome)
+    lists.append(rows, t)
+  end
+
+  local all = bench_rows.table(rows)
   if out.format ~= "table" then
     out:result(all)
   end
-  if given.html then
-    require("occlua").report.bench(outcomes):save(given.html)
+  if arguments.html then
+    occ.report.bench(outcomes):save(arguments.html)
   end
-  return all:counts "status".fail and 1 or 0
+  local has_failures = all:counts "status".fail ~= nil
+  return has_failures and 1 or 0
 end
 
 return command
