@@ -1,4 +1,6 @@
--- occlua doctor
+-- occlua doctor: shows what occ.doctor finds, and then the advice for each gap.
+local occ = require "occlua"
+
 local command = {}
 
 command.spec = {
@@ -8,20 +10,32 @@ command.spec = {
   "format",
 }
 
----@param _ table
+---Advice reads "the gap; its remedy". Several gaps often share a remedy, which is spelled out only for the first.
+---@param t occlua.Table
+---@param out occlua.Output
+local function show_advice(t, out)
+  local first_part_with = {}
+  for row in t:where(function(row) return row.advice end):rows() do
+    local advice = row.advice
+    local gap, remedy = advice:match "^(.-); (.*)$"
+    if remedy and first_part_with[remedy] then
+      advice = ("%s; do as under '%s' above"):format(gap, first_part_with[remedy])
+    elseif remedy then
+      first_part_with[remedy] = row.part
+    end
+    out:say("\n%s: %s.", row.part, advice)
+  end
+end
+
+---@param _ table<string, any>
 ---@param out occlua.Output
 function command.run(_, out)
-  local t = require("occlua").doctor()
-  if out.format ~= "table" then
-    return out:result(t)
-  end
-  out:result(t:select("part", "found"))
-  local remedies = {} -- several gaps often share one
-  for row in t:where(function(row) return row.advice end):rows() do
-    local gap, remedy = row.advice:match "^(.-); (.*)$"
-    local shared = remedies[remedy or ""]
-    out:say("\n%s: %s.", row.part, shared and ("%s; do as under '%s' above"):format(gap, shared) or row.advice)
-    remedies[remedy or row.part] = remedies[remedy or row.part] or row.part
+  local t = occ.doctor()
+  if out.format == "table" then
+    out:result(t:select("part", "found"))
+    show_advice(t, out)
+  else
+    out:result(t)
   end
 end
 

@@ -1,8 +1,11 @@
--- occlua init
+-- occlua init: writes a starting plan for a kernel. It never replaces a file.
 local files = require "occlua.base.files"
 local maps = require "occlua.base.maps"
+local occ = require "occlua"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
+local request = require "occlua.compile.request"
+local shell = require "occlua.base.shell"
 
 local command = {}
 
@@ -17,18 +20,19 @@ command.spec = {
   "compile",
 }
 
----@param given table
+---@param arguments table<string, any>
 ---@param out occlua.Output
-function command.run(given, out)
-  local path = given.output or given.file:gsub("%.%w+$", "") .. ".lua"
-  if paths.extension_of(given.file) == "lua" then
-    problem.usage("%s is Lua; give the kernel's .cu file", given.file)
+function command.run(arguments, out)
+  local stem = arguments.file:gsub("%.%w+$", "")
+  local path = arguments.output or stem .. ".lua"
+  if paths.extension_of(arguments.file) == "lua" then
+    problem.usage("%s is Lua; give the kernel's .cu file", arguments.file)
   elseif files.kind(path) then
     problem.usage("%s exists already; choose another name with -o", path)
   end
-  local chosen = maps.pick(given, maps.keys(require("occlua.compile.request").checks))
-  files.write(path, require("occlua").draft(chosen, paths.folder_of(path)))
-  out:say("Wrote %s. Make its guesses yours, and then run: occlua tune %s", path, require("occlua.base.shell").quote(path))
+  local settings = maps.pick(arguments, maps.keys(request.checks))
+  files.write(path, occ.draft(settings, paths.folder_of(path)))
+  out:say("Wrote %s. Make its guesses yours, and then run: occlua tune %s", path, shell.quote(path))
 end
 
 return command

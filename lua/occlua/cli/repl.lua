@@ -1,61 +1,92 @@
--- The prompt.
+-- The prompt. It prints what an expression gives, and outlives errors and Ctrl-C.
 local host = require "occlua.native.host"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local occ = require "occlua"
 local script = require "occlua.cli.script"
 local terminal = require "occlua.native.terminal"
 
----@return fun(prompt: string): string|false|nil read gives false after Ctrl-C, and nil at the end
-local function line_reader()
-  local editor = terminal.width(0) and terminal.editor()
-  return function(prompt)
-    if editor then
-      return editor:read(prompt)
-    end
-    io.stdout:write(prompt):flush()
-    return io.stdin:read "L"
-  end
+local repl = {}
+
+local MOST_FIELDS = 50 -- that are shown of a table
+local MOST_DEPTH = 2 -- of the tables within a table that are shown
+
+---It gives a line, or false after Ctrl-C, or nil at the end of the input.
+---@alias occlua.LineReader fun(prompt: string): string|false|nil
+
+---@type occlua.LineReader
+local function read_plainly(prompt)
+  io.stdout:write(prompt):flush()
+  return io.stdin:read "L"
 end
 
----Reads lines until they are an expression or a whole statement.
----@param read fun(prompt: string): string|false|nil
----@return function|false|nil chunk false if there is nothing to run
+---@return occlua.LineReader read with editing and history, if standard input is a terminal
+local function line_reader()
+  local editor = terminal.width(0) and terminal.editor()
+  if not editor then
+    return read_plainly
+  end
+  return function(prompt) return editor:read(prompt) end
+end
+
+---@param code string an expression, or else statements
+---@return function? chunk
 ---@return string? problem
-local function read_chunk(read)
+local function compile(code)
+  local as_expression = load("return " .. code, "=stdin", "t")
+  if as_expression then
+    return as_expression
+  end
+  return load(code, "=stdin", "t")
+end
+
+---@param code string
+---@return boolean whether more lines could make it whole
+local function is_unfinished(code)
+  local _, wrong = compile(code)
+  return wrong ~= nil and wrong:find "<eof>$" ~= nil
+end
+
+---Reads lines until they are an expression, a whole statement or a mistake.
+---@param read occlua.LineReader
+---@return string|false|nil code false after Ctrl-C, and nil at the end of the input
+local function read_code(read)
   local code = ""
-  while true do
+  repeat
     local line = read(code == "" and "> " or ">> ")
     if not line then
       io.stdout:write "\n"
       return line
     end
     code = code .. line
-    local chunk, wrong = load("return " .. code, "=stdin", "t")
-    if not chunk then
-      chunk, wrong = load(code, "=stdin", "t")
-    end
-    if chunk or not (wrong or ""):find "<eof>$" then
-      return chunk or false, wrong
-    end
-  end
+  until not is_unfinished(code)
+  return code
 end
 
 ---@param value any
----@param depth integer
+---@param depth integer how many tables it lies within
 ---@return string text with the fields of a plain table, as most results are
 local function show(value, depth)
-  if type(value) ~= "table" or getmetatable(value) or depth > 2 then
-    return depth > 0 and type(value) == "string" and ("%q"):format(value) or tostring(value)
+  if type(value) == "string" and depth > 0 then
+    return ("%q"):format(value)
+  elseif type(value) ~= "table" or getmetatable(value) or depth > MOST_DEPTH then
+    return tostring(value)
+  elseif next(value) == nil then
+    return "{}"
   end
-  local fields = {}
+
+  local keys = maps.keys(value)
   local is_list = lists.is_list(value)
-  for i, key in ipairs(maps.keys(value)) do
-    fields[i] = i > 50 and "..." or (is_list and "" or tostring(key) .. " = ") .. show(value[key], depth + 1)
-    if i > 50 then
-      break
+  local fields = lists.map(lists.first(keys, MOST_FIELDS), function(key)
+    if is_list then
+      return show(value[key], depth + 1)
     end
+    return tostring(key) .. " = " .. show(value[key], depth + 1)
+  end)
+  if #keys > MOST_FIELDS then
+    table.insert(fields, "...")
   end
-  return #fields == 0 and "{}" or "{ " .. table.concat(fields, ", ") .. " }"
+  return "{ " .. table.concat(fields, ", ") .. " }"
 end
 
 ---@param chunk function
@@ -66,20 +97,38 @@ local function run_and_print(chunk)
   end
 end
 
-return function()
-  local occ, read = require "occlua", line_reader()
+---@param message string?
+local function print_error(message)
+  io.stdout:flush()
+  io.stderr:write(message, "\n")
+end
+
+---@param code string
+local function evaluate(code)
+  local chunk, syntax_error = compile(code)
+  if not chunk then
+    print_error(syntax_error)
+    return
+  end
+  local ok, raised = host.protect(script.describe_error, run_and_print, chunk)
+  if not ok then
+    print_error(raised)
+  end
+end
+
+---Returns at the end of the input.
+function repl.run()
+  local read = line_reader()
   _G.occ = rawget(_G, "occ") or occ
   print(("occlua %s (%s). The API is in occ, and Ctrl-D leaves."):format(occ.version, _VERSION))
   while true do
-    local chunk, wrong = read_chunk(read)
-    if chunk == nil then
+    local code = read_code(read)
+    if code == nil then
       return
-    elseif chunk then
-      wrong = select(2, host.protect(script.describe_error, run_and_print, chunk))
-    end
-    if wrong then
-      io.stdout:flush()
-      io.stderr:write(wrong, "\n")
+    elseif code then
+      evaluate(code)
     end
   end
 end
+
+return repl

@@ -1,10 +1,13 @@
--- occlua verify
+-- occlua verify: shows where the model and a local GPU differ, and exits with 1 if they do.
+local occ = require "occlua"
 local text = require "occlua.base.text"
 local values = require "occlua.base.values"
 
-local verify = {}
+local command = {}
 
-verify.spec = {
+local MOST_DIFFERENCES = 20
+
+command.spec = {
   name = "occlua verify",
   summary = "Check the model against the CUDA runtime and the chip of a local GPU\nIt exits with 1 on a difference.",
   example = "occlua verify --launches 20000 --seed 7",
@@ -16,31 +19,40 @@ verify.spec = {
   "format",
 }
 
----@param given table
+---@param arguments table<string, any>
+---@return occlua.Gpu gpu the one that --device names, if it names a local one
+local function gpu_of(arguments)
+  if arguments.device and arguments.device:find "^gpu:" then
+    return occ.gpu(arguments.device)
+  end
+  return occ.gpu(arguments.gpu)
+end
+
+---@param arguments table<string, any>
 ---@param out occlua.Output
 ---@return integer status
-function verify.run(given, out)
-  local occ = require "occlua"
-  local gpu = given.device and given.device:find "^gpu:" and occ.gpu(given.device) or occ.gpu(given.gpu)
-  local found = occ.verify { gpu = gpu, device = given.device, launches = given.launches, seed = given.seed }
-  out:say(
-    "%s, compute capability %s, %d SMs: %s launches\n",
-    gpu.name,
-    gpu.cc,
-    gpu.sm_count,
-    text.grouped(found.launches)
-  )
-  out:result(found.checks)
-  if found.sm_groups then
-    out:say("\nsm_groups = {%s}", table.concat(found.sm_groups, ", "))
+function command.run(arguments, out)
+  local gpu = gpu_of(arguments)
+  local verification =
+    occ.verify { gpu = gpu, device = arguments.device, launches = arguments.launches, seed = arguments.seed }
+
+  local launches = text.grouped(verification.launches)
+  out:say("%s, compute capability %s, %d SMs: %s launches\n", gpu.name, gpu.cc, gpu.sm_count, launches)
+  out:result(verification.checks)
+  if verification.sm_groups then
+    out:say("\nsm_groups = {%s}", table.concat(verification.sm_groups, ", "))
   elseif gpu.max_cluster_size > 1 then
     out:say "\nNo groups of SMs explain the runtime's answers about clusters."
   end
-  if #found.differences > 0 then
-    out.aside:write("\n", found.differences:head(20):format())
+
+  local differences = verification.differences
+  if #differences == 0 then
+    out:say "\nNo difference."
+    return 0
   end
-  out:say("\n%s", #found.differences == 0 and "No difference." or text.grouped(#found.differences) .. " differences.")
-  return #found.differences == 0 and 0 or 1
+  out.aside:write("\n", differences:head(MOST_DIFFERENCES):format())
+  out:say("\n%s differences.", text.grouped(#differences))
+  return 1
 end
 
-return verify
+return command
