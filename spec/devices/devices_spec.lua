@@ -1,5 +1,33 @@
+local groups = require "occlua.gpu.groups"
 local h = require "support.helpers"
+local lists = require "occlua.base.lists"
 local occ = require "occlua"
+
+-- What a device has for a column of capabilities.csv.
+local function cell_of(device, column)
+  if column == "carveouts_kib" then
+    return table.concat(lists.map(device.carveouts, function(size) return size // 1024 end), " ")
+  elseif column == "max_grid_x" then
+    return device.max_grid[1]
+  end
+  return device[column]
+end
+
+-- What an H100's runtime said of clusters, once for each size of cluster and number of blocks.
+local function cluster_answers()
+  local answers, is_seen = {}, {}
+  for _, row in ipairs(h.data "h100-residency.csv") do
+    if row.cluster > 1 and row.launch == "ok" then
+      local blocks = math.min(8, row.runtime_blocks_per_sm)
+      local key = row.cluster .. " " .. blocks
+      if not is_seen[key] then
+        is_seen[key] = true
+        table.insert(answers, { cluster = row.cluster, blocks = blocks, active = row.runtime_active_clusters })
+      end
+    end
+  end
+  return answers
+end
 
 describe("devices", function()
   it("have the limits of every capability", function()
@@ -8,8 +36,7 @@ describe("devices", function()
     for _, row in ipairs(rows) do
       local device = occ.device(row.cc)
       for key, value in pairs(row) do
-        local kib = key == "carveouts_kib" and table.concat(device.carveouts, " "):gsub("%d+", function(n) return n // 1024 end)
-        assert.equal(tostring(value), tostring(kib or key == "max_grid_x" and device.max_grid[1] or device[key]), key)
+        assert.equal(tostring(value), tostring(cell_of(device, key)), key)
       end
     end
   end)
@@ -39,6 +66,12 @@ describe("devices", function()
     h.refuses("RTX 4090", occ.device, "rtx 4091")
     h.refuses("did you mean '8.6'", occ.device, "86")
     h.refuses("known compute capabilities", occ.device, "8.5")
+  end)
+
+  it("are taken from a GPU, which is known by its metatable's name", function()
+    local h100 = occ.device "h100"
+    assert.equal(h100, occ.device(setmetatable({ device = h100 }, { __name = "GPU" })))
+    h.refuses("unknown key 'device'", occ.device, { device = h100 })
   end)
 
   it("can't be changed in place", function()
@@ -76,20 +109,13 @@ describe("devices", function()
   end)
 
   it("get their groups of SMs back from the runtime's answers about clusters", function()
-    local answers = {}
-    for _, row in ipairs(h.data "h100-residency.csv") do
-      local key = row.cluster > 1 and row.launch == "ok" and row.cluster .. " " .. math.min(8, row.runtime_blocks_per_sm)
-      if key and not answers[key] then
-        answers[key] = { cluster = row.cluster, blocks = math.min(8, row.runtime_blocks_per_sm), active = row.runtime_active_clusters }
-        answers[#answers + 1] = answers[key]
-      end
-    end
-    local device = { base = "9.0", sm_groups = require("occlua.gpu.groups").solve(answers, 132) }
+    local answers = cluster_answers()
+    local device = { base = "9.0", sm_groups = groups.solve(answers, 132) }
     assert.equal(132, occ.device(device).sm_count)
     for _, answer in ipairs(answers) do
       local smem = occ.budget { device = "9.0", block = 32, blocks_per_sm = answer.blocks }.dynamic_smem
       assert.equal(answer.active, occ.occupancy { device = device, block = 32, dynamic_smem = smem, cluster = answer.cluster }.active_clusters)
     end
-    assert.is_nil(require("occlua.gpu.groups").solve({ { cluster = 2, blocks = 1, active = 67 } }, 132))
+    assert.is_nil(groups.solve({ { cluster = 2, blocks = 1, active = 67 } }, 132))
   end)
 end)

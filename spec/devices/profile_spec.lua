@@ -2,6 +2,7 @@ local h = require "support.helpers"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
+local profile = require "occlua.devices.profile"
 
 local BIG = 'return { name = "big", base = "8.6", registers_per_sm = 2 * 65536 }'
 local CALC = "occlua calc --block 256 --registers 128 --format json "
@@ -24,8 +25,8 @@ describe("a profile", function()
   it("is exported whole, for every device", function()
     for _, device in ipairs(lists.concat(occ.devices "capability", { occ.device "h100" })) do
       for _, format in ipairs { "lua", "json" } do
-        local text = require("occlua.devices.profile").write(device, format):gsub('(name"?[ =:]+")[^"]*', "%1copy")
-        assert.same(maps.merge(device, { name = "copy" }), maps.merge(occ.device(h.file("p." .. format, text))))
+        local text = profile.write(device, format):gsub('(name"?[ =:]+")[^"]*', "%1copy")
+        assert.same(maps.merge(device, { name = "copy" }), maps.copy(occ.device(h.file("p." .. format, text))))
       end
     end
   end)
@@ -59,7 +60,11 @@ describe("a profile", function()
       "local s = 'x' while true do s = s .. s end", "local t = {} t.t = t return t", "local function f() return 1 + f() end f()",
       string.dump(load "return { base = '8.6' }"),
     } do
-      h.refuses("p.lua", occ.device, h.file("p.lua", text .. (text:find "return" and "" or " return { base = '8.6' }")))
+      local source = text
+      if not text:find "return" then
+        source = text .. " return { base = '8.6' }"
+      end
+      h.refuses("p.lua", occ.device, h.file("p.lua", source))
     end
     assert.is_false(h.exists(marker))
   end)

@@ -1,8 +1,5 @@
--- The fields of a device: their checks, how they follow each other, and what makes a whole device.
+-- The fields of a device, with the check of each alone. devices/complete.lua has how they depend on each other.
 local lists = require "occlua.base.lists"
-local maps = require "occlua.base.maps"
-local options = require "occlua.base.options"
-local problem = require "occlua.base.problem"
 local values = require "occlua.base.values"
 
 local fields = {}
@@ -41,27 +38,37 @@ local fields = {}
 ---@field bandwidth_gbps number?
 ---@field l2_mib number?
 
-local MOST = (1 << 31) - 1
-local positive, small = values.integer(1, MOST), values.integer(1, 1 << 20)
+---Some of the fields of a device, by name.
+---@alias occlua.DeviceFields table<string, any>
+
+local INT32_MAX = (1 << 31) - 1
+
+local count = values.integer(0, INT32_MAX)
+local positive = values.integer(1, INT32_MAX)
+local small_positive = values.integer(1, 1 << 20)
 
 ---@param least integer
----@return occlua.Check
-local function bytes(least)
-  local in_range = values.integer(least, MOST)
+---@return occlua.Check that takes a size, such as "48K"
+local function bytes_from(least)
+  local check_range = values.integer(least, INT32_MAX)
   return function(value)
     local size, wrong = values.size(value)
     if wrong then
       return nil, wrong
     end
-    return in_range(size)
+    return check_range(size)
   end
 end
 
+---"8.6" or 8.6. A number must need no rounding.
 ---@type occlua.Check
 local function capability(value)
-  local text = values.number(value) and ("%.1f"):format(value) or value
-  if type(text) == "string" and text:find "^%d%d?%.%d$" and tonumber(text) == tonumber(value) then
-    return text
+  local cc = value
+  if values.number(value) then
+    cc = ("%.1f"):format(value)
+  end
+  if type(cc) == "string" and cc:find "^%d%d?%.%d$" and tonumber(cc) == tonumber(value) then
+    return cc
   end
   return values.expected('a compute capability such as "8.6"', value)
 end
@@ -74,190 +81,65 @@ local function arch(value)
   return values.expected('an architecture such as "sm_90a"', value)
 end
 
+local positive_list = values.list_of(positive)
+
 ---@type occlua.Check
 local function three_sides(value)
   if lists.is_list(value) and #value == 3 then
-    return values.list_of(positive)(value)
+    return positive_list(value)
   end
   return values.expected("{x, y, z}", value)
 end
 
 -- In the order that profiles and listings show them.
 local FIELDS = {
-  { "name", values.word },
-  { "cc", capability },
-  { "arch", arch },
-  { "architecture", values.word },
-  { "warp_size", small, required = true },
-  { "max_threads_per_sm", small, required = true },
-  { "max_blocks_per_sm", small, required = true },
-  { "max_threads_per_block", small, required = true },
-  { "registers_per_sm", positive, required = true },
-  { "max_registers_per_block", positive },
-  { "max_registers_per_thread", small, required = true },
-  { "register_unit", small, required = true },
-  { "sub_partitions", small, required = true },
-  { "launch_sub_partitions", small },
-  { "smem_per_sm", bytes(1), required = true },
-  { "max_smem_per_block", bytes(1), required = true },
-  { "max_smem_per_block_optin", bytes(1) },
-  { "smem_unit", bytes(1), required = true },
-  { "reserved_smem_per_block", bytes(0) },
-  { "carveouts", values.list_of(bytes(0), 63) },
-  { "carveout_ignores_reserved", values.boolean },
-  { "barriers_per_sm", values.integer(0, MOST) },
-  { "max_block", three_sides },
-  { "max_grid", three_sides },
-  { "max_cluster_size", small },
-  { "max_clustered_blocks_per_sm", values.integer(0, MOST) },
-  { "cores_per_sm", small },
-  { "sm_count", small },
-  { "sm_groups", values.list_of(small, 256) },
-  { "memory_gb", values.amount },
-  { "bandwidth_gbps", values.amount },
-  { "l2_mib", values.amount },
+  { name = "name", check = values.word },
+  { name = "cc", check = capability },
+  { name = "arch", check = arch },
+  { name = "architecture", check = values.word },
+  { name = "warp_size", check = small_positive, is_required = true },
+  { name = "max_threads_per_sm", check = small_positive, is_required = true },
+  { name = "max_blocks_per_sm", check = small_positive, is_required = true },
+  { name = "max_threads_per_block", check = small_positive, is_required = true },
+  { name = "registers_per_sm", check = positive, is_required = true },
+  { name = "max_registers_per_block", check = positive },
+  { name = "max_registers_per_thread", check = small_positive, is_required = true },
+  { name = "register_unit", check = small_positive, is_required = true },
+  { name = "sub_partitions", check = small_positive, is_required = true },
+  { name = "launch_sub_partitions", check = small_positive },
+  { name = "smem_per_sm", check = bytes_from(1), is_required = true },
+  { name = "max_smem_per_block", check = bytes_from(1), is_required = true },
+  { name = "max_smem_per_block_optin", check = bytes_from(1) },
+  { name = "smem_unit", check = bytes_from(1), is_required = true },
+  { name = "reserved_smem_per_block", check = bytes_from(0) },
+  { name = "carveouts", check = values.list_of(bytes_from(0), 63) },
+  { name = "carveout_ignores_reserved", check = values.boolean },
+  { name = "barriers_per_sm", check = count },
+  { name = "max_block", check = three_sides },
+  { name = "max_grid", check = three_sides },
+  { name = "max_cluster_size", check = small_positive },
+  { name = "max_clustered_blocks_per_sm", check = count },
+  { name = "cores_per_sm", check = small_positive },
+  { name = "sm_count", check = small_positive },
+  { name = "sm_groups", check = values.list_of(small_positive, 256) },
+  { name = "memory_gb", check = values.amount },
+  { name = "bandwidth_gbps", check = values.amount },
+  { name = "l2_mib", check = values.amount },
 }
 
 ---@type string[]
 fields.names = {}
 ---@type occlua.Checks
 fields.checks = {}
-for i, field in ipairs(FIELDS) do
-  fields.names[i], fields.checks[field[1]] = field[1], field[2]
-end
+---@type string[] those that a device with no base has to state
+fields.required = {}
 
----@param list integer[]
----@return integer
-local function sum(list)
-  local total = 0
-  for _, item in ipairs(list) do
-    total = total + item
+for _, field in ipairs(FIELDS) do
+  table.insert(fields.names, field.name)
+  fields.checks[field.name] = field.check
+  if field.is_required then
+    table.insert(fields.required, field.name)
   end
-  return total
-end
-
----@param device table
----@param base occlua.Device
----@param follow fun(key: string, value: any)
-local function carry_threads(device, base, follow)
-  follow("max_threads_per_block", math.min(device.max_threads_per_block, device.max_threads_per_sm))
-  local sides = {}
-  for i, side in ipairs(base.max_block) do
-    local threads = device.max_threads_per_block
-    sides[i] = side == base.max_threads_per_block and threads or math.min(side, threads)
-  end
-  follow("max_block", sides)
-  follow("max_registers_per_block",
-    math.max(1, base.max_registers_per_block * device.registers_per_sm // base.registers_per_sm))
-  follow("barriers_per_sm", base.barriers_per_sm and
-    base.barriers_per_sm * device.max_blocks_per_sm // base.max_blocks_per_sm)
-  if device.sub_partitions ~= base.sub_partitions then
-    follow("launch_sub_partitions", nil)
-  end
-end
-
----@param device table
----@param base occlua.Device
----@param follow fun(key: string, value: any)
-local function carry_smem(device, base, follow)
-  follow("smem_per_sm", device.carveouts[#device.carveouts] or base.smem_per_sm)
-  if #base.carveouts > 0 then
-    local below = lists.filter(base.carveouts, function(size) return size < device.smem_per_sm end)
-    follow("carveouts", lists.concat(below, { device.smem_per_sm }))
-  end
-  local room = math.max(1, device.smem_per_sm - device.reserved_smem_per_block)
-  if base.max_smem_per_block_optin > base.max_smem_per_block then
-    local held_back = base.smem_per_sm - base.reserved_smem_per_block - base.max_smem_per_block_optin
-    follow("max_smem_per_block_optin", math.min(room, math.max(room - held_back, device.max_smem_per_block)))
-  else
-    follow("max_smem_per_block_optin", math.min(room, device.max_smem_per_block))
-  end
-  follow("max_smem_per_block", math.min(device.max_smem_per_block, device.max_smem_per_block_optin))
-end
-
----@param base occlua.Device
----@param given table
----@return table
-local function derive(base, given)
-  local device = maps.merge(base, given)
-  local function follow(key, value)
-    if given[key] == nil then
-      device[key] = value
-    end
-  end
-  carry_threads(device, base, follow)
-  carry_smem(device, base, follow)
-  if given.sm_groups and #given.sm_groups > 0 then
-    follow("sm_count", sum(given.sm_groups))
-  elseif device.sm_count ~= base.sm_count then
-    follow("sm_groups", nil)
-  end
-  return device
-end
-
----@param given table
----@return table
-local function from_scratch(given)
-  for _, field in ipairs(FIELDS) do
-    if field.required and not given[field[1]] then
-      problem.raise("%s is required, unless there is a base to take it from", field[1])
-    end
-  end
-  local threads = given.max_threads_per_block
-  return maps.merge({
-    arch = given.cc and "sm_" .. given.cc:gsub("%.", ""),
-    max_registers_per_block = given.registers_per_sm,
-    max_smem_per_block_optin = given.max_smem_per_block,
-    reserved_smem_per_block = 0,
-    carveouts = {},
-    max_block = { threads, threads, math.min(threads, 64) },
-    max_grid = { MOST, 65535, 65535 },
-    max_cluster_size = 1,
-    sm_count = given.sm_groups and #given.sm_groups > 0 and sum(given.sm_groups) or nil,
-  }, given)
-end
-
-local AT_MOST = {
-  { "warp_size", "max_threads_per_sm" },
-  { "max_threads_per_block", "max_threads_per_sm" },
-  { "max_registers_per_block", "registers_per_sm" },
-  { "max_smem_per_block", "max_smem_per_block_optin" },
-}
-
----@param device occlua.Device
-local function check_together(device)
-  for _, pair in ipairs(AT_MOST) do
-    if device[pair[1]] > device[pair[2]] then
-      problem.raise("%s (%d) can't be more than %s (%d)", pair[1], device[pair[1]], pair[2], device[pair[2]])
-    end
-  end
-  if device.max_smem_per_block_optin + device.reserved_smem_per_block > device.smem_per_sm then
-    problem.raise("max_smem_per_block_optin (%d) and reserved_smem_per_block (%d) don't fit in smem_per_sm (%d)",
-      device.max_smem_per_block_optin, device.reserved_smem_per_block, device.smem_per_sm)
-  end
-  for i, size in ipairs(device.carveouts) do
-    if size >= (device.carveouts[i + 1] or math.huge) or i == #device.carveouts and size ~= device.smem_per_sm then
-      problem.raise("carveouts must rise, in bytes, and end at smem_per_sm (%d)", device.smem_per_sm)
-    end
-  end
-  if device.sm_groups and sum(device.sm_groups) ~= device.sm_count then
-    problem.raise("sm_groups add up to %d, but sm_count is %d", sum(device.sm_groups), device.sm_count)
-  end
-end
-
----Makes a whole device, or raises what is wrong with it.
----@param place string
----@param given table
----@param base occlua.Device?
----@return occlua.Device
-function fields.complete(place, given, base)
-  local checked = options.read(place, fields.checks, given)
-  return problem.within(place, function()
-    local device = base and derive(base, checked) or from_scratch(checked)
-    device.sm_groups = device.sm_groups and device.sm_groups[1] and device.sm_groups
-    check_together(device)
-    return device
-  end)
 end
 
 return fields

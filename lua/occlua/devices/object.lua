@@ -1,17 +1,29 @@
--- Device objects. They are shared, and the engine holds a copy of their limits, so they are read-only.
-local engine = require "occlua.native.engine"
+-- Device objects. They are shared, and the engine holds a copy of their limits, so they are read-only: an object is an
+-- empty table, and its fields are kept here.
 local lists = require "occlua.base.lists"
+local native = require "occlua.native.engine"
 local problem = require "occlua.base.problem"
 
 local object = {}
 
----@type table<occlua.Device, table>
-local records = setmetatable({}, { __mode = "k" })
----@type table<occlua.Device, any>
-local engines = setmetatable({}, { __mode = "k" })
+---A device's limits in C, and the answers about them. src/bind/engine.c describes each method.
+---@class occlua.Engine
+---@field evaluate fun(self: occlua.Engine, launch: occlua.CheckedLaunch): occlua.Occupancy
+---@field evaluate_plain fun(self: occlua.Engine, launch: occlua.Launch): occlua.Occupancy?
+---@field row fun(self: occlua.Engine, launch: occlua.CheckedLaunch): table<string, any>
+---@field cell fun(self: occlua.Engine, launch: occlua.CheckedLaunch, column: integer): any
+---@field budget fun(self: occlua.Engine, launch: occlua.CheckedLaunch, blocks: integer): integer?, integer?
 
----@type table<occlua.Device, fun(): integer[]?>
-local group_finders = setmetatable({}, { __mode = "k" })
+---@alias occlua.GroupFinder fun(): integer[]?
+
+local WEAK_KEYS = { __mode = "k" }
+
+---@type table<occlua.Device, occlua.DeviceFields>
+local records = setmetatable({}, WEAK_KEYS)
+---@type table<occlua.Device, occlua.Engine>
+local engines = setmetatable({}, WEAK_KEYS)
+---@type table<occlua.Device, occlua.GroupFinder> those that haven't been called yet
+local group_finders = setmetatable({}, WEAK_KEYS)
 
 ---A local GPU's groups of SMs cost a CUDA context, so they are found when first needed.
 ---@param device occlua.Device
@@ -19,7 +31,8 @@ local function find_groups(device)
   local find = group_finders[device]
   if find then
     group_finders[device] = nil
-    records[device].sm_groups, engines[device] = find(), nil
+    records[device].sm_groups = find()
+    engines[device] = nil -- it was made without them
   end
 end
 
@@ -30,7 +43,10 @@ function Device:__index(key)
     find_groups(self)
   end
   local value = records[self][key]
-  return type(value) == "table" and lists.concat(value) or value
+  if type(value) == "table" then
+    return lists.concat(value) -- a copy, which the caller may change
+  end
+  return value
 end
 
 function Device:__newindex(key)
@@ -39,8 +55,8 @@ end
 
 function Device:__pairs()
   find_groups(self)
-  return function(_, previous)
-    local key = next(records[self], previous)
+  return function(_, previous_key)
+    local key = next(records[self], previous_key)
     return key, key and self[key]
   end
 end
@@ -49,12 +65,13 @@ function Device:__tostring()
   return self.name
 end
 
----@param record table all its fields, checked
----@param group_finder (fun(): integer[]?)?
+---@param record occlua.Device all its fields, checked, in a plain table
+---@param group_finder occlua.GroupFinder? gives `sm_groups`, for a local GPU
 ---@return occlua.Device
 function object.new(record, group_finder)
   local device = setmetatable({}, Device)
-  records[device], group_finders[device] = record, group_finder
+  records[device] = record
+  group_finders[device] = group_finder
   return device
 end
 
@@ -65,14 +82,18 @@ function object.is_device(value)
 end
 
 ---@param device occlua.Device
----@param clusters any whether it will be asked about clusters
----@return any engine an occlua.native.engine
-function object.engine(device, clusters)
-  if clusters then
+---@param for_clusters any true if it will be asked about clusters
+---@return occlua.Engine
+function object.engine(device, for_clusters)
+  if for_clusters then
     find_groups(device)
   end
-  engines[device] = engines[device] or engine.new(records[device])
-  return engines[device]
+  local engine = engines[device]
+  if not engine then
+    engine = native.new(records[device])
+    engines[device] = engine
+  end
+  return engine
 end
 
 return object
