@@ -1,4 +1,5 @@
--- The words that describe a launch, wherever it is: in Lua, on the command line and in files.
+-- The words that describe a launch, wherever it is: in Lua, on the command line and in files. Each word has
+-- one check, so it takes the same values everywhere.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local values = require "occlua.base.values"
@@ -19,6 +20,30 @@ local vocabulary = {}
 ---@field registers integer? per thread; 0 sets no limit
 ---@field dynamic_smem integer|string|nil bytes per block
 
+---What a launch takes from its `kernel`.
+---@class occlua.KernelResources
+---@field name string?
+---@field registers integer
+---@field static_smem integer?
+---@field barriers integer?
+---@field max_threads integer? its launch bound; 0 is none
+---@field required_cluster occlua.Shape?
+
+---A launch with each value in its normal form, as the engine takes it.
+---@class occlua.CheckedLaunch
+---@field device occlua.DeviceRef?
+---@field block occlua.Shape?
+---@field grid occlua.Shape?
+---@field cluster occlua.Shape?
+---@field registers integer?
+---@field static_smem integer?
+---@field dynamic_smem integer?
+---@field barriers integer?
+---@field carveout integer? -1 is the default
+---@field kernel occlua.KernelResources?
+---@field max_threads integer? the largest block that may launch; 0 sets no limit
+
+---All the words, in the order of a result's columns.
 vocabulary.names = {
   "device", "block", "grid", "cluster", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "kernel",
 }
@@ -26,17 +51,17 @@ vocabulary.names = {
 ---The keys that a launch on a GPU takes.
 vocabulary.geometry = { "block", "grid", "cluster", "dynamic_smem", "carveout" }
 
-local percent = values.integer(0, 100)
+local check_percent = values.integer(0, 100)
 
 ---@type occlua.Check
-local function carveout(value)
+local function check_carveout(value)
   if value == -1 then -- CUDA's own spelling of the default
     return -1
   end
-  return percent(value)
+  return check_percent(value)
 end
 
-local SUPPLIED = {
+local RESOURCE_CHECKS = {
   registers = values.count,
   static_smem = values.count,
   barriers = values.count,
@@ -45,21 +70,24 @@ local SUPPLIED = {
 }
 
 ---@type occlua.Check
-local function kernel(value)
+local function check_kernel(value)
   if type(value) ~= "table" or value.registers == nil then
     return values.expected("a compiled kernel, or a row of inspect with its registers", value)
   end
-  local supplied = { name = type(value.name) == "string" and value.name or nil }
-  for key, check in pairs(SUPPLIED) do
+  local resources = {}
+  if type(value.name) == "string" then
+    resources.name = value.name
+  end
+  for key, check in pairs(RESOURCE_CHECKS) do
     if value[key] ~= nil then
       local normal, wrong = check(value[key])
       if wrong then
         return nil, ("its %s: %s"):format(key, wrong)
       end
-      supplied[key] = normal
+      resources[key] = normal
     end
   end
-  return supplied
+  return resources
 end
 
 ---@type occlua.Checks
@@ -72,28 +100,29 @@ vocabulary.checks = {
   static_smem = values.size,
   dynamic_smem = values.size,
   barriers = values.count,
-  carveout = carveout,
-  kernel = kernel,
+  carveout = check_carveout,
+  kernel = check_kernel,
 }
 
----@param keys string[] those that a function takes from the vocabulary
----@param own occlua.Checks?
+---The checks of a function that takes only some of the words.
+---@param keys string[] those words
+---@param own occlua.Checks? for keys of its own, or in place of a word's usual check
 ---@return occlua.Checks
 function vocabulary.only(keys, own)
   return maps.merge(maps.pick(vocabulary.checks, keys), own)
 end
 
 ---Fills in what the launch's kernel supplies. What the launch states itself wins.
----@param launch table checked
----@return table launch
+---@param launch occlua.CheckedLaunch it is changed in place
+---@return occlua.CheckedLaunch launch
 function vocabulary.with_kernel(launch)
-  local from = launch.kernel
-  if from then
-    launch.registers = launch.registers or from.registers
-    launch.static_smem = launch.static_smem or from.static_smem
-    launch.barriers = launch.barriers or from.barriers
-    launch.cluster = launch.cluster or from.required_cluster
-    launch.max_threads = from.max_threads
+  local kernel = launch.kernel
+  if kernel then
+    launch.registers = launch.registers or kernel.registers
+    launch.static_smem = launch.static_smem or kernel.static_smem
+    launch.barriers = launch.barriers or kernel.barriers
+    launch.cluster = launch.cluster or kernel.required_cluster
+    launch.max_threads = kernel.max_threads
   end
   return launch
 end

@@ -1,4 +1,5 @@
 local h = require "support.helpers"
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
 local reference = require "support.reference"
@@ -6,10 +7,16 @@ local header = reference.header
 
 local with_header = reference.only_if_built(it, pending)
 
+-- A random capability, and random resources that it can hold. Shifts make small sizes as likely as large ones.
 local function draw_case()
   local row = reference.known[math.random(#reference.known)]
-  return row, { registers = math.random(0, row.max_registers_per_thread), static_smem = math.random(0, 49152) >> math.random(0, 16),
-    dynamic_smem = math.random(0, row.max_smem_per_block_optin) >> math.random(0, 18), barriers = math.random(1, 4) }
+  local launch = {
+    registers = math.random(0, row.max_registers_per_thread),
+    static_smem = math.random(0, 49152) >> math.random(0, 16),
+    dynamic_smem = math.random(0, row.max_smem_per_block_optin) >> math.random(0, 18),
+    barriers = math.random(1, 4),
+  }
+  return row, launch
 end
 
 describe("the launch helpers", function()
@@ -18,10 +25,15 @@ describe("the launch helpers", function()
   with_header("pick the block that the header picks, also where shared memory grows with it", function()
     for case = 1, 1500 do
       local row, launch = draw_case()
-      local per_thread = case % 2 * math.random(1, 300)
-      launch.max_threads = case % 5 == 0 and math.random(1, 1024) or nil
-      local best = occ.best_block(maps.merge(launch, { device = { base = row.cc, sm_count = row.sm_count },
-        dynamic_smem = per_thread > 0 and function(block) return block * per_thread end or nil }))
+      local per_thread = case % 2 * math.random(1, 300) -- 0 in every other case
+      if case % 5 == 0 then
+        launch.max_threads = math.random(1, 1024)
+      end
+      local settings = maps.merge(launch, { device = { base = row.cc, sm_count = row.sm_count } })
+      if per_thread > 0 then
+        settings.dynamic_smem = function(block) return block * per_thread end
+      end
+      local best = occ.best_block(settings)
       assert.same({ header.best_block(row, launch, per_thread) }, { best.block, best.min_grid })
     end
   end)
@@ -59,7 +71,11 @@ describe("the launch helpers", function()
         local changed = maps.merge(launch, piece.change)
         local after = header.blocks(row, changed)
         assert.equal(after, piece.blocks_per_sm)
-        assert(piece.kind == "free" and after >= before or after * changed.block > before * launch.block)
+        if piece.kind == "free" then
+          assert(after >= before)
+        else
+          assert(after * changed.block > before * launch.block)
+        end
         kinds[piece.kind] = true
       end
     end
@@ -69,8 +85,12 @@ describe("the launch helpers", function()
   it("cover a problem with no block to spare, within the device's limits", function()
     for case = 1, 200 do
       local size = { math.random(1, 5000), math.random(1, 70000), math.random(1, 300) }
-      size = table.move(size, 1, math.random(2, 3), 1, {})
-      local launch = occ.configure { size = size, device = "8.6", registers = math.random(16, 128), block = case % 4 == 0 and { 8, 8 } or nil }
+      size = lists.first(size, math.random(2, 3))
+      local settings = { size = size, device = "8.6", registers = math.random(16, 128) }
+      if case % 4 == 0 then
+        settings.block = { 8, 8 }
+      end
+      local launch = occ.configure(settings)
       for i, side in ipairs(size) do
         assert(launch.grid[i] * launch.block[i] >= side and (launch.grid[i] - 1) * launch.block[i] < side)
         assert(i == 1 or launch.grid[i] <= 65535)

@@ -1,4 +1,6 @@
+local devices = require "occlua.devices"
 local h = require "support.helpers"
+local maps = require "occlua.base.maps"
 local occ = require "occlua"
 local reference = require "support.reference"
 local header = reference.header
@@ -9,7 +11,7 @@ describe("occ.occupancy", function()
   with_header("equals cuda_occupancy.h in blocks, limits and allocations over 12 million configurations", function()
     assert.is_true(#reference.known >= 24)
     for seed, row in ipairs(reference.known) do
-      local agreed, launchable, difference = header.compare(row, require("occlua.devices").engine(row.cc), 500000, seed)
+      local agreed, launchable, difference = header.compare(row, devices.engine(row.cc), 500000, seed)
       assert.is_nil(difference, row.cc)
       assert.equal(500000, agreed)
       assert.is_true(launchable > 200000 and launchable < 495000)
@@ -17,15 +19,14 @@ describe("occ.occupancy", function()
   end)
 
   with_header("would notice a device that differs in one unit", function()
-    local changed = require("occlua.devices").engine { base = "8.6", smem_unit = 256 }
+    local changed = devices.engine { base = "8.6", smem_unit = 256 }
     h.has(select(3, header.compare(reference.all["8.6"], changed, 1000, 1)), "smem")
   end)
 
   for _, row in ipairs(h.data "known-answers.csv") do
     it("knows that " .. row.case, function()
-      local expected = row.blocks_per_sm
-      row.case, row.blocks_per_sm = nil, nil
-      assert.equal(expected, occ.occupancy(row).blocks_per_sm)
+      local launch = maps.without(row, { "case", "blocks_per_sm" })
+      assert.equal(row.blocks_per_sm, occ.occupancy(launch).blocks_per_sm)
     end)
   end
 
@@ -42,7 +43,11 @@ describe("occ.occupancy", function()
 
   it("claims the H100's rules for no other generation", function()
     for _, cc in ipairs { "8.0", "10.0", "12.0" } do
-      local r = occ.occupancy { device = cc, block = 32, dynamic_smem = 2000, carveout = 10, cluster = cc ~= "8.0" and 2 or nil }
+      local launch = { device = cc, block = 32, dynamic_smem = 2000, carveout = 10 }
+      if cc ~= "8.0" then -- which has no clusters
+        launch.cluster = 2
+      end
+      local r = occ.occupancy(launch)
       assert.equal(r.blocks_per_sm, r.resident_blocks_per_sm)
     end
   end)

@@ -1,5 +1,7 @@
--- What to change for more blocks, and what can be added for free. All of it is evaluated first.
+-- What to change for more blocks, and what can be added for free. Each change is put to the engine before it is
+-- offered, so its figures are those of the changed launch.
 local devices = require "occlua.devices"
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local predict = require "occlua.predict.occupancy"
@@ -11,129 +13,179 @@ local advice = {}
 
 ---@class occlua.Advice
 ---@field kind "gain"|"block"|"free"
----@field change table keys of the vocabulary, with their new values
+---@field change table<string, integer> keys of the vocabulary, with their new values
 ---@field blocks_per_sm integer after the change
 ---@field occupancy number
 ---@field text string
 
 ---@param count integer
 ---@param noun string
----@return string
+---@return string as "1 block" or "2,048 threads"
 local function counted(count, noun)
-  return ("%s %s%s"):format(text.grouped(count), noun, count == 1 and "" or "s")
+  local ending = count == 1 and "" or "s"
+  return ("%s %s%s"):format(text.grouped(count), noun, ending)
 end
 
----The least change to the kernel's resources that gives `blocks` blocks, if one does.
----@param engine any
----@param launch table
----@param now occlua.Occupancy
----@param blocks integer
----@return table change
+---Works out what a change gives, whether or not that is worth offering.
+---@param launch occlua.CheckedLaunch
+---@param kind "gain"|"block"|"free"
+---@param change table<string, integer>
+---@param words string the change, as the start of a sentence
+---@return occlua.Advice
+local function try_change(launch, kind, change, words)
+  local result = devices.engine(launch.device):evaluate(maps.merge(launch, change))
+  local verb = kind == "free" and "still gives" or "gives"
+  local blocks = counted(result.blocks_per_sm, "block")
+  return {
+    kind = kind,
+    change = change,
+    blocks_per_sm = result.blocks_per_sm,
+    occupancy = result.occupancy,
+    text = ("%s %s %s (%s)"):format(words, verb, blocks, text.percent(result.occupancy)),
+  }
+end
+
+---Cuts a block's shared memory down to `room`, and the dynamic part first.
+---@param launch occlua.CheckedLaunch
+---@param device occlua.Device
+---@param room integer bytes for both parts
+---@return table<string, integer> change
 ---@return string words
-local function cuts_for(engine, launch, now, blocks)
-  local change, words = {}, {}
-  local registers, room = engine:budget(maps.merge(launch, { static_smem = 0 }), blocks)
-  local device = devices.resolve(launch.device)
-  if (now.limits.registers or blocks) < blocks and registers then
-    change.registers, words[#words + 1] = registers, counted(registers, "register")
-  end
-  if (now.limits.smem or blocks) < blocks and room then
-    local static, dynamic = launch.static_smem or 0, launch.dynamic_smem or 0
-    local kept = math.min(static, room, device.max_smem_per_block)
-    change.static_smem, change.dynamic_smem = kept ~= static and kept or nil, math.min(dynamic, room - kept)
-    words[#words + 1] = ("%s of %sshared memory"):format(
-      counted(static + dynamic - kept - change.dynamic_smem, "fewer byte"), change.static_smem and
-      change.dynamic_smem == dynamic and "static " or "")
-  end
-  local barriers = (device.barriers_per_sm or 0) // blocks
-  if (now.limits.barriers or blocks) < blocks and barriers > 0 then
-    change.barriers, words[#words + 1] = barriers, counted(barriers, "barrier")
-  end
-  return change, table.concat(words, " and ")
-end
+local function cut_smem(launch, device, room)
+  local old_static = launch.static_smem or 0
+  local old_dynamic = launch.dynamic_smem or 0
+  local static = math.min(old_static, room, device.max_smem_per_block)
+  local dynamic = math.min(old_dynamic, room - static)
 
----@param launch table
----@param now occlua.Occupancy
----@param offer fun(kind: string, change: table, words: string, holds: fun(result: occlua.Occupancy): boolean)
-local function offer_gains(launch, now, offer)
-  local engine, most, reached = devices.engine(launch.device), math.min(now.limits.warps, now.limits.blocks), 0
-  local function is_new_gain(result)
-    local gain = result.blocks_per_sm > math.max(reached, now.blocks_per_sm)
-    reached = gain and result.blocks_per_sm or reached
-    return gain
-  end
-  -- The next step up, and the highest that is in reach.
-  for _, blocks in ipairs { now.blocks_per_sm + 1, most } do
-    if blocks > now.blocks_per_sm and blocks <= most then
-      local change, words = cuts_for(engine, launch, now, blocks)
-      offer("gain", change, words, is_new_gain)
+  local change = { dynamic_smem = dynamic }
+  local what = "shared memory"
+  if static ~= old_static then
+    change.static_smem = static
+    if dynamic == old_dynamic then
+      what = "static shared memory"
     end
   end
-  if (launch.carveout or -1) >= 0 then
-    reached = 0
-    offer("gain", { carveout = 100 }, "a carveout of 100%", is_new_gain)
-  end
+  local saved = old_static + old_dynamic - static - dynamic
+  return change, ("%s of %s"):format(counted(saved, "fewer byte"), what)
 end
 
----@param launch table
----@param now occlua.Occupancy
----@param offer function
-local function offer_block(launch, now, offer)
-  local best = predict.best_block(maps.pick(launch,
-    { "device", "registers", "static_smem", "dynamic_smem", "barriers", "carveout", "kernel" }))
-  local threads, nearest = values.volume(launch.block), best.ties[1]
-  for _, block in ipairs(best.ties) do
-    nearest = math.abs(block - threads) < math.abs(nearest - threads) and block or nearest
+---The least cut in each resource that allows fewer than `blocks` blocks.
+---@param launch occlua.CheckedLaunch
+---@param current occlua.Occupancy
+---@param blocks integer
+---@return table<string, integer> change
+---@return string words
+local function cuts_for(launch, current, blocks)
+  local function is_in_the_way(resource)
+    local limit = current.limits[resource]
+    return limit ~= nil and limit < blocks
   end
-  if nearest then
-    offer("block", { block = nearest }, ("a block of %s"):format(counted(nearest, "thread")), function(result)
-      return result.occupancy > now.occupancy
-    end)
+  local device = devices.resolve(launch.device)
+  -- With no static shared memory, the budget of the dynamic part is the room for both.
+  local registers, room = devices.engine(device):budget(maps.merge(launch, { static_smem = 0 }), blocks)
+  local barriers = (device.barriers_per_sm or 0) // blocks
+
+  local change, phrases = {}, {}
+  if is_in_the_way "registers" and registers then
+    change.registers = registers
+    table.insert(phrases, counted(registers, "register"))
   end
+  if is_in_the_way "smem" and room then
+    local smem_change, phrase = cut_smem(launch, device, room)
+    change = maps.merge(change, smem_change)
+    table.insert(phrases, phrase)
+  end
+  if is_in_the_way "barriers" and barriers > 0 then
+    change.barriers = barriers
+    table.insert(phrases, counted(barriers, "barrier"))
+  end
+  return change, table.concat(phrases, " and ")
 end
 
----@param launch table
----@param now occlua.Occupancy
----@param offer function
-local function offer_room(launch, now, offer)
-  local registers, smem = devices.engine(launch.device):budget(launch, now.blocks_per_sm)
-  local function costs_nothing(result)
-    return result.blocks_per_sm >= now.blocks_per_sm
+---The cuts that give one more block, those that give the most that are in reach, and the largest carveout.
+---@param launch occlua.CheckedLaunch
+---@param current occlua.Occupancy
+---@return occlua.Advice[]
+local function gains(launch, current)
+  local pieces = {}
+  local most_blocks = math.min(current.limits.warps, current.limits.blocks)
+  if most_blocks > current.blocks_per_sm then
+    local reached = current.blocks_per_sm
+    for _, blocks in ipairs { current.blocks_per_sm + 1, most_blocks } do
+      local piece = try_change(launch, "gain", cuts_for(launch, current, blocks))
+      if piece.blocks_per_sm > reached then
+        reached = piece.blocks_per_sm
+        table.insert(pieces, piece)
+      end
+    end
   end
-  local used = launch.registers or 0
-  if registers and registers > used then
-    offer("free", { registers = registers }, used == 0 and "up to " .. counted(registers, "register")
-      or ("%s (%d in all)"):format(counted(registers - used, "more register"), registers), costs_nothing)
+  if launch.carveout and launch.carveout >= 0 then
+    local piece = try_change(launch, "gain", { carveout = 100 }, "a carveout of 100%")
+    if piece.blocks_per_sm > current.blocks_per_sm then
+      table.insert(pieces, piece)
+    end
   end
-  if smem and smem > (launch.dynamic_smem or 0) then
-    offer("free", { dynamic_smem = smem },
-      counted(smem - (launch.dynamic_smem or 0), "more byte") .. " of dynamic shared memory", costs_nothing)
+  return pieces
+end
+
+---Of the best blocks, the one nearest in size to the launch's own.
+---@param launch occlua.CheckedLaunch
+---@param current occlua.Occupancy
+---@return occlua.Advice? piece nil unless it raises the occupancy
+local function better_block(launch, current)
+  local threads = values.volume(launch.block)
+  local function distance(block) return math.abs(block - threads) end
+  local nearest = lists.least(predict.best_block_for(launch).ties, 1, distance)[1]
+  if not nearest then
+    return nil
   end
+  local piece = try_change(launch, "block", { block = nearest }, "a block of " .. counted(nearest, "thread"))
+  if piece.occupancy > current.occupancy then
+    return piece
+  end
+  return nil
+end
+
+---The registers, and the dynamic shared memory, that can be added without losing a block.
+---@param launch occlua.CheckedLaunch
+---@param current occlua.Occupancy
+---@return occlua.Advice[]
+local function free_additions(launch, current)
+  local registers, smem = devices.engine(launch.device):budget(launch, current.blocks_per_sm)
+  local used_registers = launch.registers or 0
+  local used_smem = launch.dynamic_smem or 0
+  local pieces = {}
+  if registers and registers > used_registers then
+    local words = "up to " .. counted(registers, "register")
+    if used_registers > 0 then
+      words = ("%s (%d in all)"):format(counted(registers - used_registers, "more register"), registers)
+    end
+    table.insert(pieces, try_change(launch, "free", { registers = registers }, words))
+  end
+  if smem and smem > used_smem then
+    local words = counted(smem - used_smem, "more byte") .. " of dynamic shared memory"
+    table.insert(pieces, try_change(launch, "free", { dynamic_smem = smem }, words))
+  end
+  return lists.filter(pieces, function(piece) return piece.blocks_per_sm >= current.blocks_per_sm end)
 end
 
 ---What to change for more blocks, and what can be added for free.
----@param given occlua.Launch
+---@param settings occlua.Launch
 ---@return occlua.Advice[]
-function advice.advise(given)
-  local launch = vocabulary.with_kernel(options.read("occ.advise", vocabulary.checks, given, { "block" }))
+function advice.advise(settings)
+  local launch = vocabulary.with_kernel(options.read("occ.advise", vocabulary.checks, settings, { "block" }))
   launch.device = devices.resolve(launch.device)
-  local engine, list = devices.engine(launch.device), {}
-  local now = engine:evaluate(launch)
-  local function offer(kind, change, words, holds)
-    local result = engine:evaluate(maps.merge(launch, change))
-    if holds(result) then
-      local outcome = ("%s %s (%s)"):format(kind == "free" and "still gives" or "gives",
-        counted(result.blocks_per_sm, "block"), text.percent(result.occupancy))
-      list[#list + 1] = maps.merge(maps.pick(result, { "blocks_per_sm", "occupancy" }),
-        { kind = kind, change = change, text = words .. " " .. outcome })
-    end
+  local current = devices.engine(launch.device):evaluate(launch)
+
+  local pieces = gains(launch, current)
+  local block_piece = better_block(launch, current)
+  if block_piece then
+    table.insert(pieces, block_piece)
   end
-  offer_gains(launch, now, offer)
-  offer_block(launch, now, offer)
-  if now.launchable then
-    offer_room(launch, now, offer)
+  if current.launchable then
+    lists.append(pieces, free_additions(launch, current))
   end
-  return list
+  return pieces
 end
 
 return advice

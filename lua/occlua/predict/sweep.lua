@@ -1,34 +1,49 @@
--- occ.sweep and occ.range: reads what to vary, and gives a Table over a lazy grid.
+-- occ.sweep and occ.range: reads what to vary, and gives a Table whose rows are worked out when they are read.
+-- A fixed value is an axis of length 1.
 local Table = require "occlua.table"
+local combinations = require "occlua.predict.combinations"
 local devices = require "occlua.devices"
-local engine = require "occlua.native.engine"
 local fields = require "occlua.devices.fields"
-local grid = require "occlua.predict.combinations"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local native = require "occlua.native.sweep"
+local native_engine = require "occlua.native.engine"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 local vocabulary = require "occlua.vocabulary"
 
 local sweep = {}
 
 local LONGEST_RANGE = 10000000
+
+-- The results that a terminal shows: always, and where the sweep has a certain key.
 local SHOWN = { "blocks_per_sm", "warps_per_sm", "occupancy", "limited_by" }
-local SHOWN_WITH =
-  { carveout = { "resident_blocks_per_sm" }, cluster = { "active_clusters" }, grid = { "waves", "tail" } }
+local SHOWN_WITH = {
+  carveout = { "resident_blocks_per_sm" },
+  cluster = { "active_clusters" },
+  grid = { "waves", "tail" },
+}
 
 ---@type occlua.Check
-local function device(value) return problem.try(devices.resolve, value) end
+local function check_device(value) return problem.try(devices.resolve, value) end
 
-local CHECKS = maps.merge(fields.checks, vocabulary.checks, { device = device })
-CHECKS.name = nil
-local ORDER = lists.concat(
-  vocabulary.names,
-  lists.filter(maps.keys(CHECKS), function(key) return not vocabulary.checks[key] end)
-)
+local FIELD_CHECKS = maps.without(fields.checks, { "name" })
+local VALUE_CHECKS = maps.merge(FIELD_CHECKS, vocabulary.checks, { device = check_device })
+local AXIS_ORDER = lists.concat(vocabulary.names, maps.keys(FIELD_CHECKS))
+
+local check_signed = values.integer(-(1 << 53), 1 << 53)
+
+---@param name string of an argument of occ.range
+---@param value any a whole number, or a size such as "48K"
+---@return integer
+local function read_range_argument(name, value)
+  local check = check_signed
+  if type(value) == "string" then
+    check = values.size
+  end
+  return options.value("occ.range: " .. name, check, value)
+end
 
 ---The whole numbers from `first` to `last`, both included.
 ---@param first integer
@@ -36,101 +51,125 @@ local ORDER = lists.concat(
 ---@param step integer? 1 by default
 ---@return integer[]
 function sweep.range(first, last, step)
-  local function read(name, value)
-    local check = type(value) == "string" and values.size or values.integer(-(1 << 53), 1 << 53)
-    return options.value("occ.range: " .. name, check, value)
-  end
-  first, last, step = read("first", first), read("last", last), read("step", step or 1)
-  local count = step == 0 and 0 or (last - first) // step + 1
-  if count < 1 then
+  first = read_range_argument("first", first)
+  last = read_range_argument("last", last)
+  step = read_range_argument("step", step or 1)
+  if step == 0 or (last - first) // step < 0 then
     problem.raise("occ.range: a step of %d never gets from %d to %d", step, first, last)
-  elseif count > LONGEST_RANGE then
+  end
+  local count = (last - first) // step + 1
+  if count > LONGEST_RANGE then
     problem.raise("occ.range: %d values are past the limit of %d", count, LONGEST_RANGE)
   end
   return native.range(first, step, count)
 end
 
----@param name string
----@param given any
----@param normal any
+---@param name string of an axis
+---@param written any one of its values, as the user wrote it
+---@param normal any the same in its normal form
 ---@return any cell
-local function label(name, given, normal)
+local function label_of(name, written, normal)
   if name == "device" then
-    return type(given) == "string" and given or normal.name
+    return type(written) == "string" and written or normal.name
+  elseif name == "kernel" then
+    return normal.name or "kernel"
   end
-  return name == "kernel" and (normal.name or "kernel") or values.label(normal)
+  return values.label(normal)
 end
 
----@param name string
----@param list any[]
----@param place string
----@return occlua.Axis
-local function read_axis(name, list, place)
-  local check = CHECKS[name]
-  local function canonical(value)
-    local normal, wrong = check(value)
-    return not wrong and (name == "device" and normal or label(name, value, normal))
+---@param name string of an axis
+---@param written any
+---@return any canonical the same for every spelling of one value; false for a wrong one
+local function canonical_value(name, written)
+  local normal, wrong = VALUE_CHECKS[name](written)
+  if wrong then
+    return false
+  elseif name == "device" then
+    return normal
   end
-  -- The checks of counts are ranges, so the two ends speak for a list of integers.
-  local integers, least, most = native.copy_integers(list)
-  if integers and check(least) == least and check(most) == most then
+  return label_of(name, written, normal)
+end
+
+---@param place string starts every message
+---@param name string
+---@param list any[] its values, unchecked
+---@return occlua.Axis
+local function read_axis(place, name, list)
+  local check = VALUE_CHECKS[name]
+  local function canonical(written) return canonical_value(name, written) end
+
+  -- A check of integers takes a whole range of them, so the least and the greatest stand for millions.
+  local integers, least, greatest = native.copy_integers(list)
+  if integers and check(least) == least and check(greatest) == greatest then
     return { name = name, values = integers, labels = integers, canonical = canonical }
-  elseif not lists.is_list(list) or #list == 0 then
+  end
+
+  if not lists.is_list(list) or #list == 0 then
     problem.raise("%s: expected a list of values, got %s", place, values.show(list))
   end
   local axis = { name = name, values = {}, labels = {}, canonical = canonical }
-  for i, given in ipairs(list) do
-    axis.values[i] = options.value(place, check, given)
-    axis.labels[i] = label(name, given, axis.values[i])
+  for i, written in ipairs(list) do
+    axis.values[i] = options.value(place, check, written)
+    axis.labels[i] = label_of(name, written, axis.values[i])
   end
   return axis
 end
 
 ---@param check occlua.Check
----@return occlua.Checks
-local function for_every_key(check)
+---@return occlua.Checks checks with that one for each possible axis
+local function for_every_axis(check)
   local checks = {}
-  for key in pairs(CHECKS) do
-    checks[key] = check
+  for _, name in ipairs(AXIS_ORDER) do
+    checks[name] = check
   end
   return checks
 end
 
-local AXES = for_every_key(values.table)
-local OPTIONS = maps.merge(for_every_key(values.any), { over = values.table })
+-- These check only the keys. `read_axis` checks the values.
+local OVER_CHECKS = for_every_axis(values.table)
+local OPTION_CHECKS = maps.merge(for_every_axis(values.any), { over = values.table })
 
 ---@class occlua.SweepOptions: occlua.Launch
 ---@field over table<string, any[]> the values of each axis: a key of a launch, or a field of a device
 
+---@param axis occlua.Axis
+---@return string
+local function name_of(axis) return axis.name end
+
 ---Occupancy for every combination of the lists in `over`. Nothing is computed until it is asked for.
----@param given occlua.SweepOptions
+---@param settings occlua.SweepOptions
 ---@return occlua.Table
-function sweep.sweep(given)
-  local fixed = options.read("occ.sweep", OPTIONS, given, { "over" })
-  local over = options.read("occ.sweep: over", AXES, fixed.over)
-  if not (fixed.block or over.block) then
+function sweep.sweep(settings)
+  local fixed = options.read("occ.sweep", OPTION_CHECKS, settings, { "over" })
+  local over = options.read("occ.sweep: over", OVER_CHECKS, fixed.over)
+  if not fixed.block and not over.block then
     problem.raise "occ.sweep: block is required, as a value or in over"
-  elseif fixed.device == nil and not over.device then
+  end
+  if fixed.device == nil and not over.device then
     fixed.device = devices.resolve()
   end
-  local varied, constant, shown = {}, {}, SHOWN
-  for _, name in ipairs(ORDER) do
-    if over[name] and fixed[name] ~= nil then
+
+  local varied_axes, fixed_axes = {}, {}
+  local shown_results = SHOWN
+  for _, name in ipairs(AXIS_ORDER) do
+    local is_varied = over[name] ~= nil
+    local is_fixed = fixed[name] ~= nil
+    if is_varied and is_fixed then
       problem.raise("occ.sweep: %s is both a value and in over; give it once", name)
-    elseif over[name] then
-      varied[#varied + 1] = read_axis(name, over[name], "occ.sweep: over: " .. name)
-    elseif fixed[name] ~= nil then
-      constant[#constant + 1] = read_axis(name, { fixed[name] }, "occ.sweep: " .. name)
+    elseif is_varied then
+      table.insert(varied_axes, read_axis("occ.sweep: over: " .. name, name, over[name]))
+    elseif is_fixed then
+      table.insert(fixed_axes, read_axis("occ.sweep: " .. name, name, { fixed[name] }))
     end
-    shown = (over[name] or fixed[name]) and lists.concat(shown, SHOWN_WITH[name]) or shown
+    if is_varied or is_fixed then
+      shown_results = lists.concat(shown_results, SHOWN_WITH[name])
+    end
   end
-  local function name_of(axis) return axis.name end
-  local axes = lists.concat(varied, constant)
-  return Table.new(
-    grid.new(axes),
-    lists.concat(tables.map(axes, name_of), engine.columns),
-    { columns = lists.concat(tables.map(varied, name_of), shown) }
-  )
+
+  local axes = lists.concat(varied_axes, fixed_axes)
+  local columns = lists.concat(lists.map(axes, name_of), native_engine.columns)
+  local shown = lists.concat(lists.map(varied_axes, name_of), shown_results)
+  return Table.new(combinations.new(axes), columns, { columns = shown })
 end
 
 return sweep
