@@ -2,13 +2,15 @@ local cuobjdump = require "support.cuobjdump"
 local h = require "support.helpers"
 local occ = require "occlua"
 
-local NVCC, SAMPLE = h.tool "nvcc", h.spec .. "/support/sample.cu"
+local NVCC = h.tool "nvcc"
+local SAMPLE = h.spec .. "/support/sample.cu"
 local TARGETS = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90a,code=sm_90a -gencode arch=compute_120,code=sm_120"
 local with_nvcc = h.only_if(NVCC, "needs nvcc", it, pending)
 local with_both = h.only_if(NVCC and cuobjdump.path, "needs nvcc and cuobjdump", it, pending)
 
 local folder = h.folder()
 
+-- The sample, built once with these flags. The compiler's log is beside it.
 local function built(name, flags)
   if not h.exists(folder .. "/" .. name) then
     h.output(("%s %s -o %s %s 2>%s.log"):format(NVCC, flags, name, h.quote(SAMPLE), name), folder)
@@ -18,7 +20,10 @@ end
 
 local function object() return built("object", "-c -Xptxas -v -Xcompiler -fPIC -Xfatbin -compress-all " .. TARGETS) end
 
-local function facts(t) return t:sort "name":sort "arch":select("name", "arch", "registers", "static_smem", "barriers", "stack"):format "csv" end
+local function facts(t)
+  local sorted = t:sort("name"):sort("arch")
+  return sorted:select("name", "arch", "registers", "static_smem", "barriers", "stack"):format "csv"
+end
 
 describe("occ.inspect of a binary", function()
   with_nvcc("gives what the compiler's log gives, for each kernel and architecture", function()
@@ -70,16 +75,21 @@ describe("occ.inspect of a binary", function()
     h.refuses("holds no CUDA code", occ.inspect, "/bin/sh")
   end)
 
-  with_nvcc("needs no toolkit", function() assert.equal(9, #h.json(h.without_toolkit() .. " inspect --format json " .. object())) end)
+  with_nvcc("needs no toolkit", function()
+    assert.equal(9, #h.json(h.without_toolkit() .. " inspect --format json " .. object()))
+  end)
 
   with_nvcc("refuses a file that is cut short, and survives damage anywhere", function()
     math.randomseed(11)
     for _, path in ipairs { object(), built("cubin", "-cubin -arch=sm_90") } do
-      local bytes, damaged = h.read(path), folder .. "/damaged"
+      local bytes = h.read(path)
+      local damaged = folder .. "/damaged"
       h.refuses("damaged", occ.inspect, h.write(damaged, bytes:sub(1, #bytes // 2)))
       for _ = 1, 300 do
         local at = math.random(5, #bytes)
-        local ok, raised = pcall(occ.inspect, h.write(damaged, bytes:sub(1, at - 1) .. ("<i4"):pack(math.random(-2, 2) << 29) .. bytes:sub(at + 4)))
+        local wrong_word = ("<i4"):pack(math.random(-2, 2) << 29)
+        h.write(damaged, bytes:sub(1, at - 1) .. wrong_word .. bytes:sub(at + 4))
+        local ok, raised = pcall(occ.inspect, damaged)
         assert(ok or raised:find(damaged, 1, true), raised)
       end
     end
@@ -123,18 +133,19 @@ describe("occ.inspect of a binary", function()
     assert.equal("void t<3>()", h.json("occlua calc --kernel 'k.cu:t<3>' --device h100 --format json", other).kernel)
   end)
 
-  with_both("agrees with cuobjdump on what nvcc builds", function() assert.is_nil(cuobjdump.difference(occ.inspect(object()), object())) end)
+  with_both("agrees with cuobjdump on what nvcc builds", function()
+    assert.is_nil(cuobjdump.difference(occ.inspect(object()), object()))
+  end)
 
   for _, name in ipairs { "curand", "cusparse", "cublas" } do
     local library = NVCC and ("%s/../lib64/lib%s.so"):format(NVCC:match "^'?(.*)/", name)
-    h.only_if(cuobjdump.path and library and h.exists(library), "needs cuobjdump and the library", it, pending)(
-      "agrees with cuobjdump on every kernel of " .. name .. ", and demangles all",
-      function()
-        local t = occ.inspect(library)
-        assert.is_true(#t > 1000)
-        assert.is_nil(cuobjdump.difference(t, library))
-        assert.equal(0, #t:where(function(row) return row.name:find "^_Z" end))
-      end
-    )
+    local can_compare = cuobjdump.path and library and h.exists(library)
+    local with_library = h.only_if(can_compare, "needs cuobjdump and the library", it, pending)
+    with_library("agrees with cuobjdump on every kernel of " .. name .. ", and demangles all", function()
+      local t = occ.inspect(library)
+      assert.is_true(#t > 1000)
+      assert.is_nil(cuobjdump.difference(t, library))
+      assert.equal(0, #t:where(function(row) return row.name:find "^_Z" end))
+    end)
   end
 end)

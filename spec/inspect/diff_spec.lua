@@ -1,6 +1,8 @@
 local h = require "support.helpers"
 
+local NVCC = h.tool "nvcc"
 local compiling = h.with_compiler(it, pending)
+local with_nvcc = h.only_if(NVCC, "needs nvcc", it, pending)
 
 local function record(name, registers, spills)
   return ("ptxas info    : Compiling entry function '%s' for 'sm_80'\nptxas info    : Function properties for %s\n"
@@ -68,9 +70,9 @@ describe("occlua diff", function()
     assert.same({ 2, 2 }, { status "old empty", status "old missing" })
   end)
 
-  h.only_if(h.tool "nvcc", "needs nvcc", it, pending)("finds new spills in binaries, which don't record their size", function()
+  with_nvcc("finds new spills in binaries, which don't record their size", function()
     for name, flags in pairs { a = "", b = "-maxrregcount=32" } do
-      h.output(("%s -cubin -arch=sm_80 %s -o %s %s/support/sample.cu"):format(h.tool "nvcc", flags, name, h.spec), folder)
+      h.output(("%s -cubin -arch=sm_80 %s -o %s %s/support/sample.cu"):format(NVCC, flags, name, h.spec), folder)
     end
     local ran = h.shell("occlua diff a b", folder)
     assert.equal(1, ran.status)

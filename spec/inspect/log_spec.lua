@@ -1,24 +1,26 @@
 local h = require "support.helpers"
+local names = require "occlua.code.names"
 local occ = require "occlua"
 
 local function log(name)
   return ("%s/data/logs/%s.log"):format(h.spec, name)
 end
 
+-- The facts of each kernel as a line of CSV, with no heading.
 local function facts(path)
-  return occ.inspect(path):select("name", "arch", "registers", "static_smem", "barriers", "stack", "spill_stores"):format "csv"
-    :gsub("^[^\n]*\n", "")
+  local t = occ.inspect(path):select("name", "arch", "registers", "static_smem", "barriers", "stack", "spill_stores")
+  return t:format("csv"):match "^[^\n]*\n(.*)"
 end
 
 describe("occ.inspect of a log", function()
   it("takes no device function for a kernel", function()
-    assert.equal('"calls_lookup(int*, int)",sm_86,24,0,0,128,0\ncalls_fib(int*),sm_86,24,0,0,0,0\n', (facts(log "debug")))
+    assert.equal('"calls_lookup(int*, int)",sm_86,24,0,0,128,0\ncalls_fib(int*),sm_86,24,0,0,0,0\n', facts(log "debug"))
     assert.same({ 0, 0, 0, 0 }, occ.inspect(log "device_functions"):column "spill_stores")
   end)
 
   it("lets the linker's figures replace the compiler's, without the reserved kilobyte", function()
-    assert.equal('"linked(float*, int)",sm_90,118,2304,3,72,0\n', (facts(log "rdc")))
-    assert.equal('"linked(float*, int)",sm_90,118,2304,,72,0\n', (facts(log "cuda12_rdc")))
+    assert.equal('"linked(float*, int)",sm_90,118,2304,3,72,0\n', facts(log "rdc"))
+    assert.equal('"linked(float*, int)",sm_90,118,2304,,72,0\n', facts(log "cuda12_rdc"))
     assert.same({ 2304, 2304, 2304 }, occ.inspect(log "nvlink_multi_arch"):column "static_smem")
   end)
 
@@ -38,7 +40,7 @@ describe("occ.inspect of a log", function()
     ["the same build twice"] = clean .. clean,
   } do
     it("reads " .. form, function()
-      assert.equal(facts(log "templates"), (facts(h.file("log", text))))
+      assert.equal(facts(log "templates"), facts(h.file("log", text)))
     end)
   end
 
@@ -50,9 +52,10 @@ describe("occ.inspect of a log", function()
   end)
 
   it("keeps apart the lines of numbered jobs", function()
-    local other, mixed = h.read(log "spills"):gmatch "[^\n]+", {}
+    local next_other_line = h.read(log "spills"):gmatch "[^\n]+"
+    local mixed = {}
     for line in clean:gmatch "[^\n]+" do
-      mixed[#mixed + 1] = ("1>%s\n2>%s\n"):format(line, other() or "")
+      table.insert(mixed, ("1>%s\n2>%s\n"):format(line, next_other_line() or ""))
     end
     local t = occ.inspect(h.file("log", table.concat(mixed)))
     assert.same({ 40, 54, 54, 32 }, t:where { arch = "sm_89" }:where(function(row) return not row.symbol:find "^_Z" end):column "registers")
@@ -73,6 +76,6 @@ describe("occ.inspect of a log", function()
 
   it("shortens a name of any length, keeping its last arguments", function()
     local name = "void a::b::kernel<" .. ("c::tile<d::shape<128, 64> >, "):rep(300) .. "17>(a::params)"
-    assert.equal("kernel<tile<>, tile<>, ti..., tile<>, 17>", require("occlua.code.names").shorten(name, 41))
+    assert.equal("kernel<tile<>, tile<>, ti..., tile<>, 17>", names.shorten(name, 41))
   end)
 end)

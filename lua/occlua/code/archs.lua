@@ -1,54 +1,44 @@
--- Architectures, as in "sm_90a": which code runs on which device.
-local devices = require "occlua.devices"
-local problem = require "occlua.base.problem"
-
+-- Architectures, as in "sm_90a": which code runs on which device. The tens of an architecture's number are its
+-- generation. The variant "a" marks code for that one architecture, and "f" code for its family.
 local archs = {}
 
+-- Added to an architecture's number. Each is below 1, so a later architecture always wins.
+local VARIANT_BONUS = { a = 0.6, f = 0.3 }
+
 ---@param arch string
----@return integer number as 90
+---@return integer number as 90; 0 if it has none
 ---@return string variant "a", "f" or ""
 function archs.parts(arch)
   local digits, variant = arch:match "(%d+)(%a?)"
   return math.tointeger(tonumber(digits)) or 0, variant or ""
 end
 
----@param reference any "sm_90", 90, "9.0" or any device
----@return string arch
-function archs.of(reference)
-  local digits = tostring(reference):match "^sm_(%d%d%d?[af]?)$" or tostring(reference):match "^%d%d%d?[af]?$"
-  if digits and archs.parts(digits) >= 20 then
-    return "sm_" .. digits
-  end
-  local device = devices.resolve(reference)
-  return device.arch or problem.raise("%s has no architecture", device.name)
-end
-
 ---A cubin runs on its own architecture and, unless it is specific to that, on later ones of its generation.
----@param code string
----@param device string
----@return number? fit higher for the code that the driver would rather take
-function archs.fit(code, device)
-  local own, variant = archs.parts(code)
-  local target = archs.parts(device)
-  if own // 10 == target // 10 and own <= target and (variant ~= "a" or own == target) then
-    return own + (variant == "a" and 0.6 or variant == "f" and 0.3 or 0)
+---@param code_arch string
+---@param device_arch string
+---@return number? fit higher for the code that the driver would rather take; nil if it can't run there
+function archs.fit(code_arch, device_arch)
+  local code, variant = archs.parts(code_arch)
+  local device = archs.parts(device_arch)
+  if code // 10 ~= device // 10 or code > device then
+    return nil
   end
+  if variant == "a" and code ~= device then
+    return nil
+  end
+  return code + (VARIANT_BONUS[variant] or 0)
 end
 
----@param device string
+---@param device_arch string
 ---@return table<integer, true> numbers of the architectures whose code it may run
-function archs.runnable(device)
-  local numbers, target = {}, archs.parts(device)
-  for number = target // 10 * 10, target do
+function archs.runnable(device_arch)
+  local device = archs.parts(device_arch)
+  local first_of_generation = device // 10 * 10
+  local numbers = {}
+  for number = first_of_generation, device do
     numbers[number] = true
   end
   return numbers
-end
-
----@param arch string?
----@return occlua.Device? capability if the table has it
-function archs.device(arch)
-  return arch and problem.try(devices.resolve, "sm_" .. archs.parts(arch)) or nil
 end
 
 return archs

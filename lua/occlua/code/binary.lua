@@ -1,68 +1,79 @@
--- The kernels of a binary, one for each symbol and architecture.
+-- The kernels of a binary, one for each symbol and architecture. C reads the file; this words what it lacks.
 local native = require "occlua.native.survey"
 local problem = require "occlua.base.problem"
 local system = require "occlua.native.system"
-local tables = require "occlua.base.tables"
 
 local binary = {}
 
----Kernels as a list for each column, with nil where a fact isn't recorded.
----@class occlua.Found
+---Kernels as a list for each fact, since a library may hold a hundred thousand.
+---@class occlua.KernelColumns
 ---@field count integer
----@field lists table<string, any[]>
----@field why string? there is none
+---@field lists table<string, any[]> by the fact's name, with nil where it isn't recorded
+---@field why string what to say after the file's name if `count` is 0
 
----@param codes { kind: string, arch: string }[]
+---One cubin, PTX text or other piece of code in a binary.
+---@class occlua.CodePiece
+---@field kind "cubin"|"ptx"|"other"
+---@field arch string
+---@field linked boolean false for relocatable code
+
+---@param pieces occlua.CodePiece[]
 ---@param kind string
----@return string
-local function architectures(codes, kind)
-  local seen = {}
-  return table.concat(
-    tables.map(codes, function(code)
-      local is_new = code.kind == kind and not seen[code.arch]
-      seen[code.arch] = seen[code.arch] or is_new
-      return is_new and (kind == "ptx" and code.arch:gsub("sm", "compute") or code.arch)
-    end),
-    ", "
-  )
+---@return string archs of the pieces of that kind, as "sm_80, sm_90"; empty if there is none
+local function archs_of(pieces, kind)
+  local archs, is_listed = {}, {}
+  for _, piece in ipairs(pieces) do
+    if piece.kind == kind and not is_listed[piece.arch] then
+      is_listed[piece.arch] = true
+      table.insert(archs, piece.arch)
+    end
+  end
+  return table.concat(archs, ", ")
 end
 
----@param codes { kind: string, arch: string }[]
----@param narrowed boolean
+---@param pieces occlua.CodePiece[]
+---@param is_narrowed boolean only some architectures were unpacked
 ---@return string
-local function why_none(codes, narrowed)
-  local cubins, ptx = architectures(codes, "cubin"), architectures(codes, "ptx")
-  if narrowed and cubins ~= "" then
-    return ("has no kernel for that architecture; it has code for %s%s"):format(
-      cubins,
-      ptx ~= "" and ", and PTX for " .. ptx or ""
-    )
-  elseif cubins == "" and ptx ~= "" then
-    return ("holds only PTX (%s), which has no registers until it is compiled; build it with -arch=sm_XY"):format(
-      ptx
-    )
+local function why_no_kernel(pieces, is_narrowed)
+  if #pieces == 0 then
+    return "holds no CUDA code"
   end
-  return #codes == 0 and "holds no CUDA code"
-    or cubins == "" and "holds only code for the link-time optimizer; inspect what it is linked into"
-    or "holds CUDA code, but no kernel"
+  local cubin_archs = archs_of(pieces, "cubin")
+  local ptx_archs = archs_of(pieces, "ptx"):gsub("sm", "compute")
+  if cubin_archs == "" and ptx_archs == "" then
+    return "holds only code for the link-time optimizer; inspect what it is linked into"
+  elseif cubin_archs == "" then
+    local only_ptx = "holds only PTX (%s), which has no registers until it is compiled; build it with -arch=sm_XY"
+    return only_ptx:format(ptx_archs)
+  elseif not is_narrowed then
+    return "holds CUDA code, but no kernel"
+  end
+  local why = "has no kernel for that architecture; it has code for " .. cubin_archs
+  if ptx_archs ~= "" then
+    why = why .. ", and PTX for " .. ptx_archs
+  end
+  return why
 end
 
 ---@param path string for messages
----@param input string|file* its bytes, or the open file
----@param sms table<integer, true>? the only architectures to unpack, as 90
----@return occlua.Found
-function binary.read(path, input, sms)
-  local lists, codes = native.kernels(input, system.cores(), sms)
-  if not lists then
-    problem.raise("%s is cut short or damaged, or of a kind that can't be read: %s", path, codes)
+---@param content string|file* its bytes, or the open file
+---@param arch_numbers table<integer, true>? the only architectures to unpack, as 90
+---@return occlua.KernelColumns kernels whose list `code` has the number of the piece that holds each
+function binary.read(path, content, arch_numbers)
+  local columns, pieces_or_wrong = native.kernels(content, system.cores(), arch_numbers)
+  if not columns then
+    problem.raise("%s is cut short or damaged, or of a kind that can't be read: %s", path, pieces_or_wrong)
   end
-  if lists.code[1] and not codes[lists.code[#lists.code]].linked then -- such rows come last
+  local pieces = pieces_or_wrong
+  local count = #columns.symbol
+  -- The kernels of relocatable code come last.
+  if count > 0 and not pieces[columns.code[count]].linked then
     problem.note(
       "%s holds relocatable code, whose figures the linker may still raise; inspect what it is linked into",
       path
     )
   end
-  return { count = #lists.symbol, lists = lists, why = why_none(codes, sms ~= nil) }
+  return { count = count, lists = columns, why = why_no_kernel(pieces, arch_numbers ~= nil) }
 end
 
 return binary

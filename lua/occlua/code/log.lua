@@ -1,9 +1,12 @@
--- The kernels in a build log: the records of `ptxas -v` and of nvlink, wherever they stand in a line.
+-- The kernels in a build log: the records of `ptxas -v` and of nvlink, wherever they stand in a line. No text makes it
+-- raise an error. It requires no module, because spec/fuzz/log.c loads this file alone.
 local log = {}
 
 local RESERVED_SMEM = 1024
 local LONGEST_LINE = 1 << 20 -- the rest of a longer one is passed over
+local MOST_DIGITS = 12
 
+---A kernel's record. A figure is nil where the log doesn't give it.
 ---@class occlua.Logged
 ---@field symbol string
 ---@field arch string?
@@ -14,107 +17,162 @@ local LONGEST_LINE = 1 << 20 -- the rest of a longer one is passed over
 ---@field spill_stores integer?
 ---@field spill_loads integer?
 
----What one compiler or linker is in the middle of.
----@class occlua.LogStream
----@field entry occlua.Logged? the kernel that ptxas is compiling
----@field described string? the function whose frame comes next
----@field linked table? the kernel that nvlink is describing
----@field assumed string? the architecture, where no record names it
+---The records that have been read so far.
+---@class occlua.LogRecords
+---@field all occlua.Logged[] in the log's order
+---@field compiled table<string, occlua.Logged[]> those of ptxas, by symbol and oldest first
+
+---The first line of one of nvlink's records.
+---@class occlua.LinkHeading
+---@field symbol string
+---@field arch string? it names no target where there is only one
+---@field assumed_arch string?
+
+---What one job of the build is in the middle of.
+---@class occlua.LogJob
+---@field compiling occlua.Logged? the kernel whose figures ptxas gives next
+---@field frame_owner string? the symbol whose stack frame comes next, which may be a device function's
+---@field linking occlua.LinkHeading? the kernel whose figures nvlink gives next
+---@field assumed_arch string? for a record that names none
 
 ---@param line string
----@param pattern string
+---@param pattern string that captures digits
 ---@return integer?
-local function number(line, pattern)
+local function number_in(line, pattern)
   local digits = line:match(pattern)
-  return digits and #digits <= 12 and tonumber(digits) or nil
+  if digits and #digits <= MOST_DIGITS then
+    return tonumber(digits)
+  end
+  return nil
+end
+
+---Reads the line that says "Used 32 registers" in ptxas's records, and "used 32 registers" in nvlink's.
+---@param kernel occlua.Logged
+---@param line string
+local function read_usage(kernel, line)
+  kernel.registers = number_in(line, "sed (%d+) registers")
+  kernel.barriers = number_in(line, "used (%d+) barriers") or kernel.barriers
+  kernel.static_smem = number_in(line, " (%d+) bytes smem") or 0
+  local stack = number_in(line, " (%d+) bytes cumulative stack") or number_in(line, ", (%d+) stack")
+  if stack then
+    kernel.stack = stack
+  end
 end
 
 ---@param kernel occlua.Logged
 ---@param line string
-local function read_usage(kernel, line)
-  kernel.registers = number(line, "sed (%d+) registers")
-  kernel.barriers = number(line, "used (%d+) barriers") or kernel.barriers
-  kernel.static_smem = number(line, " (%d+) bytes smem") or 0
-  kernel.stack = number(line, " (%d+) bytes cumulative stack") or number(line, ", (%d+) stack") or kernel.stack
+local function read_frame(kernel, line)
+  kernel.stack = number_in(line, "%f[%d](%d+) bytes stack frame")
+  kernel.spill_stores = number_in(line, " (%d+) bytes spill stores")
+  kernel.spill_loads = number_in(line, " (%d+) bytes spill loads")
+end
+
+---@param records occlua.LogRecords
+---@param symbol string
+---@param arch string
+---@return occlua.Logged
+local function add_compiled(records, symbol, arch)
+  local kernel = { symbol = symbol, arch = arch }
+  records.compiled[symbol] = records.compiled[symbol] or {}
+  table.insert(records.compiled[symbol], kernel)
+  table.insert(records.all, kernel)
+  return kernel
+end
+
+---The records that one of nvlink's is about. Where ptxas gave none, one is added.
+---@param records occlua.LogRecords
+---@param heading occlua.LinkHeading
+---@return occlua.Logged[]
+local function linked_kernels(records, heading)
+  local compiled = records.compiled[heading.symbol] or {}
+  local arch = heading.arch
+  if not arch and #compiled > 0 then
+    arch = compiled[#compiled].arch
+  end
+  local kernels = {}
+  for _, kernel in ipairs(compiled) do
+    if kernel.arch == arch then
+      table.insert(kernels, kernel)
+    end
+  end
+  if #kernels == 0 then
+    kernels[1] = { symbol = heading.symbol, arch = arch or heading.assumed_arch }
+    table.insert(records.all, kernels[1])
+  end
+  return kernels
 end
 
 ---The linker's figures replace the compiler's, which leave out what the kernel calls in other files.
----@param kernels occlua.Logged[]
----@param same occlua.Logged[] those with the linked symbol, oldest first
----@param linked { symbol: string, arch: string?, assumed: string? }
+---@param kernel occlua.Logged
 ---@param line string
-local function link(kernels, same, linked, line)
-  -- It names no target where there is only one.
-  local arch = linked.arch or same[1] and same[#same].arch or linked.assumed
-  local found = false
-  local function replace(kernel)
-    read_usage(kernel, line)
-    -- For sm_90, and for no later architecture, nvlink counts the driver's reserved part.
-    if (arch or ""):find "^sm_90" and kernel.static_smem >= RESERVED_SMEM then
-      kernel.static_smem = kernel.static_smem - RESERVED_SMEM
-    end
-    found = true
+local function read_linked_usage(kernel, line)
+  read_usage(kernel, line)
+  -- For sm_90, and for no later architecture, nvlink counts the driver's reserved part.
+  local counts_reserved = kernel.arch and kernel.arch:find "^sm_90"
+  if counts_reserved and kernel.static_smem >= RESERVED_SMEM then
+    kernel.static_smem = kernel.static_smem - RESERVED_SMEM
   end
-  for _, kernel in ipairs(same) do
-    if kernel.arch == arch then
-      replace(kernel)
+end
+
+---@param records occlua.LogRecords
+---@param job occlua.LogJob that wrote the line
+---@param line string
+local function read_line(records, job, line)
+  local compiled_symbol, arch = line:match "Compiling entry function '([^']+)' for '(sm_%w+)'"
+  local linked_symbol = line:match "Function properties for '([^']+)'"
+  if compiled_symbol then
+    job.compiling = add_compiled(records, compiled_symbol, arch)
+  elseif linked_symbol then
+    job.linking = { symbol = linked_symbol, arch = line:match "%(target: (sm_%w+)%)", assumed_arch = job.assumed_arch }
+  elseif line:find("Function properties for ", 1, true) then
+    job.frame_owner = line:match "Function properties for ([%w_$.]+)"
+  elseif line:find("bytes stack frame", 1, true) then
+    if job.compiling and job.compiling.symbol == job.frame_owner then
+      read_frame(job.compiling, line)
     end
-  end
-  if not found then
-    kernels[#kernels + 1] = { symbol = linked.symbol, arch = arch }
-    replace(kernels[#kernels])
+    job.frame_owner = nil
+  elseif job.compiling and line:find "Used %d+ registers" then
+    read_usage(job.compiling, line)
+    job.compiling = nil
+  elseif job.linking and line:find ": used %d+ registers" then
+    for _, kernel in ipairs(linked_kernels(records, job.linking)) do
+      read_linked_usage(kernel, line)
+    end
+    job.linking = nil
+  elseif line:find("nvcc", 1, true) then -- an echoed command
+    job.assumed_arch = line:match "[=,[ ](sm_%d+[af]?)" or job.assumed_arch
   end
 end
 
 ---@param line string
----@param stream occlua.LogStream
----@param kernels occlua.Logged[]
----@param by_symbol table<string, occlua.Logged[]>
-local function read_line(line, stream, kernels, by_symbol)
-  local symbol, arch = line:match "Compiling entry function '([^']+)' for '(sm_%w+)'"
-  local linked = line:match "Function properties for '([^']+)'"
-  if symbol then
-    stream.entry = { symbol = symbol, arch = arch }
-    by_symbol[symbol] = by_symbol[symbol] or {}
-    table.insert(by_symbol[symbol], stream.entry)
-    table.insert(kernels, stream.entry)
-  elseif linked then
-    stream.linked = { symbol = linked, arch = line:match "%(target: (sm_%w+)%)", assumed = stream.assumed }
-  elseif line:find("Function properties for ", 1, true) then
-    stream.described = line:match "Function properties for ([%w_$.]+)"
-  elseif line:find("bytes stack frame", 1, true) then
-    local entry = stream.entry
-    if entry and entry.symbol == stream.described then
-      entry.stack = number(line, "%f[%d](%d+) bytes stack frame")
-      entry.spill_stores = number(line, " (%d+) bytes spill stores")
-      entry.spill_loads = number(line, " (%d+) bytes spill loads")
-    end
-    stream.described = nil
-  elseif line:find "Used %d+ registers" and stream.entry then
-    read_usage(stream.entry, line)
-    stream.entry = nil
-  elseif line:find ": used %d+ registers" and stream.linked then
-    link(kernels, by_symbol[stream.linked.symbol] or {}, stream.linked, line)
-    stream.linked = nil
-  elseif line:find("nvcc", 1, true) then -- an echoed command
-    stream.assumed = line:match "[=,[ ](sm_%d+[af]?)" or stream.assumed
-  end
+---@return string line without colours, and with plain spaces and quotes
+local function cleaned(line)
+  line = line:sub(1, LONGEST_LINE):gsub("\27%[[%d;?]*%a", "")
+  line = line:gsub("\u{a0}", " "):gsub("\u{2018}", "'"):gsub("\u{2019}", "'")
+  return line
+end
+
+---MSBuild ("12>") and BuildKit ("#12 ") number the jobs whose lines they mix.
+---@param line string
+---@return string number empty where the line has none
+local function job_number(line)
+  local number = line:match "%f[%w](%d+)>" or line:match "^#(%d+) "
+  return number or ""
 end
 
 ---@param text string
 ---@param arch string? of a linker's records, where the log doesn't show it
 ---@return occlua.Logged[] kernels in the log's order; `registers` is nil where a record is cut short
 function log.read(text, arch)
-  local kernels, by_symbol, streams = {}, {}, {}
-  for line in text:gmatch "[^\r\n]+" do
-    line = line:sub(1, LONGEST_LINE):gsub("\27%[[%d;?]*%a", "")
-    line = line:gsub("\u{a0}", " "):gsub("\u{2018}", "'"):gsub("\u{2019}", "'")
-    -- MSBuild and BuildKit number the jobs whose lines they mix.
-    local job = line:match "%f[%w](%d+)>" or line:match "^#(%d+) " or ""
-    streams[job] = streams[job] or { assumed = arch }
-    read_line(line, streams[job], kernels, by_symbol)
+  local records = { all = {}, compiled = {} }
+  local jobs = {}
+  for raw_line in text:gmatch "[^\r\n]+" do
+    local line = cleaned(raw_line)
+    local number = job_number(line)
+    jobs[number] = jobs[number] or { assumed_arch = arch }
+    read_line(records, jobs[number], line)
   end
-  return kernels
+  return records.all
 end
 
 return log

@@ -1,67 +1,100 @@
--- The parts of demangled C++ names.
+-- The parts of demangled C++ names, and the shorter ways in which users and terminals spell them.
+local native = require "occlua.native.binary"
+
 local names = {}
 
-local ANONYMOUS = "(anonymous namespace)::"
-local DEPTH = { ["<"] = 1, ["("] = 1, ["["] = 1, ["{"] = 1, [">"] = -1, [")"] = -1, ["]"] = -1, ["}"] = -1 }
+---The characters that a name takes in a table or a message.
+names.WIDTH = 60
 
----@param text string
+local ANONYMOUS_NAMESPACE = "%(anonymous namespace%)::"
+local DEPTH_CHANGE = {
+  ["<"] = 1, ["("] = 1, ["["] = 1, ["{"] = 1,
+  [">"] = -1, [")"] = -1, ["]"] = -1, ["}"] = -1,
+}
+
+---@param list string as "float*, pair<int, int>"
 ---@return string[] items between the commas that no bracket encloses
-function names.split(text)
-  local items, depth, start = {}, 0, 1
-  for at, character in (text .. ","):gmatch "()([][<>(){},])" do
-    depth = depth + (DEPTH[character] or 0)
-    if character == "," and depth == 0 then
-      items[#items + 1], start = text:sub(start, at - 1):match "^%s*(.-)%s*$", at + 1
+function names.split(list)
+  local items = {}
+  local depth, start = 0, 1
+  for position, mark in (list .. ","):gmatch "()([][<>(){},])" do
+    if mark ~= "," then
+      depth = depth + DEPTH_CHANGE[mark]
+    elseif depth == 0 then
+      local item = list:sub(start, position - 1):match "^%s*(.-)%s*$"
+      table.insert(items, item)
+      start = position + 1
     end
   end
-  return items[1] == "" and {} or items
+  if items[1] == "" then
+    return {}
+  end
+  return items
 end
 
 ---@param name string as "void ns::gemm<float, 8>(float*, int)"
 ---@return string callable as "ns::gemm<float, 8>", which is how C++ source refers to it
 ---@return string[]? parameters their types, if the name has them
 function names.parts(name)
-  local reversed = name:reverse():match "^%b)("
-  local callable = name:sub(1, #name - #(reversed or "")):gsub("^void ", ""):gsub(ANONYMOUS:gsub("%p", "%%%0"), "")
-  return callable, reversed and names.split(reversed:reverse():sub(2, -2))
+  local head, parameters = name, nil
+  -- A pattern can balance brackets only from the left, and the parameters are the last pair.
+  local reversed_list = name:reverse():match "^%b)("
+  if reversed_list then
+    head = name:sub(1, #name - #reversed_list)
+    parameters = names.split(reversed_list:reverse():sub(2, -2))
+  end
+  local callable = head:gsub("^void ", ""):gsub(ANONYMOUS_NAMESPACE, "")
+  return callable, parameters
 end
 
 ---@param name string
----@return string
-local function squeezed(name) return (name:gsub("%s", ""):gsub("^::", ""):gsub("%f[%w](%d+)[ul]+%f[%W]", "%1")) end
+---@return string name without its spaces, a leading "::" and the suffixes of numbers, as in 8u
+local function normalised(name)
+  return (name:gsub("%s", ""):gsub("^::", ""):gsub("%f[%w](%d+)[ul]+%f[%W]", "%1"))
+end
 
----Ways to spell a name, the most exact first.
+---Ways to spell a kernel's name, the most exact first.
 ---@param kernel { name: string, symbol: string }
 ---@return string[]
 local function spellings(kernel)
-  local callable = names.parts(kernel.name)
-  local stem = callable:gsub("%b<>$", "")
-  local last = stem:match "[^:]*$"
-  return {
-    kernel.symbol,
-    kernel.name,
-    (kernel.name:gsub("^void ", "")),
-    callable,
-    last .. callable:sub(#stem + 1),
-    stem,
-    last,
-  }
+  local without_void = kernel.name:gsub("^void ", "")
+  local callable = names.parts(kernel.name) -- ns::gemm<float, 8>
+  local qualified = callable:gsub("%b<>$", "") -- ns::gemm
+  local bare = qualified:match "[^:]*$" -- gemm
+  local template_arguments = callable:sub(#qualified + 1) -- <float, 8>
+  return { kernel.symbol, kernel.name, without_void, callable, bare .. template_arguments, qualified, bare }
 end
 
----The kernels that a user means by a symbol, a whole name, or a name without some of its parts.
+---@param wanted string
+---@param kernel { name: string, symbol: string }
+---@param worst_rank number later spellings aren't tried
+---@return integer? rank of the kernel's first spelling that is the wanted one
+local function rank_of(wanted, kernel, worst_rank)
+  local normal = normalised(wanted)
+  for rank, spelling in ipairs(spellings(kernel)) do
+    if rank <= worst_rank and normalised(spelling) == normal then
+      return rank
+    end
+  end
+  return nil
+end
+
+---The kernels that a user means by a symbol, a whole name, or a name without some of its parts. Only the most exact
+---matches count.
 ---@generic K
 ---@param wanted string
 ---@param kernels K[] each with `name` and `symbol`
 ---@return K[]
 function names.match(wanted, kernels)
-  local best, matches = math.huge, {}
+  local matches = {}
+  local best_rank = math.huge
   for _, kernel in ipairs(kernels) do
-    for rank, spelling in ipairs(spellings(kernel)) do
-      if rank <= best and squeezed(spelling) == squeezed(wanted) then
-        matches = rank < best and {} or matches
-        best, matches[#matches + 1] = rank, kernel
-        break
-      end
+    local rank = rank_of(wanted, kernel, best_rank)
+    if rank == best_rank then
+      table.insert(matches, kernel)
+    elseif rank then
+      best_rank = rank
+      matches = { kernel }
     end
   end
   return matches
@@ -69,13 +102,10 @@ end
 
 ---A name for a terminal: without its parameters, and with as much of the rest as fits.
 ---@type fun(name: string, width: integer): string
-names.shorten = require("occlua.native.binary").shorten
-
----The characters that a name takes in a table or a message.
-names.WIDTH = 60
+names.shorten = native.shorten
 
 ---@param name string
----@return string
+---@return string name shortened to `names.WIDTH`
 function names.brief(name) return names.shorten(name, names.WIDTH) end
 
 return names

@@ -1,18 +1,20 @@
--- occ.inspect: every kernel of what the user built, with its resources and its occupancy.
+-- occ.inspect: every kernel of what the user built, with its resources and its occupancy. Each input is read
+-- (readers/) and narrowed (selection.lua), and then all are judged (judge.lua). Throughout, the kernels are a list for
+-- each column, and never a table for each row.
 local Table = require "occlua.table"
 local archs = require "occlua.code.archs"
 local devices = require "occlua.devices"
-local inputs = require "occlua.inspect.inputs"
+local facts = require "occlua.inspect.facts"
 local judge = require "occlua.inspect.judge"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
+local readers = require "occlua.inspect.readers"
 local requests = require "occlua.compile.request"
 local selection = require "occlua.inspect.selection"
 local stored = require "occlua.table.stored"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 
 local inspect = {}
@@ -24,98 +26,190 @@ local inspect = {}
 ---@field block occlua.Shape?
 ---@field dynamic_smem integer|string|nil
 
+---The same, with each value in its normal form.
+---@class occlua.InspectSettings: occlua.CompileOptions
+---@field arch string[]?
+---@field device occlua.Device?
+---@field kernel string?
+---@field block occlua.Shape?
+---@field dynamic_smem integer?
+
+---A row of the result. docs/inspect.md describes its columns.
+---@class occlua.InspectRow: occlua.JudgedKernel, occlua.Verdict
+---@field name string
+---@field symbol string
+---@field arch string?
+---@field stack integer?
+---@field spill_stores integer?
+---@field spill_loads integer?
+---@field required_cluster occlua.Shape?
+---@field from string?
+---@field file string?
+
+local OLDEST_ARCH = 20 -- a smaller number is a compute capability, as 12 is
+
+-- The columns that a terminal shows, unless they are empty.
+local SHOWN = {
+  "name", "arch", "registers", "static_smem", "stack", "spill_stores", "block", "occupancy", "limited_by", "flags",
+}
+
+---@param reference any "sm_90", 90, "9.0" or any device
+---@return string arch
+local function arch_of(reference)
+  local suffix = tostring(reference):gsub("^sm_", "")
+  if suffix:find "^%d%d%d?[af]?$" and archs.parts(suffix) >= OLDEST_ARCH then
+    return "sm_" .. suffix
+  end
+  local device = devices.resolve(reference)
+  if not device.arch then
+    problem.raise("%s has no architecture", device.name)
+  end
+  return device.arch
+end
+
+---One architecture, or a list of them.
+---@type occlua.Check
+local function check_archs(value)
+  local references = lists.is_list(value) and value or { value }
+  return problem.try(lists.map, references, arch_of)
+end
+
+---@type occlua.Check
+local function check_device(value) return problem.try(devices.resolve, value) end
+
+---The options that are passed on to the compiler.
 inspect.COMPILE_KEYS = lists.concat(requests.BUILD_KEYS, { "max_registers" })
 
+---@type occlua.Checks
 inspect.checks = maps.merge(maps.pick(requests.checks, inspect.COMPILE_KEYS), {
-  arch = function(value) return problem.try(tables.map, lists.is_list(value) and value or { value }, archs.of) end,
-  device = function(value) return problem.try(devices.resolve, value) end,
+  arch = check_archs,
+  device = check_device,
   kernel = values.word,
   block = values.shape,
   dynamic_smem = values.size,
 })
 
----@param list string[] names
----@return fun(name: string): string shorten that keeps the parameters of overloads
-local function shortener(list)
-  local meanings = {}
-  for row = 1, #list do
-    local name = list[row]
+---@param settings occlua.InspectSettings
+---@return occlua.ReadRequest
+local function read_request(settings)
+  local request = { compile = maps.pick(settings, inspect.COMPILE_KEYS) }
+  if settings.arch then
+    request.archs = settings.arch
+    request.arch_numbers = {}
+    for _, arch in ipairs(settings.arch) do
+      local number = archs.parts(arch)
+      request.arch_numbers[number] = true
+    end
+  elseif settings.device and settings.device.arch then
+    request.archs = { settings.device.arch }
+    request.arch_numbers = archs.runnable(settings.device.arch)
+  end
+  return request
+end
+
+---The kernels that have been chosen from all the inputs so far.
+---@class occlua.Gathered
+---@field count integer
+---@field columns table<string, any[]>
+
+---@param gathered occlua.Gathered
+---@param path string
+---@param kernels occlua.KernelColumns of that input
+---@param rows integer[] those to add
+local function add_rows(gathered, path, kernels, rows)
+  local before = gathered.count
+  local needs_no_copy = before == 0 and #rows == kernels.count
+  for name, cells in pairs(gathered.columns) do
+    local source = kernels.lists[name]
+    if name == "file" then
+      for i = 1, #rows do
+        cells[before + i] = path
+      end
+    elseif source and needs_no_copy then
+      gathered.columns[name] = source
+    elseif source then
+      for i = 1, #rows do
+        cells[before + i] = source[rows[i]]
+      end
+    end
+  end
+  gathered.count = before + #rows
+end
+
+---An input with no kernel to show gets a note. If none has any, that is an error.
+---@param input_paths string[]
+---@param settings occlua.InspectSettings
+---@return occlua.Gathered
+local function gather(input_paths, settings)
+  local gathered = { count = 0, columns = {} }
+  -- A binary doesn't record the size of spills. Its list `spilling` says whether there are any, for the flags.
+  for _, name in ipairs(lists.concat(facts.NAMES, { "spilling", "file" })) do
+    gathered.columns[name] = {}
+  end
+  local request = read_request(settings)
+  local complaints = {}
+  for _, path in ipairs(input_paths) do
+    local kernels = readers.read(path, request)
+    local rows = selection.rows(kernels, settings)
+    if #rows > 0 then
+      add_rows(gathered, path, kernels, rows)
+    else
+      local input_name = path == "-" and "standard input" or path
+      table.insert(complaints, input_name .. " " .. selection.why_none(kernels, settings))
+    end
+  end
+  if gathered.count == 0 then
+    problem.raise("%s", table.concat(complaints, "\n"))
+  end
+  for _, complaint in ipairs(complaints) do
+    problem.note("%s", complaint)
+  end
+  return gathered
+end
+
+---@param all_names string[]
+---@return fun(name: string): string shorten that keeps the parameters of overloads, where they fit
+local function name_shortener(all_names)
+  local whole_names, is_ambiguous = {}, {} -- both by the short name
+  for _, name in ipairs(all_names) do
     if #name <= names.WIDTH then
       local short = names.brief(name)
-      meanings[short] = (meanings[short] == nil or meanings[short] == name) and name
+      if whole_names[short] and whole_names[short] ~= name then
+        is_ambiguous[short] = true
+      end
+      whole_names[short] = name
     end
   end
   return function(name)
     local short = names.brief(name)
-    return meanings[short] == false and #name <= names.WIDTH and name or short
+    if is_ambiguous[short] and #name <= names.WIDTH then
+      return name
+    end
+    return short
   end
-end
-
----@param given table checked options
----@return occlua.InputOptions
-local function input_options(given)
-  local wanted = given.arch or given.device and given.device.arch and { given.device.arch }
-  local sms = not given.arch and wanted and archs.runnable(wanted[1]) or wanted and {}
-  for _, arch in ipairs(given.arch or {}) do
-    sms[archs.parts(arch)] = true
-  end
-  return { archs = wanted, sms = sms, compile = maps.pick(given, inspect.COMPILE_KEYS) }
 end
 
 ---A row for each kernel and architecture, with its resources and occupancy.
----@param paths string|string[] binaries, sources, logs or saved results; "-" is standard input
----@param given occlua.InspectOptions?
+---@param inputs string|string[] paths of binaries, sources, logs or saved results; "-" is standard input
+---@param settings occlua.InspectOptions?
 ---@return occlua.Table
-function inspect.inspect(paths, given)
-  local listed, checked =
-    options.value("occ.inspect", values.words, paths), options.read("occ.inspect", inspect.checks, given)
-  local columns = lists.concat(inputs.FACTS, judge.COLUMNS, { "file" })
-  local vectors, count, reasons = { spilling = {} }, 0, {}
-  for _, column in ipairs(columns) do
-    vectors[column] = {}
+function inspect.inspect(inputs, settings)
+  local input_paths = options.value("occ.inspect", values.words, inputs)
+  local checked = options.read("occ.inspect", inspect.checks, settings)
+  if #input_paths == 0 then
+    problem.raise "occ.inspect: expected a file"
   end
-  for _, path in ipairs(listed) do
-    local found = inputs.read(path, input_options(checked))
-    local rows = selection.rows(found, checked)
-    reasons[#reasons + 1] = #rows == 0
-        and (path == "-" and "standard input" or path) .. " " .. selection.why_none(found, checked)
-      or nil
-    for column, to in pairs(vectors) do
-      local from = found.lists[column]
-      if count == 0 and from and #rows == found.count then
-        vectors[column] = from
-      elseif from or column == "file" then
-        for i = 1, #rows do
-          to[count + i] = not from and path or from[rows[i]]
-        end
-      end
-    end
-    count = count + #rows
+  local gathered = gather(input_paths, checked)
+  local verdicts = judge.all(gathered.columns, gathered.count, checked)
+
+  local column_names = lists.concat(facts.NAMES, judge.COLUMNS, { "file" })
+  local columns = maps.pick(maps.merge(gathered.columns, verdicts), column_names)
+  local shown = lists.filter(SHOWN, function(name) return next(columns[name]) ~= nil end)
+  if #input_paths > 1 then
+    table.insert(shown, "file")
   end
-  if count == 0 then
-    problem.raise("%s", #reasons > 0 and table.concat(reasons, "\n") or "occ.inspect: expected a file")
-  end
-  tables.map(reasons, function(reason) problem.note("%s", reason) end)
-  judge.all(vectors, count, checked)
-  vectors.spilling = nil
-  local shown = lists.filter({
-    "name",
-    "arch",
-    "registers",
-    "static_smem",
-    "stack",
-    "spill_stores",
-    "block",
-    "occupancy",
-    "limited_by",
-    "flags",
-    #listed > 1 and "file" or nil,
-  }, function(column) return next(vectors[column]) end)
-  return Table.new(
-    stored.of_columns(vectors, count),
-    columns,
-    { columns = shown, cells = { name = shortener(vectors.name) } }
-  )
+  local look = { columns = shown, cells = { name = name_shortener(columns.name) } }
+  return Table.new(stored.of_columns(columns, gathered.count), column_names, look)
 end
 
 return inspect

@@ -1,18 +1,23 @@
--- What a kernel's resources mean: its occupancy, and whether it deserves a look.
+-- What a kernel's resources mean: its occupancy, and whether it deserves a look. A large library has far fewer
+-- combinations of resources than kernels, so each combination is judged once.
 local archs = require "occlua.code.archs"
 local devices = require "occlua.devices"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local native = require "occlua.native.engine"
 local predict = require "occlua.predict.occupancy"
+local problem = require "occlua.base.problem"
 local values = require "occlua.base.values"
 
 local judge = {}
 
-local FEW_REGISTERS = 4
-local COLUMN = lists.positions(require("occlua.native.engine").columns)
+local FEW_REGISTERS = 4 -- a kernel within so many of one more block is flagged as near
+local ENGINE_COLUMNS = lists.positions(native.columns)
 
+---The fields of a verdict, in the order of the columns of occ.inspect.
 judge.COLUMNS = { "block", "blocks_per_sm", "occupancy", "limited_by", "registers_to_next", "flags" }
 
+---It has at most `flags` where the kernel's architecture is unknown.
 ---@class occlua.Verdict
 ---@field block integer|string?
 ---@field blocks_per_sm integer?
@@ -21,39 +26,72 @@ judge.COLUMNS = { "block", "blocks_per_sm", "occupancy", "limited_by", "register
 ---@field flags string?
 ---@field registers_to_next integer? how many fewer give one more block
 
+---@class occlua.JudgedKernel
+---@field registers integer
+---@field static_smem integer?
+---@field barriers integer?
+---@field max_threads integer? its launch bound; 0 is none
+
+---The device on which code is judged where the user names none.
+---@param arch string?
+---@return occlua.Device? capability of that architecture, if it is known
+function judge.default_device(arch)
+  if not arch then
+    return nil
+  end
+  local number = archs.parts(arch)
+  return (problem.try(devices.resolve, "sm_" .. number))
+end
+
 ---@type table<occlua.Device, table<integer, integer>>
 local best_blocks = setmetatable({}, { __mode = "k" })
 
 ---Kernels that are alike in their registers, and in how many one-warp blocks fit, have the same best block.
 ---@param device occlua.Device
----@param launch table
----@return integer
+---@param launch occlua.CheckedLaunch its block is overwritten
+---@return integer block one warp where none can launch
 local function best_block(device, launch)
+  local engine = devices.engine(device)
   launch.block = 1
-  local engine, known = devices.engine(device), best_blocks[device] or {}
-  local key = engine:cell(launch, COLUMN.allocated_registers) << 24 | engine:cell(launch, COLUMN.blocks_per_sm)
-  best_blocks[device] = known
-  known[key] = known[key]
-    or math.max(device.warp_size, (predict.fullest_block(device, launch, device.max_threads_per_block)))
+  local warp_registers = engine:cell(launch, ENGINE_COLUMNS.allocated_registers)
+  local blocks = engine:cell(launch, ENGINE_COLUMNS.blocks_per_sm)
+  local key = warp_registers << 24 | blocks -- no device holds 2^24 blocks
+
+  best_blocks[device] = best_blocks[device] or {}
+  local known = best_blocks[device]
+  if not known[key] then
+    local fullest = predict.fullest_block(device, launch, device.max_threads_per_block)
+    known[key] = math.max(device.warp_size, fullest)
+  end
   return known[key]
 end
 
+---@param block occlua.Shape?
+---@param launch_bound integer?
+---@return occlua.Shape? block the smaller of the two, or the one that there is
+local function bounded_block(block, launch_bound)
+  if not launch_bound or launch_bound == 0 then
+    return block
+  elseif block and values.volume(block) <= launch_bound then
+    return block
+  end
+  return launch_bound
+end
+
 ---@param device occlua.Device
----@param kernel table with `registers`, and perhaps `static_smem`, `barriers` and `max_threads`
+---@param kernel occlua.JudgedKernel
 ---@param block occlua.Shape? by default its launch bound, or else its best; a lower bound wins
 ---@param dynamic_smem integer?
----@return occlua.Verdict
+---@return occlua.Verdict verdict without `flags`
 function judge.kernel(device, kernel, block, dynamic_smem)
-  local engine, bound = devices.engine(device), kernel.max_threads ~= 0 and kernel.max_threads or nil
+  local engine = devices.engine(device)
   local launch = {
     registers = kernel.registers,
     static_smem = kernel.static_smem,
     barriers = kernel.barriers,
     dynamic_smem = dynamic_smem,
   }
-  launch.block = block and not (bound and bound < values.volume(block)) and block
-    or bound
-    or best_block(device, launch)
+  launch.block = bounded_block(block, kernel.max_threads) or best_block(device, launch)
   local result = engine:evaluate(launch)
   local verdict = {
     block = values.label(launch.block),
@@ -61,68 +99,109 @@ function judge.kernel(device, kernel, block, dynamic_smem)
     occupancy = result.occupancy,
     limited_by = result.limited_by,
   }
-  launch.registers = result.limited_by == "registers" and engine:budget(launch, result.blocks_per_sm + 1) or nil
-  verdict.registers_to_next = launch.registers and kernel.registers - launch.registers
+  if result.limited_by == "registers" then
+    local registers_for_next = engine:budget(launch, result.blocks_per_sm + 1)
+    if registers_for_next then
+      verdict.registers_to_next = kernel.registers - registers_for_next
+    end
+  end
   return verdict
 end
 
----@param kernel table
----@param verdict occlua.Verdict
----@param memory "spills"|"stack"|"" a stack may hold spills that its source doesn't record
----@return string? flags
-local function flags_of(kernel, verdict, memory)
-  local spills = memory ~= "" and memory or nil
-  local near = verdict.registers_to_next
-      and verdict.registers_to_next <= FEW_REGISTERS
-      and ("near: %d registers give %d blocks"):format(
-        kernel.registers - verdict.registers_to_next,
-        verdict.blocks_per_sm + 1
-      )
-    or nil
-  near = verdict.blocks_per_sm == 0 and "can't launch at this block" or near
-  return spills and near and spills .. "; " .. near or spills or near
+---@param spills integer? above 0 if there are any; nil where the input doesn't say
+---@param stack integer?
+---@return "spills"|"stack"|"" flag "stack" where spills may hide in it
+local function memory_flag_of(spills, stack)
+  if spills and spills > 0 then
+    return "spills"
+  elseif not spills and stack and stack > 0 then
+    return "stack"
+  end
+  return ""
 end
 
----@param lists table<string, any[]> gets the columns of the verdicts
+---@param kernel occlua.JudgedKernel
+---@param verdict occlua.Verdict
+---@param memory_flag string
+---@return string? flags
+local function flags_of(kernel, verdict, memory_flag)
+  local flags = {}
+  if memory_flag ~= "" then
+    table.insert(flags, memory_flag)
+  end
+  if verdict.blocks_per_sm == 0 then
+    table.insert(flags, "can't launch at this block")
+  elseif verdict.registers_to_next and verdict.registers_to_next <= FEW_REGISTERS then
+    local registers = kernel.registers - verdict.registers_to_next
+    table.insert(flags, ("near: %d registers give %d blocks"):format(registers, verdict.blocks_per_sm + 1))
+  end
+  if #flags == 0 then
+    return nil
+  end
+  return table.concat(flags, "; ")
+end
+
+---@param device occlua.Device?
+---@param kernel occlua.JudgedKernel
+---@param memory_flag string
+---@param settings occlua.InspectSettings
+---@return occlua.Verdict
+local function flagged_verdict(device, kernel, memory_flag, settings)
+  local verdict = {}
+  if device then
+    verdict = judge.kernel(device, kernel, settings.block, settings.dynamic_smem)
+  end
+  verdict.flags = flags_of(kernel, verdict, memory_flag)
+  return verdict
+end
+
+---@param columns table<string, any[]>
 ---@param count integer
----@param given table checked options
-function judge.all(vectors, count, given)
-  local device_of, verdicts, fallback = maps.memo(archs.device), {}, given.arch and given.arch[1] or ""
-  local arch, registers, static_smem, barriers = vectors.arch, vectors.registers, vectors.static_smem, vectors.barriers
-  local max_threads, stack, spilling, spill_stores =
-    vectors.max_threads, vectors.stack, vectors.spilling, vectors.spill_stores
-  local of_row, pack = {}, string.pack
+---@param settings occlua.InspectSettings
+---@return occlua.Verdict[] verdicts one for each row; rows that are alike share one
+local function verdict_of_each(columns, count, settings)
+  local default_devices = maps.memo(judge.default_device)
+  local assumed_arch = settings.arch and settings.arch[1] or ""
+  local verdicts, by_resources = {}, {}
   for row = 1, count do
-    local spills = spill_stores[row] or spilling[row]
-    local memory = (spills or 0) > 0 and "spills" or not spills and (stack[row] or 0) > 0 and "stack" or ""
-    local key = pack(
-      "<i7i7i7i7zz",
-      registers[row],
-      static_smem[row] or 0,
-      barriers[row] or 1,
-      max_threads[row] or 0,
-      arch[row] or fallback,
-      memory
-    )
-    if not verdicts[key] then
-      local device = given.device or device_of[arch[row] or fallback]
+    local arch = columns.arch[row] or assumed_arch
+    local registers = columns.registers[row]
+    local static_smem = columns.static_smem[row] or 0
+    local barriers = columns.barriers[row] or 1
+    local max_threads = columns.max_threads[row] or 0
+    local memory_flag = memory_flag_of(columns.spill_stores[row] or columns.spilling[row], columns.stack[row])
+    -- Four integers and two strings, packed because that is the quickest key to make.
+    local key = string.pack("<i7i7i7i7zz", registers, static_smem, barriers, max_threads, arch, memory_flag)
+    if not by_resources[key] then
+      local device = settings.device or default_devices[arch]
       local kernel = {
-        registers = registers[row],
-        static_smem = static_smem[row],
-        barriers = barriers[row],
-        max_threads = max_threads[row],
+        registers = registers,
+        static_smem = static_smem,
+        barriers = barriers,
+        max_threads = max_threads,
       }
-      verdicts[key] = device and judge.kernel(device, kernel, given.block, given.dynamic_smem) or {}
-      verdicts[key].flags = flags_of(kernel, verdicts[key], memory)
+      by_resources[key] = flagged_verdict(device, kernel, memory_flag, settings)
     end
-    of_row[row] = verdicts[key]
+    verdicts[row] = by_resources[key]
   end
-  for _, column in ipairs(judge.COLUMNS) do
-    local list = vectors[column]
+  return verdicts
+end
+
+---@param columns table<string, any[]> the facts of the kernels, and `spilling`
+---@param count integer of the kernels
+---@param settings occlua.InspectSettings
+---@return table<string, any[]> verdicts a list for each of `judge.COLUMNS`
+function judge.all(columns, count, settings)
+  local verdicts = verdict_of_each(columns, count, settings)
+  local verdict_columns = {}
+  for _, name in ipairs(judge.COLUMNS) do
+    local cells = {}
     for row = 1, count do
-      list[row] = of_row[row][column]
+      cells[row] = verdicts[row][name]
     end
+    verdict_columns[name] = cells
   end
+  return verdict_columns
 end
 
 return judge

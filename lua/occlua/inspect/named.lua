@@ -1,4 +1,5 @@
--- One kernel of a file, as the command line names it.
+-- One kernel of a file, as the command line names it: "FILE:NAME", or a file alone if it has only one. For start-up
+-- time, the compiler's modules are required only where they are used.
 local devices = require "occlua.devices"
 local files = require "occlua.base.files"
 local inspect = require "occlua.inspect"
@@ -8,58 +9,92 @@ local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
 
 local named = {}
 
----Both a path and a kernel's name may have colons.
+local DEFAULT_DEVICE = "9.0"
+
+---Both a path and a kernel's name may have colons, so the path ends at the first colon that follows a file.
 ---@param reference string
 ---@return string path
 ---@return string? name
 local function split(reference)
-  local path, wanted = reference, nil
+  local before_any_colon = reference:match "^[^:]*"
+  if files.kind(reference) and not files.kind(before_any_colon) then
+    return reference, nil
+  end
   for colon in reference:gmatch "():" do
-    if not files.kind(path) or not wanted and files.kind(reference:sub(1, colon - 1)) then
-      path, wanted = reference:sub(1, colon - 1), reference:sub(colon + 1)
-    end
+    local path = reference:sub(1, colon - 1)
     if path == "-" or files.kind(path) then
-      break
+      return path, reference:sub(colon + 1)
     end
   end
-  return path ~= "-" and not files.kind(path) and reference:match "^[^:]*" or path, wanted
+  local after_every_colon = reference:match "^.*:(.*)$"
+  return before_any_colon, after_every_colon
+end
+
+---@param path string
+---@param name string
+---@return boolean whether it is an instance of a template, which the source itself may not instantiate
+local function is_template_in_source(path, name)
+  local extension = paths.extension_of(path)
+  return (extension == "cu" or extension == "cuh") and name:find("<", 1, true) ~= nil
+end
+
+---@param path string
+---@param name string
+---@param settings occlua.InspectOptions
+---@return occlua.InspectRow
+local function instantiate(path, name, settings)
+  local compile_settings = maps.pick(settings, inspect.COMPILE_KEYS)
+  compile_settings.file = path
+  compile_settings.kernel = name
+  compile_settings.device = settings.device or devices.local_device()
+  if not compile_settings.device then
+    compile_settings.device = DEFAULT_DEVICE
+  end
+  local kernel = require("occlua.compile").compile(compile_settings)
+  local verdict = judge.kernel(devices.resolve(compile_settings.device), kernel --[[@as occlua.JudgedKernel]])
+  return maps.merge(kernel, verdict)
+end
+
+---@param path string
+---@param name string?
+---@param settings occlua.InspectOptions
+---@return occlua.InspectRow[] variants of the one kernel that is meant, for each of its architectures
+local function variants_of(path, name, settings)
+  local rows = {}
+  for row in inspect.inspect(path, settings):rows() do
+    table.insert(rows, row)
+  end
+  local variants, symbols = lists.group_by(rows, function(row) return row.symbol end)
+  local kernels = lists.map(symbols, function(symbol) return variants[symbol][1] end)
+  local matches = kernels
+  if name then
+    matches = names.match(name, kernels)
+  end
+  if #matches ~= 1 then
+    local why = require("occlua.compile.explain").no_kernel(path, name, kernels)
+    why = why:gsub("%(kernel = .-%)", "as FILE:NAME") -- its advice is for occ.compile
+    problem.raise("%s", why)
+  end
+  return variants[matches[1].symbol]
 end
 
 ---@param reference string "FILE:NAME", or a file with one kernel
----@param given occlua.InspectOptions?
----@return table row
-function named.kernel(reference, given)
-  local path, wanted = split(reference)
-  if wanted and wanted:find "<" and paths.extension_of(path):find "^cuh?$" then -- it may have to be instantiated
-    local chosen = maps.pick(given or {}, inspect.COMPILE_KEYS)
-    chosen.file, chosen.kernel, chosen.device =
-      path, wanted, given and given.device or devices.local_device() or "9.0"
-    local kernel = require("occlua.compile").compile(chosen)
-    return maps.merge(kernel, judge.kernel(devices.resolve(chosen.device), kernel))
+---@param settings occlua.InspectOptions?
+---@return occlua.InspectRow
+function named.kernel(reference, settings)
+  settings = settings or {}
+  local path, name = split(reference)
+  if name and is_template_in_source(path, name) then
+    return instantiate(path, name, settings)
   end
-  local rows, by_symbol = {}, {}
-  for row in inspect.inspect(path, given):rows() do
-    rows[#rows + 1], by_symbol[row.symbol] =
-      not by_symbol[row.symbol] and row or nil, lists.concat(by_symbol[row.symbol], { row })
-  end
-  local matches = wanted and names.match(wanted, rows) or rows --[=[@as table[]]=]
-  if #matches ~= 1 then
-    problem.raise(
-      "%s",
-      (require("occlua.compile.explain").no_kernel(path, wanted, rows):gsub("%(kernel = .-%)", "as FILE:NAME"))
-    )
-  end
-  local variants = by_symbol[matches[1].symbol]
+  local variants = variants_of(path, name, settings)
   if variants[1].arch ~= variants[#variants].arch then
-    problem.raise(
-      "%s has that kernel for %s; choose with --device",
-      path,
-      table.concat(tables.map(variants, function(row) return row.arch end), ", ")
-    )
+    local with_arch = lists.filter(variants, function(row) return row.arch ~= nil end)
+    local present = lists.map(with_arch, function(row) return row.arch end)
+    problem.raise("%s has that kernel for %s; choose with --device", path, table.concat(present, ", "))
   end
   return variants[1]
 end
