@@ -1,13 +1,13 @@
--- occlua devices
+-- occlua devices: lists the devices, shows all the limits of one, or exports one as a profile.
 local Table = require "occlua.table"
 local devices = require "occlua.devices"
 local fields = require "occlua.devices.fields"
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local occ = require "occlua"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
 
 local command = {}
 
@@ -22,70 +22,138 @@ command.spec = {
   "format",
 }
 
-local SHOWN = {
-  capability = { "cc", "architecture", "max_threads_per_sm", "max_blocks_per_sm", "registers_per_sm", "smem_per_sm" },
-  product = { "name", "cc", "sm_count", "memory_gb", "bandwidth_gbps", "l2_mib" },
-  profile = { "name", "cc", "sm_count", "max_threads_per_sm", "registers_per_sm", "smem_per_sm" },
-  gpu = { "device", "name", "cc", "sm_count", "memory_gb", "bandwidth_gbps", "l2_mib" },
+---One kind of device in the list.
+---@class occlua.DeviceSection
+---@field kind "capability"|"product"|"profile"|"gpu"
+---@field title string
+---@field shown string[] the columns for a terminal
+
+---@type occlua.DeviceSection[]
+local SECTIONS = {
+  {
+    kind = "capability",
+    title = "Compute capabilities",
+    shown = { "cc", "architecture", "max_threads_per_sm", "max_blocks_per_sm", "registers_per_sm", "smem_per_sm" },
+  },
+  {
+    kind = "product",
+    title = "Products",
+    shown = { "name", "cc", "sm_count", "memory_gb", "bandwidth_gbps", "l2_mib" },
+  },
+  {
+    kind = "profile",
+    title = "Profiles",
+    shown = { "name", "cc", "sm_count", "max_threads_per_sm", "registers_per_sm", "smem_per_sm" },
+  },
+  {
+    kind = "gpu",
+    title = "Local GPUs",
+    shown = { "device", "name", "cc", "sm_count", "memory_gb", "bandwidth_gbps", "l2_mib" },
+  },
 }
-local TITLES = { capability = "Compute capabilities", product = "Products", profile = "Profiles", gpu = "Local GPUs" }
+
+-- The fields whose lists are the sides of a shape.
+local IS_SHAPE = { max_block = true, max_grid = true }
 
 ---@param device occlua.Device
 ---@param keys string[]
----@return table row with lists as text
+---@return table<string, any> row with lists as text
 local function row_of(device, keys)
   local row = maps.pick(device, keys)
   for key, value in pairs(row) do
-    row[key] = type(value) == "table" and table.concat(value, key:find "^max_" and "x" or " ") or value
+    if type(value) == "table" then
+      row[key] = table.concat(value, IS_SHAPE[key] and "x" or " ")
+    end
   end
   return row
 end
 
----@param out occlua.Output
-local function list(out)
-  local gpus, all = require "occlua.gpu", {}
-  for _, kind in ipairs { "capability", "product", "profile", "gpu" } do
-    local rows = tables.map(kind == "gpu" and gpus.list() or devices.list(kind), function(device)
-      local row = row_of(device, out.format == "table" and SHOWN[kind] or fields.names)
-      return maps.merge(row, { kind = kind, device = kind == "gpu" and "gpu:" .. device.index or device.name })
-    end)
-    all = lists.concat(all, rows)
-    if out.format == "table" and #rows > 0 then
-      print(("%s\n%s"):format(TITLES[kind], Table.of_rows(rows, SHOWN[kind]):format()))
-    elseif out.format == "table" and kind == "gpu" then
-      out:say("There is no local GPU: %s.", select(2, gpus.count()))
-    end
+---@param kind string
+---@param keys string[] only these fields are read, as a local GPU's `sm_groups` cost a CUDA context
+---@return table<string, any>[] rows that also have `kind`, and as `device` what the user would call it
+local function rows_of_kind(kind, keys)
+  local function row_for(device, reference)
+    return maps.merge(row_of(device, keys), { kind = kind, device = reference })
   end
-  if out.format ~= "table" then
-    out:result(Table.of_rows(all, lists.concat({ "kind", "device" }, fields.names)))
+  if kind == "gpu" then
+    return lists.map(occ.gpus(), function(gpu) return row_for(gpu.device, "gpu:" .. gpu.index) end)
+  end
+  return lists.map(devices.list(kind), function(device) return row_for(device, device.name) end)
+end
+
+---A short table for each kind of device.
+---@param out occlua.Output
+local function list_for_terminal(out)
+  for _, section in ipairs(SECTIONS) do
+    local rows = rows_of_kind(section.kind, section.shown)
+    if #rows > 0 then
+      print(section.title .. "\n" .. Table.of_rows(rows, section.shown):format())
+    elseif section.kind == "gpu" then
+      local _, why = require("occlua.gpu").count() -- required only here, for start-up time
+      out:say("There is no local GPU: %s.", why)
+    end
   end
 end
 
----@param given table
+---One table, with every field of every device.
 ---@param out occlua.Output
-function command.run(given, out)
-  if not (given.name or given.export or given.output) then
-    return list(out)
+local function list_in_full(out)
+  local rows = {}
+  for _, section in ipairs(SECTIONS) do
+    lists.append(rows, rows_of_kind(section.kind, fields.names))
   end
-  local device = devices.resolve(given.name)
-  if given.export or given.output then
-    local extension = given.output and paths.extension_of(given.output)
-    if out.format == "csv" or out.format == "md" or extension and extension ~= "lua" and extension ~= "json" then
-      problem.usage "a profile is Lua or JSON: use --format json, or a file that ends in .lua or .json"
+  out:result(Table.of_rows(rows, lists.concat({ "kind", "device" }, fields.names)))
+end
+
+---@param device occlua.Device
+---@param out occlua.Output
+local function show(device, out)
+  if out.format == "json" then
+    out:result(maps.copy(device), fields.names)
+    return
+  end
+  local row = row_of(device, fields.names)
+  if out.format ~= "table" then
+    out:result(row, fields.names)
+    return
+  end
+  for _, key in ipairs(fields.names) do
+    if row[key] ~= nil then
+      io.stdout:write(("%-28s %s\n"):format(key, row[key]))
     end
-    local profile =
-      require("occlua.devices.profile").write(device, extension or out.format == "json" and "json" or "lua")
-    if given.output then
-      return files.write(given.output, profile)
-    end
-    io.stdout:write(profile)
-  elseif out.format == "table" then
-    local row = row_of(device, fields.names)
-    for _, key in ipairs(fields.names) do
-      io.stdout:write(row[key] ~= nil and ("%-28s %s\n"):format(key, row[key]) or "")
-    end
+  end
+end
+
+---@param device occlua.Device
+---@param path string? by default it goes to standard output
+---@param out occlua.Output
+local function export(device, path, out)
+  local language = out.format == "json" and "json" or "lua"
+  if path then
+    language = paths.extension_of(path)
+  end
+  if out.format == "csv" or out.format == "md" or (language ~= "lua" and language ~= "json") then
+    problem.usage "a profile is Lua or JSON: use --format json, or a file that ends in .lua or .json"
+  end
+  local profile = require("occlua.devices.profile").write(device, language) -- required only here, for start-up time
+  if path then
+    files.write(path, profile)
   else
-    out:result(out.format == "json" and maps.merge(device) or row_of(device, fields.names), fields.names)
+    io.stdout:write(profile)
+  end
+end
+
+---@param arguments { name: string?, export: boolean?, output: string? }
+---@param out occlua.Output
+function command.run(arguments, out)
+  if arguments.export or arguments.output then
+    export(devices.resolve(arguments.name), arguments.output, out)
+  elseif arguments.name then
+    show(devices.resolve(arguments.name), out)
+  elseif out.format == "table" then
+    list_for_terminal(out)
+  else
+    list_in_full(out)
   end
 end
 

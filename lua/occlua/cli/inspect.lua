@@ -1,6 +1,11 @@
--- occlua inspect
+-- occlua inspect: prints the result of occ.inspect. `occlua diff` shares most of its flags.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local occ = require "occlua"
+local problem = require "occlua.base.problem"
+local suggest = require "occlua.base.suggest"
+local terminal = require "occlua.native.terminal"
+local values = require "occlua.base.values"
 
 local command = {}
 
@@ -12,7 +17,7 @@ command.flags = {
     "--block",
     "threads of a block; by default a kernel's launch bound, or else its best block",
     value = "SHAPE",
-    check = require("occlua.base.values").shape,
+    check = values.shape,
   },
   "dynamic_smem",
   { "--device", "only the code that this device runs, with the occupancy there" },
@@ -22,58 +27,71 @@ command.flags = {
   "html",
 }
 
-command.spec = maps.merge(
-  lists.concat({
-    {
-      "files",
-      "programs, libraries, objects, cubins, fatbins, sources or build logs; - or none is standard input",
-      count = "*",
-      value = "FILE",
-    },
-    { "--sort", "sort by a column; COLUMN:desc puts the largest first", value = "COLUMN" },
-  }, command.flags),
+command.spec = {
+  name = "occlua inspect",
+  summary = "The resources and occupancy of every kernel in a binary, source or build log",
+  example = "occlua inspect build/libmodel.so --arch sm_90 --block 256 --sort occupancy",
   {
-    name = "occlua inspect",
-    summary = "The resources and occupancy of every kernel in a binary, source or build log",
-    example = "occlua inspect build/libmodel.so --arch sm_90 --block 256 --sort occupancy",
-  }
-)
+    "files",
+    "programs, libraries, objects, cubins, fatbins, sources or build logs; - or none is standard input",
+    count = "*",
+    value = "FILE",
+  },
+  { "--sort", "sort by a column; COLUMN:desc puts the largest first", value = "COLUMN" },
+  table.unpack(command.flags),
+}
 
----@param given table from the command line
----@return table options for occ.inspect
-function command.options(given)
-  local chosen = maps.pick(given, maps.keys(require("occlua.inspect").checks))
-  chosen.arch = given.arch and {}
-  for arch in table.concat(given.arch or {}, ","):gmatch "[^,;]+" do
-    table.insert(chosen.arch, arch)
+---@param flag_values string[] of each --arch, as "sm_80,90" or CMake's "80;90"
+---@return string[] archs
+local function split_archs(flag_values)
+  local archs = {}
+  for _, value in ipairs(flag_values) do
+    for arch in value:gmatch "[^,;]+" do
+      table.insert(archs, arch)
+    end
   end
-  return chosen
+  return archs
 end
 
----@param given table
+---@param arguments table<string, any> from the command line
+---@return occlua.InspectOptions
+function command.options(arguments)
+  local inspect = require "occlua.inspect" -- only here, for the start-up time of --help
+  local settings = maps.pick(arguments, maps.keys(inspect.checks))
+  if arguments.arch then
+    settings.arch = split_archs(arguments.arch)
+  end
+  return settings
+end
+
+---@param kernels occlua.Table
+---@param order string "COLUMN" or "COLUMN:DIRECTION"
+---@return occlua.Table
+local function sorted(kernels, order)
+  local column = order:match("^[^:]*"):gsub("%-", "_")
+  local direction = order:match "^[^:]*:(.+)$"
+  if not lists.contains(kernels.columns, column) then
+    problem.usage("--sort: no column '%s'%s", column, suggest.hint(column, kernels.columns))
+  end
+  return kernels:sort(column, direction)
+end
+
+---@param arguments table<string, any>
 ---@param out occlua.Output
-function command.run(given, out)
-  if not given.files and require("occlua.native.terminal").width(0) then
-    require("occlua.base.problem").usage "inspect needs a file, or a build log on standard input"
+function command.run(arguments, out)
+  local input_is_terminal = terminal.width(0)
+  if not arguments.files and input_is_terminal then
+    problem.usage "inspect needs a file, or a build log on standard input"
   end
-  collectgarbage("incremental", 500) -- nearly all that is read stays in use
-  local t = require("occlua").inspect(given.files or "-", command.options(given))
-  if given.sort then
-    local column, direction = given.sort:match "^([^:]*):?(.*)$"
-    column = column:gsub("%-", "_")
-    if not lists.positions(t.columns)[column] then
-      require("occlua.base.problem").usage(
-        "--sort: no column '%s'%s",
-        column,
-        require("occlua.base.suggest").hint(column, t.columns)
-      )
-    end
-    t = t:sort(column, direction ~= "" and direction or nil)
+  collectgarbage("incremental", 500) -- collect seldom, as nearly all that is read stays in use
+  local kernels = occ.inspect(arguments.files or "-", command.options(arguments))
+  if arguments.sort then
+    kernels = sorted(kernels, arguments.sort)
   end
-  if given.html then
-    require("occlua").report.inspect(t, { device = given.device }):save(given.html)
+  if arguments.html then
+    occ.report.inspect(kernels, { device = arguments.device }):save(arguments.html)
   end
-  out:result(t)
+  out:result(kernels)
 end
 
 return command
