@@ -27,7 +27,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wformat=2
 PREPROCESS := -std=c11 -D_GNU_SOURCE -Isrc -isystem $(LUA_INCLUDE) $(CUDA_INCLUDE)
 COMPILE = $(CC) $(PREPROCESS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 # Static, so that the program needs only libc. -E lets a script's C modules find Lua in it.
-STATIC := lua5.4 jansson edit tinfo bsd md iberty zstd lz4 sqlite3 stb
+STATIC := lua5.4 jansson edit tinfo bsd md iberty zstd lz4 sqlite3 stb z
 LIBRARIES := -Wl,-E -Wl,-Bstatic $(STATIC:%=-l%) $(CUDART) -Wl,-Bdynamic -lm -ldl -lrt -lpthread
 
 SOURCES := $(filter-out $(LEFT_OUT),$(wildcard src/*/*.c))

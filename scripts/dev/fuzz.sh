@@ -23,6 +23,9 @@ seed object -dc -arch=sm_90
 ar rc "$out/binary.seeds/archive" "$out/binary.seeds/object"
 cp spec/data/logs/* "$out/log.seeds"
 cp lua/occlua/devices/*.csv "$out/csv.seeds"
+for encoding in UTF-16LE UTF-16BE WINDOWS-1252; do
+  printf 'name;t\r\n"é €";1,5\r\n' | iconv -f UTF-8 -t "$encoding" >"$out/csv.seeds/$encoding"
+done
 for symbol in $(cat "$out"/log.seeds/* | grep -oE '(_Z|__nv_static_)[A-Za-z0-9_]+' | sort -u); do
   printf %s "$symbol" >"$out/names.seeds/$(printf %s "$symbol" | cksum | tr ' ' -)"
 done
@@ -30,7 +33,8 @@ done
 for target; do
   clang -std=c11 -D_GNU_SOURCE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
     -Isrc -I"${LUA_INCLUDE:-/usr/include/lua5.4}" "spec/fuzz/$target.c" src/binary/*.c src/table/cell.c \
-    src/table/csv.c src/table/json.c src/table/text.c -llua5.4 -liberty -lzstd -llz4 -o "$out/$target"
+    src/table/csv.c src/table/encoding.c src/table/json.c src/table/text.c \
+    -llua5.4 -liberty -lzstd -llz4 -o "$out/$target"
   mkdir -p "$out/$target.corpus"
   "$out/$target" -max_total_time="$seconds" -timeout=10 -malloc_limit_mb=512 -artifact_prefix="$out/$target." \
     "$out/$target.corpus" "$out/$target.seeds" 2>"$out/$target.log" || { tail -n 40 "$out/$target.log"; exit 1; }

@@ -1,5 +1,6 @@
 /* Fuzzes the decoding of text, the CSV reader, and the writing of what it read. */
 #include "table/csv.h"
+#include "table/encoding.h"
 #include "table/json.h"
 
 #include <stdlib.h>
@@ -7,7 +8,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static csv_reader reader;
   text_buffer text = {0}, written = {0};
-  text_decode(&text, data, size);
+  if (encoding_to_utf8(&text, data, size))
+    abort(); /* without its converters, this would fuzz only UTF-8 */
   text_add_char(&text, '\n');
   reader.next = text.data;
   reader.end = text.data + text.length - size % 2;

@@ -20,16 +20,27 @@ static int release_scoped(lua_State *L) {
 
 void bind_install(lua_State *L) {
   static const luaL_Reg modules[] = {
-      {"occlua.native.binary", open_binary},     {"occlua.native.csv", open_csv},
-      {"occlua.native.digest", open_digest},     {"occlua.native.engine", open_engine},
-      {"occlua.native.gpu", open_gpu},           {"occlua.native.host", open_host},
-      {"occlua.native.json", open_json},         {"occlua.native.memory", open_memory},
-      {"occlua.native.model", open_model},       {"occlua.native.module", open_module},
-      {"occlua.native.png", open_png},           {"occlua.native.process", open_process},
-      {"occlua.native.rtc", open_rtc},           {"occlua.native.sandbox", open_sandbox},
-      {"occlua.native.sqlite", open_sqlite},     {"occlua.native.survey", open_survey},
-      {"occlua.native.sweep", open_sweep},       {"occlua.native.system", open_system},
-      {"occlua.native.terminal", open_terminal}, {NULL, NULL},
+      {"occlua.native.binary", open_binary},
+      {"occlua.native.csv", open_csv},
+      {"occlua.native.digest", open_digest},
+      {"occlua.native.engine", open_engine},
+      {"occlua.native.gpu", open_gpu},
+      {"occlua.native.host", open_host},
+      {"occlua.native.json", open_json},
+      {"occlua.native.memory", open_memory},
+      {"occlua.native.model", open_model},
+      {"occlua.native.module", open_module},
+      {"occlua.native.png", open_png},
+      {"occlua.native.process", open_process},
+      {"occlua.native.rtc", open_rtc},
+      {"occlua.native.sandbox", open_sandbox},
+      {"occlua.native.sqlite", open_sqlite},
+      {"occlua.native.survey", open_survey},
+      {"occlua.native.sweep", open_sweep},
+      {"occlua.native.system", open_system},
+      {"occlua.native.terminal", open_terminal},
+      {"occlua.native.zlib", open_zlib},
+      {NULL, NULL},
   };
   int top = lua_gettop(L);
   define_type(L, SCOPED, NULL, release_scoped);
@@ -104,6 +115,16 @@ void push_text(lua_State *L, const text_buffer *text) {
   if (text->failed)
     luaL_error(L, "not enough memory");
   lua_pushlstring(L, text->data, text->length);
+}
+
+void check_converter(lua_State *L, const char *subject, const char *missing) {
+  if (!missing)
+    return;
+  lua_pushfstring(L,
+                  "can't read %s: it needs glibc's converter for %s, which this system lacks; "
+                  "install glibc's gconv modules, or save it as UTF-8",
+                  subject, missing);
+  lua_error(L);
 }
 
 const char **push_string_array(lua_State *L, int index, int *count) {

@@ -32,6 +32,7 @@ int open_survey(lua_State *L);
 int open_sweep(lua_State *L);
 int open_system(lua_State *L);
 int open_terminal(lua_State *L);
+int open_zlib(lua_State *L);
 
 /* An entry of package.searchers. */
 int search_embedded(lua_State *L);
@@ -57,6 +58,11 @@ void *new_object(lua_State *L, const char *type, size_t size, int values);
 void *new_scoped(lua_State *L, size_t size, void (*release)(void *));
 text_buffer *new_scoped_text(lua_State *L);
 void push_text(lua_State *L, const text_buffer *text);
+
+/* Raises an error about `subject` unless `missing`, a result of encoding_to_utf8, is NULL. As with
+ * a lack of memory, the machine is at fault, so no caller may take it for an input that it can
+ * skip. */
+void check_converter(lua_State *L, const char *subject, const char *missing);
 
 /* Pushes memory that holds the strings of the list at `index`, which must outlive it, and a NULL.
  */

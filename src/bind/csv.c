@@ -2,13 +2,15 @@
  * A reader's problem comes as nil, words, the row and perhaps the field. */
 #include "bind/engine.h"
 #include "table/batch.h"
+#include "table/encoding.h"
 
-/* decode(bytes) -> the text as UTF-8 */
+/* decode(bytes, name) -> the text as UTF-8. The name, which is optional, is for a message. */
 static int bind_decode(lua_State *L) {
   size_t length = 0;
   const char *bytes = luaL_checklstring(L, 1, &length);
+  const char *name = luaL_optstring(L, 2, "the input");
   text_buffer *text = new_scoped_text(L);
-  text_decode(text, (const unsigned char *)bytes, length);
+  check_converter(L, name, encoding_to_utf8(text, (const unsigned char *)bytes, length));
   push_text(L, text);
   return 1;
 }

@@ -87,12 +87,16 @@ static int bind_decode(lua_State *L) {
   return 2;
 }
 
+static void add_cell(lua_State *L, text_buffer *text, const cell *value) {
+  check_converter(L, "text that is to be written as JSON", json_write_cell(text, value));
+}
+
 /* cell(value) -> nil, a boolean, a number or a string as JSON */
 static int bind_cell(lua_State *L) {
   lua_settop(L, 1);
   cell value = check_cell(L, 1);
   text_buffer *text = new_scoped_text(L);
-  json_write_cell(text, &value);
+  add_cell(L, text, &value);
   push_text(L, text);
   return 1;
 }
@@ -109,7 +113,7 @@ static int bind_row(lua_State *L) {
     lua_rawgeti(L, 3, i);
     const char *start = luaL_checklstring(L, -1, &length);
     text_add(text, start, length);
-    json_write_cell(text, &value);
+    add_cell(L, text, &value);
   }
   push_text(L, text);
   return 1;

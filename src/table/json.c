@@ -1,4 +1,5 @@
 #include "table/json.h"
+#include "table/encoding.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -19,16 +20,17 @@ static void write_escaped(text_buffer *out, const char *text, size_t length) {
   }
 }
 
-static void write_text(text_buffer *out, const char *text, size_t length) {
+static const char *write_text(text_buffer *out, const char *text, size_t length) {
   unsigned char bits = 0, special = 0;
   for (size_t i = 0; i < length; i++) {
     bits |= (unsigned char)text[i];
     special |= needs_escape(text[i]);
   }
   text_buffer decoded = {0};
+  const char *missing = NULL;
   text_add_char(out, '"');
   if (bits >= 0x80) {
-    text_decode(&decoded, (const unsigned char *)text, length);
+    missing = encoding_to_utf8(&decoded, (const unsigned char *)text, length);
     write_escaped(out, decoded.data, decoded.length);
     out->failed |= decoded.failed;
     text_free(&decoded);
@@ -38,14 +40,16 @@ static void write_text(text_buffer *out, const char *text, size_t length) {
     text_add(out, text, length);
   }
   text_add_char(out, '"');
+  return missing;
 }
 
-void json_write_cell(text_buffer *out, const cell *value) {
+const char *json_write_cell(text_buffer *out, const cell *value) {
   char number[CELL_NUMBER_SIZE];
   if (value->type == CELL_TEXT)
-    write_text(out, value->text, value->length);
-  else if (value->type == CELL_EMPTY || (value->type == CELL_REAL && !isfinite(value->real)))
+    return write_text(out, value->text, value->length);
+  if (value->type == CELL_EMPTY || (value->type == CELL_REAL && !isfinite(value->real)))
     text_add(out, "null", sizeof "null" - 1);
   else
     text_add(out, number, cell_format(value, number));
+  return NULL;
 }

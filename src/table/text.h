@@ -1,4 +1,4 @@
-/* Growing text, and the decoding of text files as editors, shells and spreadsheets save them. */
+/* Growing text. */
 #ifndef TABLE_TEXT_H
 #define TABLE_TEXT_H
 
@@ -21,8 +21,5 @@ static inline void text_add_char(text_buffer *text, char c) {
   else
     text_add(text, &c, 1);
 }
-
-/* Appends `bytes` as UTF-8 with no byte-order mark. They may be UTF-8, UTF-16 or Windows-1252. */
-void text_decode(text_buffer *text, const unsigned char *bytes, size_t length);
 
 #endif

@@ -1,13 +1,16 @@
 -- Whole files, read and written. A write is atomic, and a read has a limit on its size.
+local csv = require "occlua.native.csv"
 local host = require "occlua.native.host"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local scope = require "occlua.base.scope"
 local system = require "occlua.native.system"
+local zlib = require "occlua.native.zlib"
 
 local files = {}
 
 local LARGEST_FILE, PIECE = 1 << 31, 1 << 20
+local GZIP_MAGIC = "\31\139"
 
 ---How every SQLite file starts.
 files.DATABASE_MAGIC = "SQLite format 3\0"
@@ -112,12 +115,33 @@ function files.head(path)
   return files.read(path) -- a pipe, a bundled file, or one that gives an error to raise
 end
 
----Reads UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark.
+---Takes UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark.
+---@param bytes string
+---@param path string for messages
+---@return string utf8
+function files.decode(bytes, path) return csv.decode(bytes, path) end
+
 ---@param path string
 ---@param most_bytes integer?
 ---@return string utf8
-function files.read_text(path, most_bytes)
-  return require("occlua.native.csv").decode(files.read(path, most_bytes))
+function files.read_text(path, most_bytes) return files.decode(files.read(path, most_bytes), path) end
+
+---Reads a file, and unpacks it if it is gzip. The limit on a file's size also holds for what it unpacks to.
+---@param path string
+---@return string bytes
+function files.read_unpacked(path)
+  local bytes = files.read(path)
+  if bytes:sub(1, #GZIP_MAGIC) ~= GZIP_MAGIC then
+    return bytes
+  end
+  local stream <close> = zlib.gunzip(bytes)
+  return files.gather(path .. ", unpacked", function()
+    local piece, wrong = stream:read()
+    if wrong then
+      problem.raise("can't unpack %s: %s", path, wrong)
+    end
+    return piece
+  end)
 end
 
 ---@param path string

@@ -80,20 +80,6 @@ function load.json(path, text)
   return Table.new(source, lists.concat(named, flattened))
 end
 
----@param path string
----@return string
-local function read_text(path)
-  local bytes = files.read(path)
-  if bytes:find "^\31\139" then
-    local status
-    status, bytes = require("occlua.base.shell").run({ "gzip", "-dc", "--", path }, path .. ", unpacked")
-    if status ~= 0 then
-      problem.raise("can't unpack %s: %s", path, bytes:sub(-200):match "[^\n]*\n?$")
-    end
-  end
-  return csv.decode(bytes)
-end
-
 ---A Table from CSV, JSON, a store, a T4 file or a Kernel Tuner cache.
 ---@param path string
 ---@param given { all: boolean? }? `all` includes a store's rows from before its plan was edited
@@ -105,7 +91,7 @@ function load.file(path, given)
     local t, about = require("occlua.store.read").table(path, checked.all)
     return t, about
   end
-  local text, extension = read_text(path), paths.extension_of(path)
+  local text, extension = files.decode(files.read_unpacked(path), path), paths.extension_of(path)
   local tuned, about = require("occlua.formats.tuners").read(path, text)
   if tuned then
     return tuned, about
