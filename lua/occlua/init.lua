@@ -13,7 +13,7 @@ local API = {
   advise = function() return require("occlua.predict.advice").advise end,
   sweep = function() return require("occlua.predict.sweep").sweep end,
   range = function() return require("occlua.predict.sweep").range end,
-  batch = function() return require("occlua.predict.batch").table end,
+  batch = function() return require("occlua.formats.batch").table end,
 
   -- Devices
   device = function() return require("occlua.devices").resolve end,
@@ -24,7 +24,7 @@ local API = {
   -- Tables and files
   table = function() return require("occlua.table").of_rows end,
   load = function() return require("occlua.formats.load").file end,
-  export = function() return require("occlua.formats.tuners").export end,
+  export = function() return require("occlua.formats.export").file end,
   emit = function() return require("occlua.formats.header").emit end,
 
   -- Compiled code

@@ -1,11 +1,15 @@
--- occlua calc
+-- occlua calc: the occupancy of one launch or of a file of them, or the calculator as a web page.
+-- Each way requires its own modules when it runs, as a calculation takes less time than loading them all would.
+local formats = require "occlua.formats"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local problem = require "occlua.base.problem"
+local values = require "occlua.base.values"
 local vocabulary = require "occlua.vocabulary"
 
 local calc = {}
 
+---@type occlua.Command
 calc.spec = {
   name = "occlua calc",
   summary = "The occupancy of a launch, what limits it, and what to change",
@@ -34,65 +38,109 @@ calc.spec = {
   },
 }
 
----@param given table
----@param launch table
+local GRAPH_HEIGHT = 9
+
+-- What a row shows for the keys that a launch leaves out.
+local DEFAULTS = { registers = 0, static_smem = 0, dynamic_smem = 0, barriers = 1 }
+
+---The launch that the flags state. What they leave out comes from --kernel.
+---@param arguments occlua.CommandLine
+---@return occlua.Launch
+local function launch_of(arguments)
+  local launch = maps.pick(arguments, vocabulary.names)
+  if not arguments.kernel then
+    return launch
+  end
+  local keys = lists.concat({ "device", "block", "dynamic_smem" }, require("occlua.compile.request").BUILD_KEYS)
+  local kernel = require("occlua.inspect.named").kernel(arguments.kernel, maps.pick(arguments, keys))
+  local supplied = maps.pick(kernel, { "block", "registers", "static_smem", "barriers" })
+  supplied.device = kernel.arch
+  supplied.cluster = values.shape(kernel.required_cluster)
+  return maps.merge(supplied, launch, { kernel = kernel })
+end
+
+---@param arguments occlua.CommandLine
+---@param launch occlua.Launch
 ---@param out occlua.Output
-local function run_batch(given, launch, out)
-  local batch = require "occlua.predict.batch"
-  if (given.format or "csv") == "csv" then
-    local header, records = batch.csv(given.batch, launch)
-    io.stdout:write(header, table.unpack(records))
-  else
-    out:result(batch.table(given.batch, launch))
+local function print_batch(arguments, launch, out)
+  local batch = require "occlua.formats.batch"
+  if arguments.format and arguments.format ~= "csv" then
+    out:result(batch.table(arguments.batch, launch))
+    return
+  end
+  for _, piece in ipairs(batch.csv(arguments.batch, launch)) do
+    io.stdout:write(piece)
   end
 end
 
----@param given table
----@param out occlua.Output
-function calc.run(given, out)
-  local launch = maps.pick(given, vocabulary.names)
-  if given.kernel then
-    local reading = lists.concat({ "device", "block", "dynamic_smem" }, require("occlua.compile.request").BUILD_KEYS)
-    local row = require("occlua.inspect.named").kernel(given.kernel, maps.pick(given, reading))
-    launch.kernel, launch.device, launch.block = row, launch.device or row.arch, launch.block or row.block
-    launch = maps.merge(maps.pick(row, { "registers", "static_smem", "barriers" }), launch)
-    launch.cluster = launch.cluster or require("occlua.base.values").shape(row.required_cluster)
+---@param launch occlua.Launch
+local function print_for_people(launch)
+  local calculator = require "occlua.report.calculator"
+  io.stdout:write(calculator.describe(launch))
+  for _, graph in ipairs(calculator.graphs(launch)) do
+    io.stdout:write "\n"
+    graph.rows:plot(maps.merge(graph.plot, { height = GRAPH_HEIGHT }))
   end
-  if given.html and (given.batch or given.format) then
-    problem.usage "--html writes the calculator's page in place of a result, so it doesn't go with --batch or --format"
-  elseif given.batch then
-    return run_batch(given, launch, out)
-  elseif given.html then
-    return require("occlua").report.calculator(launch):save(given.html)
-  elseif not launch.block then
+  io.stdout:write "\n"
+end
+
+---@param launch occlua.Launch with its device resolved
+---@return occlua.TableRow cells
+local function cells_of(launch)
+  local cells = maps.merge(DEFAULTS, launch)
+  cells.device = launch.device.name
+  cells.kernel = launch.kernel and launch.kernel.name
+  for key, value in pairs(cells) do
+    cells[key] = values.label(value)
+  end
+  return cells
+end
+
+---Prints the launch and its occupancy as one row.
+---@param launch occlua.Launch with its device resolved
+---@param out occlua.Output
+local function print_row(launch, out)
+  local inputs = cells_of(launch)
+  local input_names = lists.filter(vocabulary.names, function(name) return inputs[name] end)
+  local columns = lists.concat(input_names, require("occlua.native.engine").columns)
+  local result = require("occlua.predict.occupancy").occupancy(launch)
+  local flattened = require("occlua.table").of_rows({ result })[1]
+  local row = maps.merge(inputs, flattened)
+  if out.format == "json" then -- which also has the result as Lua gives it, with its nested parts
+    row = maps.merge(row, result)
+    lists.append(columns, { "limits", "allocated" })
+  end
+  out:result(row, columns)
+end
+
+---@param launch occlua.Launch
+---@param out occlua.Output
+local function print_launch(launch, out)
+  if not launch.block then
     problem.usage "calc needs the threads of a block, as in --block 256"
   end
-  local calculator = require "occlua.report.calculator"
   launch.device = require("occlua.devices").resolve(launch.device)
-  if out.format == "table" then
-    io.stdout:write(calculator.describe(launch))
-    for _, graph in ipairs(calculator.graphs(launch)) do
-      io.stdout:write "\n"
-      graph.rows:plot(maps.merge(graph.plot, { height = 9 }))
-    end
-    io.stdout:write "\n"
+  if out.format == formats.DEFAULT then
+    print_for_people(launch)
   else
-    local inputs = maps.merge({ registers = 0, static_smem = 0, dynamic_smem = 0, barriers = 1 }, launch)
-    inputs.device, inputs.kernel = launch.device.name, launch.kernel and launch.kernel.name
-    for key, value in pairs(inputs) do
-      inputs[key] = require("occlua.base.values").label(value)
-    end
-    local names = lists.filter(vocabulary.names, function(name) return inputs[name] end)
-    local columns = require("occlua.native.engine").columns
-    local result = require("occlua.predict.occupancy").occupancy(launch)
-    -- JSON has the result as Lua gives it, and the columns of a row as well.
-    local row = require("occlua.table").of_rows { result }[1]
-    out:result(
-      maps.merge(inputs, row, out.format == "json" and result or nil),
-      lists.concat(names, columns, out.format == "json" and { "limits", "allocated" } or nil)
-    )
+    print_row(launch, out)
   end
-  out.aside:write(calculator.advice(launch))
+  out.aside:write(require("occlua.report.calculator").advice(launch))
+end
+
+---@param arguments occlua.CommandLine
+---@param out occlua.Output
+function calc.run(arguments, out)
+  local launch = launch_of(arguments)
+  if arguments.html and (arguments.batch or arguments.format) then
+    problem.usage "--html writes the calculator's page in place of a result, so it doesn't go with --batch or --format"
+  elseif arguments.batch then
+    print_batch(arguments, launch, out)
+  elseif arguments.html then
+    require("occlua").report.calculator(launch):save(arguments.html)
+  else
+    print_launch(launch, out)
+  end
 end
 
 return calc

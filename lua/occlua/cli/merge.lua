@@ -1,6 +1,9 @@
--- occlua merge
+-- occlua merge: the command line of occ.merge.
+local occ = require "occlua"
+
 local command = {}
 
+---@type occlua.Command
 command.spec = {
   name = "occlua merge",
   summary = "Add the rows of several stores of one plan to one store",
@@ -10,11 +13,11 @@ command.spec = {
   { "--force", "merge stores of different plans", switch = true },
 }
 
----@param given table
+---@param arguments occlua.CommandLine
 ---@param out occlua.Output
-function command.run(given, out)
-  local added = require("occlua").merge(given.out, given.stores, { force = given.force })
-  out:say("%d new row%s in %s.", added, added == 1 and "" or "s", given.out)
+function command.run(arguments, out)
+  local added = occ.merge(arguments.out, arguments.stores, { force = arguments.force })
+  out:say("%d new %s in %s.", added, added == 1 and "row" or "rows", arguments.out)
 end
 
 return command

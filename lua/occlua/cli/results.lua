@@ -1,44 +1,62 @@
--- occlua results
+-- occlua results: shows what a tuner has recorded. It has a flag for each format that occ.export writes.
+local formats = require "occlua.formats"
+local lists = require "occlua.base.lists"
+local occ = require "occlua"
+local problem = require "occlua.base.problem"
 local values = require "occlua.base.values"
 
 local command = {}
 
+local DESCRIPTIONS = lists.map(formats.tuner_formats(), function(format) return format.description end)
+
+---@param name string of a format
+---@return occlua.Flag
+local function export_flag(name)
+  return { "--" .. name:gsub("_", "-"), formats.tuner_format(name).help, value = "FILE" }
+end
+
+---@type occlua.Command
 command.spec = {
   name = "occlua results",
   summary = "Show, convert or report the rows of a store or of another tuner's file",
   example = "occlua results sgemm.db --t4 sgemm_T4.json",
-  { "file", "a store, a T4 file or a Kernel Tuner cache" },
-  { "--t4", "write the rows in the T4 format", value = "FILE" },
-  { "--kernel-tuner", "write the rows as a Kernel Tuner cache", value = "FILE" },
+  { "file", formats.either(DESCRIPTIONS) },
+}
+lists.append(command.spec, lists.map(formats.exported_names(), export_flag))
+lists.append(command.spec, {
   { "--emit", "write the winner as a C header", value = "FILE.h" },
   { "--all", "include the rows from before the plan was edited", switch = true },
   { "--top", "how many of the best rows to show", value = "N", check = values.positive, default = 10 },
   "format",
   "html",
-}
+})
 
----@param given table
+---@param description string
+---@return string
+local function without_article(description) return (description:gsub("^an? ", "")) end
+
+---@param arguments occlua.CommandLine
 ---@param out occlua.Output
-function command.run(given, out)
-  local occ = require "occlua"
-  local t, about = occ.load(given.file, { all = given.all })
-  if not about then
-    require("occlua.base.problem").raise("%s is no store, T4 file or Kernel Tuner cache", given.file)
+function command.run(arguments, out)
+  local t, summary = occ.load(arguments.file, { all = arguments.all })
+  if not summary then
+    problem.raise("%s is no %s", arguments.file, formats.either(lists.map(DESCRIPTIONS, without_article)))
   end
-  if out.format ~= "table" then
+  if out.format ~= formats.DEFAULT then
     out:result(t)
   end
-  out.aside:write(require("occlua.report.tuning").describe(t, about, given.top, function() end))
-  for _, format in ipairs { "t4", "kernel_tuner" } do
-    if given[format] then
-      occ.export(given.file, given[format], format)
+  local tuning = require "occlua.report.tuning" -- here, as `occlua --help` loads every command
+  out.aside:write(tuning.describe(t, summary, arguments.top, function() end))
+  for _, name in ipairs(formats.exported_names()) do
+    if arguments[name] then
+      occ.export(arguments.file, arguments[name], name)
     end
   end
-  if given.html then
-    occ.report.tune(t, about):save(given.html)
+  if arguments.html then
+    occ.report.tune(t, summary):save(arguments.html)
   end
-  if given.emit then
-    occ.emit(about, given.emit)
+  if arguments.emit then
+    occ.emit(summary, arguments.emit)
   end
 end
 

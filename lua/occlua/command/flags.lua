@@ -1,9 +1,9 @@
 -- The flags of a command line. The standard ones are the words of the vocabulary, checked as they are in Lua.
+local formats = require "occlua.formats"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 local vocabulary = require "occlua.vocabulary"
 
@@ -11,11 +11,11 @@ local flags = {}
 
 ---A flag such as "--seed", or a positional argument such as "file".
 ---@class occlua.Flag
----@field [1] string
+---@field [1] string its spellings, as "-I --include"
 ---@field [2] string its help
 ---@field key string? where its value goes; by default its name, with _ for -
 ---@field value string? what the help calls its value
----@field check occlua.Check? given a number where the text is one; without it, the value stays text
+---@field check occlua.Check? it gets a number where the text is one; without it, the value stays text
 ---@field choices string[]?
 ---@field default any
 ---@field switch boolean? it takes no value
@@ -45,12 +45,16 @@ local STANDARD = {
   flags = { "--flag", "pass a flag to the compiler", key = "flags", value = "FLAG", count = "*" },
   compiler = { "--compiler", "auto tries NVRTC, then nvcc", choices = { "auto", "nvrtc", "nvcc" } },
   compile_commands = { "--compile-commands", "take flags from CMake's compile_commands.json", value = "FOLDER" },
-  format = { "--format", "the result's format", choices = { "table", "csv", "json", "md" } },
+  format = { "--format", "the result's format", choices = formats.printable_names() },
   html = { "--html", "also write a report, as one self-contained web page", value = "FILE" },
 }
 for name, flag in pairs(STANDARD) do
-  flag.check = name ~= "device" and name ~= "kernel" and vocabulary.checks[name] or nil
+  if name ~= "device" and name ~= "kernel" then -- these stay text, also where it looks like a number
+    flag.check = vocabulary.checks[name]
+  end
 end
+
+-- Names for several standard flags at once.
 local GROUPS = {
   device = { "device", "profile" },
   compile = { "include", "defines", "flags", "compiler", "compile_commands" },
@@ -68,48 +72,81 @@ local FLAG_CHECKS = {
   count = values.one_of { "?", "*", "+" },
 }
 
+-- How a usage line shows a positional argument, by its `count`.
+local USAGE_FORMS = { ["?"] = "[%s]", ["*"] = "[%s...]", ["+"] = "%s..." }
+
+---@param flag occlua.Flag
+---@return boolean
+function flags.is_positional(flag) return not flag[1]:find "^%-" end
+
+---@param flag occlua.Flag
+---@return string name the last of its spellings, as "--include"
+function flags.long_name(flag) return flag[1]:match "%S+$" end
+
+---@param name string
+---@return occlua.Flag
+local function standard_flag(name)
+  if not STANDARD[name] then
+    local suggest = require "occlua.base.suggest" -- here, for the sake of start-up time
+    local names = maps.keys(maps.merge(STANDARD, GROUPS))
+    problem.raise("occ.command: no standard flag '%s'%s", name, suggest.hint(name, names))
+  end
+  return STANDARD[name]
+end
+
+---@param entry string|occlua.Flag
+---@return occlua.Flag flag a checked copy, with its `key`
+local function checked_flag(entry)
+  if type(entry) == "string" then
+    entry = standard_flag(entry)
+  end
+  local flag = options.read("occ.command", FLAG_CHECKS, entry, { 1 })
+  if not flag.key then
+    flag.key = flag[1]:match "%-*(%S+)$":gsub("%-", "_")
+  end
+  return flag
+end
+
 ---@param spec occlua.Command
 ---@return occlua.Flag[] flags each with its `key`
 function flags.of(spec)
-  local list = {}
+  local all = {}
   for _, entry in ipairs(spec) do
-    for _, flag in ipairs(GROUPS[entry] or { entry }) do
-      if type(flag) == "string" then
-        flag = STANDARD[flag]
-          or problem.raise(
-            "occ.command: no standard flag '%s'%s",
-            flag,
-            require("occlua.base.suggest").hint(flag, maps.keys(maps.merge(STANDARD, GROUPS)))
-          )
-      end
-      flag = options.read("occ.command", FLAG_CHECKS, flag, { 1 })
-      flag.key = flag.key or flag[1]:match "%-*(%S+)$":gsub("%-", "_")
-      list[#list + 1] = flag
-    end
+    lists.append(all, lists.map(GROUPS[entry] or { entry }, checked_flag))
   end
-  return list
+  return all
 end
 
 ---@param flag occlua.Flag
 ---@return string word that stands for its value in a help
 function flags.value_name(flag)
-  return flag.value or flag.choices and table.concat(flag.choices, "|") or flag.key:upper()
+  if flag.value then
+    return flag.value
+  elseif flag.choices then
+    return table.concat(flag.choices, "|")
+  end
+  return flag.key:upper()
 end
 
 ---@param flag occlua.Flag
 ---@return string help with its default
 function flags.help(flag)
-  return (flag[2] or "") .. (flag.default ~= nil and (" (default: %s)"):format(flag.default) or "")
+  local help = flag[2] or ""
+  if flag.default == nil then
+    return help
+  end
+  return ("%s (default: %s)"):format(help, flag.default)
 end
 
 ---@param spec occlua.Command
 ---@return string usage as "occlua diff [options] OLD NEW"
 function flags.usage(spec)
-  local words = tables.map(flags.of(spec), function(flag)
-    local form = ({ ["?"] = "[%s]", ["*"] = "[%s...]", ["+"] = "%s..." })[flag.count] or "%s"
-    return not flag[1]:find "^%-" and form:format(flags.value_name(flag))
-  end)
-  return table.concat(lists.concat({ spec.name, "[options]" }, words), " ")
+  local words = { spec.name, "[options]" }
+  for _, flag in ipairs(lists.filter(flags.of(spec), flags.is_positional)) do
+    local form = USAGE_FORMS[flag.count] or "%s"
+    table.insert(words, form:format(flags.value_name(flag)))
+  end
+  return table.concat(words, " ")
 end
 
 return flags

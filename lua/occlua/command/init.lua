@@ -1,52 +1,68 @@
--- occ.command: reads the command line of a script or a subcommand.
+-- occ.command: reads the command line of a script or a subcommand. argparse splits it, and the flags' own checks turn
+-- its words into values.
 local argparse = require "argparse"
-local known = require "occlua.command.flags"
+local flags = require "occlua.command.flags"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local output = require "occlua.command.output"
 local problem = require "occlua.base.problem"
-local tables = require "occlua.base.tables"
 local values = require "occlua.base.values"
 
 local command = {}
 
-local TEXTS = { summary = values.string, example = values.string }
+---@alias occlua.CommandLine table<string, any> values by their flags' keys; nil for what it leaves out
+
+local TEXT_CHECKS = { summary = values.string, example = values.string }
+local HELP_WIDTH, HELP_MARGIN = 100, 30
+
+-- The values of these are flags of other programs.
+local PASSED_ON = { ["--flag"] = true, ["--sbatch"] = true }
 
 ---@param spec occlua.Command
----@param flags occlua.Flag[]
----@return table parser
-local function parser_for(spec, flags)
+---@param known occlua.Flag[]
+---@return table parser argparse's
+local function parser_for(spec, known)
   local parser = argparse(spec.name, spec.summary, spec.example and "Example:\n   " .. spec.example)
-  parser:help_max_width(100):help_description_margin(30):usage_max_width(100)
-  for _, flag in ipairs(flags) do
-    local help, value = known.help(flag), known.value_name(flag)
-    if not flag[1]:find "^%-" then
-      parser:argument(flag[1], help):target(flag.key):args(flag.count or 1):argname(value)
+  parser:help_max_width(HELP_WIDTH):help_description_margin(HELP_MARGIN):usage_max_width(HELP_WIDTH)
+  for _, flag in ipairs(known) do
+    local help, value_name = flags.help(flag), flags.value_name(flag)
+    if flags.is_positional(flag) then
+      parser:argument(flag[1], help):target(flag.key):args(flag.count or 1):argname(value_name)
     elseif flag.switch then
       parser:flag(flag[1], help):target(flag.key)
     else
-      parser:option(flag[1], help):target(flag.key):count(flag.count or "0-1"):argname(value)
+      parser:option(flag[1], help):target(flag.key):count(flag.count or "0-1"):argname(value_name)
     end
   end
-  return parser:usage("Usage: " .. known.usage(spec))
+  return parser:usage("Usage: " .. flags.usage(spec))
 end
 
----argparse takes a value that starts with a dash, as in `--flag --use_fast_math`, for a flag.
+---@param flag occlua.Flag
+---@return boolean whether its value may start with a dash, as a negative number or another program's flag does
+local function may_take_dash(flag)
+  local is_checked = flag.check ~= nil and not flag.switch
+  return is_checked or flag.key == "flags" or flag.key == "sbatch"
+end
+
+---argparse takes a value that starts with a dash for a flag. This joins it to its own flag, so that `--carveout -1`
+---becomes `--carveout=-1`, and likewise `--flag --use_fast_math`.
 ---@param words string[]
----@param flags occlua.Flag[]
+---@param known occlua.Flag[]
 ---@return string[]
-local function attach_values(words, flags)
-  local takes_value, attached = {}, {}
-  for _, flag in ipairs(flags) do
-    takes_value[flag[1]:match "%S+$"] = flag.key == "flags" or flag.key == "sbatch" or flag.check and not flag.switch
+local function attach_values(words, known)
+  local takes_dash = {}
+  for _, flag in ipairs(known) do
+    local name = flags.long_name(flag)
+    takes_dash[name] = name:find "^%-%-" ~= nil and may_take_dash(flag)
   end
+  local attached = {}
   for _, word in ipairs(words) do
-    local last = attached[#attached]
-    if takes_value[last] and last:find "^%-%-" and (word:find "^%-%d" or last == "--flag" or last == "--sbatch") then
-      attached[#attached] = last .. "=" .. word
+    local previous = attached[#attached]
+    if takes_dash[previous] and (word:find "^%-%d" or PASSED_ON[previous]) then
+      attached[#attached] = previous .. "=" .. word
     else
-      attached[#attached + 1] = word
+      table.insert(attached, word)
     end
   end
   return attached
@@ -54,58 +70,107 @@ end
 
 ---@param flag occlua.Flag
 ---@param word string
----@return any
+---@return any value
 local function convert(flag, word)
-  local check = flag.choices and values.one_of(flag.choices) or flag.check
-  if not check then
-    return word
+  local value, wrong
+  if flag.choices then
+    value, wrong = values.one_of(flag.choices)(word)
+  elseif flag.check then
+    local number = word:find "^[%d.eE+-]+$" and tonumber(word)
+    value, wrong = flag.check(number or word)
+  else
+    value = word
   end
-  local value, wrong = check(not flag.choices and word:find "^[%d.eE+-]+$" and tonumber(word) or word)
-  return wrong and problem.usage("%s: %s", flag[1]:match "%S+$", wrong) or value
+  if wrong then
+    problem.usage("%s: %s", flags.long_name(flag), wrong)
+  end
+  return value
 end
 
----@param list string[] as "TILE=16" or "FAST"
+---@param flag occlua.Flag
+---@param words string[] of a flag that may be repeated
+---@return any[]? values without those that its check makes nil or false; nil if there are no words
+local function convert_all(flag, words)
+  if #words == 0 then
+    return nil
+  end
+  local converted = {}
+  for _, word in ipairs(words) do
+    local value = convert(flag, word)
+    if value then
+      table.insert(converted, value)
+    end
+  end
+  return converted
+end
+
+---@param flag occlua.Flag
+---@param parsed string|string[]|true|nil what argparse has for it
+---@return any value
+local function value_of(flag, parsed)
+  local value = parsed
+  if type(parsed) == "table" then
+    value = convert_all(flag, parsed)
+  elseif type(parsed) == "string" then
+    value = convert(flag, parsed)
+  end
+  if value == nil and flag.default then
+    return flag.default
+  end
+  return value
+end
+
+---@param items string[] as "TILE=16" or "FAST"
 ---@return table<string, string|true>
-local function read_defines(list)
+local function read_defines(items)
   local defines = {}
-  for _, item in ipairs(list) do
+  for _, item in ipairs(items) do
     local name, value = item:match "^([^=]*)=(.*)$"
-    defines[name or item] = value or true
+    if name then
+      defines[name] = value
+    else
+      defines[item] = true
+    end
   end
   return defines
+end
+
+---@param words any
+---@return string[] words without those that `arg` has at 0 and below
+local function check_words(words)
+  local place = "occ.command: words"
+  local listed = lists.concat(options.value(place, values.table, words))
+  return options.value(place, values.list_of(values.string), listed)
 end
 
 ---Reads the command line. It prints the help and exits on --help.
 ---@param spec occlua.Command
 ---@param words string[]? the script's `arg` by default
----@return table given by key; nil for what wasn't given
+---@return occlua.CommandLine
 ---@return occlua.Output
 function command.read(spec, words)
-  options.value("occ.command: name", values.word, options.value("occ.command", values.table, spec).name)
-  local listed = lists.concat(options.value("occ.command: words", values.table, words or arg))
-  words = options.value("occ.command: words", values.list_of(values.string), listed)
-  options.read("occ.command", TEXTS, maps.pick(spec, maps.keys(TEXTS)))
-  local flags = known.of(spec)
-  local ok, parsed = parser_for(spec, flags):pparse(attach_values(words --[[@as table]], flags))
+  options.value("occ.command", values.table, spec)
+  options.value("occ.command: name", values.word, spec.name)
+  words = check_words(words or arg)
+  options.read("occ.command", TEXT_CHECKS, maps.pick(spec, maps.keys(TEXT_CHECKS)))
+  local known = flags.of(spec)
+  local ok, parsed = parser_for(spec, known):pparse(attach_values(words, known))
   if not ok then
     problem.usage("%s\nTry '%s --help'.", parsed, spec.name)
   end
-  local given = {}
-  for _, flag in ipairs(flags) do
-    local value = parsed[flag.key]
-    if type(value) == "table" then
-      value = #value > 0 and tables.map(value, function(word) return convert(flag, word) end) or nil
-    elseif type(value) == "string" then
-      value = convert(flag, value)
-    end
-    given[flag.key] = value == nil and flag.default or value
+
+  local arguments = {}
+  for _, flag in ipairs(known) do
+    arguments[flag.key] = value_of(flag, parsed[flag.key])
   end
-  local out = output.new(given)
-  given.defines = given.defines and read_defines(given.defines)
-  for _, path in ipairs(given.profile or {}) do
-    require("occlua.devices").load(path)
+  local out = output.new(arguments)
+  if arguments.defines then
+    arguments.defines = read_defines(arguments.defines)
   end
-  return given, out
+  for _, path in ipairs(arguments.profile or {}) do
+    require("occlua.devices").load(path) -- here, for the sake of start-up time
+  end
+  return arguments, out
 end
 
 return command

@@ -1,12 +1,10 @@
--- The winner of a tuning run as a C header.
+-- occ.emit: the winner of a tuning run as a C header, with a macro for each parameter.
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
-local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
 local results = require "occlua.results"
-local tables = require "occlua.base.tables"
 local text = require "occlua.base.text"
 local values = require "occlua.base.values"
 
@@ -16,63 +14,100 @@ local header = {}
 ---@param name string
 ---@return string
 local function macro_of(name)
-  return (requests.is_define(name) and name or "TUNED_" .. name:upper():gsub("[^%w]", "_"))
+  if requests.is_define(name) then
+    return name
+  end
+  return "TUNED_" .. name:upper():gsub("[^%w]", "_")
 end
 
 ---@param words string
 ---@return string
 local function comment(words) return "/* " .. words:gsub("%*/", "* /"):gsub("%c", " ") .. " */" end
 
----@param row table
----@param names string[]
----@return string[] lines
-local function defines_of(row, names)
-  local lines =
-    { comment(("%s%s"):format(row.card or "The winner", row.time_us and ": " .. text.duration(row.time_us) or "")) }
-  for _, name in ipairs(names) do
-    local value = row[name]
-    local sides = type(value) == "string" and value:find "^[1-9]%d*x[%dx]+$" and value:gsub("x", ", ")
-    lines[#lines + 1] = value ~= nil
-        and ("#define %s %s"):format(macro_of(name), sides or requests.spell(value) or "")
-      or nil
+---@param value occlua.Cell
+---@return string body of its macro; "16x16" is the arguments of a dim3
+local function body_of(value)
+  if type(value) == "string" and value:find "^[1-9]%d*x[%dx]+$" then
+    return (value:gsub("x", ", "))
   end
+  return requests.spell(value) or ""
+end
+
+---@param winner occlua.TableRow
+---@param names string[] of the parameters to define
+---@return string[] lines
+local function defines_of(winner, names)
+  local title = winner.card or "The winner"
+  if winner.time_us then
+    title = title .. ": " .. text.duration(winner.time_us)
+  end
+  local lines = { comment(title) }
+  for _, name in ipairs(names) do
+    if winner[name] ~= nil then
+      table.insert(lines, ("#define %s %s"):format(macro_of(name), body_of(winner[name])))
+    end
+  end
+  return lines
+end
+
+---The preprocessor compares only whole numbers, so any other size has a macro of its own.
+---@param name string
+---@param size any
+---@return string test
+local function test_of_size(name, size)
+  local number = tonumber(size)
+  if number and math.tointeger(number) then
+    return ("%s == %d"):format(macro_of(name), number)
+  end
+  local suffix = tostring(size):gsub("[^%w]", "_")
+  return ("defined(%s_%s)"):format(macro_of(name), suffix)
+end
+
+---@param winners occlua.TableRow[]
+---@return string[] cards sorted
+local function cards_of(winners)
+  local with_card = lists.filter(winners, function(winner) return winner.card end)
+  return lists.distinct(lists.map(with_card, function(winner) return winner.card end))
+end
+
+---@param summary occlua.Tuning with several winners
+---@return string[] lines of an #if with a branch for each
+local function choice_of(summary)
+  local sizes = lists.distinct(summary.sizes)
+  local names = lists.filter(summary.parameters, function(name) return not lists.contains(sizes, name) end)
+  local cards = cards_of(summary.winners)
+  local card_numbers = lists.positions(cards)
+  local lines = {}
+  for i, winner in ipairs(summary.winners) do
+    local tests = lists.map(sizes, function(name) return test_of_size(name, winner[name]) end)
+    if #cards > 1 then
+      table.insert(tests, "TUNED_CARD == " .. card_numbers[winner.card])
+    end
+    local directive = i == 1 and "#if " or "#elif "
+    table.insert(lines, directive .. table.concat(tests, " && "))
+    lists.append(lines, defines_of(winner, names))
+  end
+  table.insert(lines, "#else")
+  table.insert(lines, '#error "no tuned configuration fits; define the macros that are tested above"')
+  table.insert(lines, "#endif")
   return lines
 end
 
 ---Writes the winner as a C header. With several winners, it chooses by macros that its user defines first: those of
 ---the sizes, and TUNED_CARD for the model of card, counted from 1.
----@param about occlua.Tuning
+---@param summary occlua.Tuning
 ---@param path string
-function header.emit(about, path)
-  about = results.check_about("occ.emit", about)
-  local winners = about.winners
-  if #winners == 0 then
-    problem.fail("there is no winner to write to %s", tostring(path))
-  end
-  local is_size, cards =
-    lists.positions(#winners > 1 and about.sizes or {}),
-    lists.distinct(tables.map(winners, function(row) return row.card end))
-  local names = lists.filter(about.parameters, function(name) return not is_size[name] end)
+function header.emit(summary, path)
+  summary = results.check_about("occ.emit", summary)
   local lines = { comment "Written by occlua tune.", "#pragma once", "" }
-  for i, row in ipairs(winners) do
-    local tests = tables.map(
-      maps.keys(is_size),
-      function(name)
-        return math.tointeger(tonumber(row[name]) or 0.5) and ("%s == %d"):format(macro_of(name), row[name])
-          or ("defined(%s_%s)"):format(macro_of(name), tostring(row[name]):gsub("[^%w]", "_"))
-      end
-    )
-    tests[#tests + 1] = #cards > 1 and "TUNED_CARD == " .. lists.positions(cards)[row.card] or nil
-    lines = lists.concat(
-      lines,
-      { #winners > 1 and (i == 1 and "#if " or "#elif ") .. table.concat(tests, " && ") or nil },
-      defines_of(row, names)
-    )
+  if #summary.winners == 0 then
+    problem.fail("there is no winner to write to %s", tostring(path))
+  elseif #summary.winners == 1 then
+    lists.append(lines, defines_of(summary.winners[1], summary.parameters))
+  else
+    lists.append(lines, choice_of(summary))
   end
-  local ending = #winners > 1
-      and { "#else", '#error "no tuned configuration fits; define the macros that are tested above"', "#endif" }
-    or nil
-  files.write(options.value("occ.emit", values.word, path), table.concat(lists.concat(lines, ending), "\n") .. "\n")
+  files.write(options.value("occ.emit", values.word, path), table.concat(lines, "\n") .. "\n")
 end
 
 return header

@@ -1,5 +1,4 @@
--- t:pivot: one column's values down the side, another's across the top.
-local Table = require "occlua.table"
+-- t:pivot: one column's values down the side, and another's across the top.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
@@ -7,8 +6,16 @@ local problem = require "occlua.base.problem"
 local stored = require "occlua.table.stored"
 local values = require "occlua.base.values"
 
+local pivot = {}
+
+---@class occlua.PivotOptions
+---@field rows string the column whose values go down the side
+---@field columns string the one whose values go across the top
+---@field value string the one that fills the cells
+---@field reduce "min"|"max"|"sum"|nil what to do with several numbers for one cell
+
+local MOST_COLUMNS = 16383 -- with the side's own, what a spreadsheet holds
 local REDUCERS = { min = math.min, max = math.max, sum = function(a, b) return a + b end }
-local MOST_COLUMNS = 16383
 local CHECKS = {
   rows = values.string,
   columns = values.string,
@@ -16,36 +23,78 @@ local CHECKS = {
   reduce = values.one_of(maps.keys(REDUCERS)),
 }
 
+---@param side_name string
+---@param tops occlua.Cell[]
+---@return string[] names of the side's column and of one for each top, no two alike
+local function column_names(side_name, tops)
+  local names = { side_name }
+  local is_taken = { [side_name] = true }
+  for i, top in ipairs(tops) do
+    local name = tostring(top)
+    if is_taken[name] then
+      name = ("%s_%d"):format(name, i)
+    end
+    is_taken[name] = true
+    table.insert(names, name)
+  end
+  return names
+end
+
+---@param checked occlua.PivotOptions
+---@param side occlua.Cell
+---@param top occlua.Cell
+local function refuse_clash(checked, side, top)
+  problem.raise(
+    "t:pivot: rows with %s = %s and %s = %s differ in %s; narrow them with where, or, for numbers, "
+      .. 'give reduce = "min", "max" or "sum"',
+    checked.rows,
+    side,
+    checked.columns,
+    top,
+    checked.value
+  )
+end
+
 ---@param t occlua.Table
----@param given table
----@return occlua.Table
-return function(t, given)
-  local o = options.read("t:pivot", CHECKS, given, { "rows", "columns", "value" })
-  local side, top, value = t:reader(o.rows, "t:pivot"), t:reader(o.columns, "t:pivot"), t:reader(o.value, "t:pivot")
+---@param settings occlua.PivotOptions
+---@return occlua.Source
+---@return string[] columns
+function pivot.of(t, settings)
+  local checked = options.read("t:pivot", CHECKS, settings, { "rows", "columns", "value" })
+  local read_side = t:reader(checked.rows, "t:pivot")
+  local read_top = t:reader(checked.columns, "t:pivot")
+  local read_value = t:reader(checked.value, "t:pivot")
   t:check_size "t:pivot"
-  local sides, tops = t:distinct(o.rows), t:distinct(o.columns)
+  local sides, tops = t:distinct(checked.rows), t:distinct(checked.columns)
   if #tops > MOST_COLUMNS then
-    problem.raise("t:pivot: %d values of %s are past the limit of %d columns", #tops, o.columns, MOST_COLUMNS)
+    problem.raise("t:pivot: %d values of %s are past the limit of %d columns", #tops, checked.columns, MOST_COLUMNS)
   end
-  local names, vectors, under, lines = { o.rows }, { [o.rows] = sides }, {}, lists.positions(sides)
-  for i, heading in ipairs(tops) do
-    local name = tostring(heading)
-    name = vectors[name] and ("%s_%d"):format(name, i) or name
-    names[i + 1], under[heading] = name, {}
-    vectors[name] = under[heading]
+
+  local names = column_names(checked.rows, tops)
+  local cells = { [checked.rows] = sides }
+  local column_under = {}
+  for i, top in ipairs(tops) do
+    column_under[top] = {}
+    cells[names[i + 1]] = column_under[top]
   end
+
+  local row_beside = lists.positions(sides)
+  local reduce = REDUCERS[checked.reduce]
   for index = 1, #t do
-    local line, list, cell = lines[side(index)], under[top(index)], value(index)
-    if line and list and cell ~= nil then
-      local earlier = list[line]
-      if earlier ~= nil and o.reduce and math.type(cell) and math.type(earlier) then
-        cell = REDUCERS[o.reduce](earlier, cell)
-      elseif earlier ~= nil and earlier ~= cell then
-        problem.raise('t:pivot: rows with %s = %s and %s = %s differ in %s; narrow them with where, or, for numbers, '
-          .. 'give reduce = "min", "max" or "sum"', o.rows, side(index), o.columns, top(index), o.value)
+    local side, top, cell = read_side(index), read_top(index), read_value(index)
+    local row, column = row_beside[side], column_under[top]
+    if row and column and cell ~= nil then
+      local earlier = column[row]
+      if reduce and math.type(cell) and math.type(earlier) then
+        column[row] = reduce(earlier, cell)
+      elseif earlier == nil or earlier == cell then
+        column[row] = cell
+      else
+        refuse_clash(checked, side, top)
       end
-      list[line] = cell
     end
   end
-  return Table.new(stored.of_columns(vectors, #sides), names)
+  return stored.of_columns(cells, #sides), names
 end
+
+return pivot

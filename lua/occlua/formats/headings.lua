@@ -1,0 +1,168 @@
+-- What the headings of a batch mean, as people and other tools write them. A column that may be a launch's key, and
+-- isn't read as one, is never passed over in silence.
+local engine = require "occlua.native.engine"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local problem = require "occlua.base.problem"
+local suggest = require "occlua.base.suggest"
+
+local headings = {}
+
+---@class occlua.Meaning
+---@field key string of a launch
+---@field rank integer of its spelling; of two columns for one key, the lower is read
+
+local LONGEST_HEADING = 100
+local MOST_CHECKED, MOST_LISTED = 200, 8 -- of the columns that aren't read
+
+-- Headings without their case, punctuation and unit.
+local SPELLINGS = {
+  device = { "device", "gpu", "cc", "computecapability", "capability", "arch" },
+  block = { "block", "blocksize", "blockdim", "threads", "threadsperblock" },
+  grid = { "grid", "gridsize", "griddim" },
+  cluster = { "cluster", "clustersize" },
+  registers = { "registers", "regs", "registersperthread", "regsperthread" },
+  static_smem = { "staticsmem", "staticshared", "staticsharedmemory", "staticsharedmemoryperblock" },
+  dynamic_smem = {
+    "dynamicsmem",
+    "dynamicshared",
+    "dynamicsharedmemory",
+    "dynamicsharedmemoryperblock",
+    "dynsmem",
+    "smem",
+    "sharedmemory",
+    "sharedmemoryperblock",
+  },
+  barriers = { "barriers", "namedbarriers", "barriersperblock" },
+  carveout = { "carveout" },
+  max_threads = { "maxthreads" },
+}
+local UNIT_WORDS = {
+  [1] = { "b", "byte", "bytes", "percent" },
+  [1 << 10] = { "k", "kb", "kib", "kbyte", "kbytes", "kilobyte", "kilobytes", "kibibytes" },
+  [1 << 20] = { "mb", "mib", "mbyte", "mbytes", "megabytes" },
+}
+
+---@type table<string, occlua.Meaning> by spelling
+local MEANINGS = {}
+for key, spellings in pairs(SPELLINGS) do
+  for rank, spelling in ipairs(spellings) do
+    MEANINGS[spelling] = { key = key, rank = rank }
+  end
+end
+
+---@type table<string, integer> bytes by word
+local UNITS = {}
+for bytes, words in pairs(UNIT_WORDS) do
+  for _, word in ipairs(words) do
+    UNITS[word] = bytes
+  end
+end
+
+---@param heading string
+---@return fun(): string? words in lower case, with "per" for a slash
+local function words_of(heading) return heading:sub(1, LONGEST_HEADING):lower():gsub("/", " per "):gmatch "%w+" end
+
+---@param heading string
+---@return string spelling as in SPELLINGS
+local function spelling_of(heading)
+  local spelling = ""
+  for word in words_of(heading) do
+    if not UNITS[word] then
+      spelling = spelling .. word
+    end
+  end
+  return spelling
+end
+
+---@param heading string of a column of sizes
+---@return integer bytes in its unit
+function headings.unit(heading)
+  local bytes = 1
+  for word in words_of(heading) do
+    bytes = math.max(bytes, UNITS[word] or 1)
+  end
+  return bytes
+end
+
+---@param heading string
+---@return occlua.Meaning?
+function headings.meaning(heading)
+  if #heading > LONGEST_HEADING then
+    return nil
+  end
+  local without_brackets = heading:gsub("%b()", ""):gsub("%b[]", "")
+  return MEANINGS[spelling_of(heading)] or MEANINGS[spelling_of(without_brackets)]
+end
+
+---@param heading string of a column that isn't read
+---@param column_of table<string, integer> the columns that are, by key
+---@return string? key that another column gives already, or a missing one that the heading is close to
+local function likely_key(heading, column_of)
+  local spelling = spelling_of(heading)
+  local meaning = headings.meaning(heading)
+  if #spelling <= 3 then
+    return nil
+  elseif meaning then
+    return meaning.key
+  end
+  local nearest = suggest.nearest(spelling, maps.keys(MEANINGS))[1]
+  if nearest and 2 * #spelling > #nearest and not column_of[MEANINGS[nearest].key] then
+    return MEANINGS[nearest].key
+  end
+  return nil
+end
+
+---@param opened occlua.Sheet
+---@param column_of table<string, integer>
+local function warn_of_unread(opened, column_of)
+  local is_read = {}
+  for _, column in pairs(column_of) do
+    is_read[column] = true
+  end
+  local unread = {}
+  for column, name in ipairs(lists.first(opened.names, MOST_CHECKED)) do
+    local is_earlier_result = lists.contains(engine.columns, name)
+    if not is_read[column] and not is_earlier_result then
+      local key = likely_key(name, column_of)
+      if key then
+        problem.warn("%s: column %d (%s) is kept, but isn't read as %s", opened.path, column, name, key)
+      else
+        table.insert(unread, name)
+      end
+    end
+  end
+
+  local has_smem = column_of.static_smem or column_of.dynamic_smem
+  local has_usual_keys = column_of.device and column_of.registers and has_smem
+  if #unread > 0 and not has_usual_keys then -- one of them may be the missing key, in other words
+    local listed = lists.first(unread, MOST_LISTED)
+    if #unread > MOST_LISTED then
+      table.insert(listed, "...")
+    end
+    problem.note("%s: kept, but not read: %s", opened.path, table.concat(listed, ", "))
+  end
+end
+
+---Finds the columns that give a launch, refuses two that are spelled alike, and warns of those that aren't read.
+---@param opened occlua.Sheet
+---@return table<string, integer> columns by key
+function headings.columns(opened)
+  local column_of, rank_of = {}, {}
+  for column, name in ipairs(opened.names) do
+    local as_typed = name:gsub("_2$", "") -- the sheet has given a repeated heading this ending
+    local repeated = headings.meaning(as_typed)
+    if repeated and rank_of[repeated.key] == repeated.rank then
+      problem.raise("%s: columns %d and %d both give %s", opened.path, column_of[repeated.key], column, repeated.key)
+    end
+    local meaning = headings.meaning(name)
+    if meaning and meaning.rank < (rank_of[meaning.key] or math.huge) then
+      column_of[meaning.key] = column
+      rank_of[meaning.key] = meaning.rank
+    end
+  end
+  warn_of_unread(opened, column_of)
+  return column_of
+end
+
+return headings

@@ -1,0 +1,38 @@
+-- A Table as Markdown, with numbers aligned to the right. No cell's text acts as markup.
+local layout = require "occlua.formats.layout"
+local lists = require "occlua.base.lists"
+
+---@class occlua.MarkdownFormat: occlua.TableFormat
+local format = { extension = "md" }
+
+---@param underscores string
+---@return string
+local function escape_each(underscores) return ("\\_"):rep(#underscores) end
+
+---Underscores inside a word, as in `time_us`, are no markup, and stay as they are.
+---@param cell string
+---@return string
+local function escape(cell)
+  local escaped = cell:gsub("%c+", " ")
+  escaped = escaped:gsub("[\\`*<>|[%]&~$]", "\\%0")
+  escaped = escaped:gsub("_+%f[^%w_]", escape_each) -- at a word's end
+  escaped = escaped:gsub("%f[%w_]_+", escape_each) -- at its start
+  return escaped
+end
+
+---@param cells string[]
+---@return string
+local function line_of(cells) return "| " .. table.concat(cells, " | ") .. " |\n" end
+
+---@param t occlua.Table
+---@param emit occlua.Emit
+function format.write(t, emit)
+  local columns = layout.all_columns(t, escape)
+  emit(line_of(lists.map(t.columns, escape)))
+  emit(line_of(lists.map(columns, function(column) return column.is_numeric and "---:" or "---" end)))
+  for index = 1, #t do
+    emit(line_of(lists.map(columns, function(column) return column.words[column.read(index)] end)))
+  end
+end
+
+return format
