@@ -30,7 +30,7 @@ local formats = {}
 ---@field description string with its article, as "a T4 file"
 ---@field rank integer? its place in helps and messages; those without one come last
 ---@field recognises? fun(text: string): boolean
----@field read? fun(path: string, text: string): occlua.Recording
+---@field read? fun(path: string, text: string): occlua.TunerFile
 ---@field claims? fun(path: string): boolean
 ---@field open? fun(path: string, settings: occlua.LoadOptions): occlua.Table, occlua.Tuning
 ---@field write? fun(t: occlua.Table, parameters: string[], emit: occlua.Emit, summary: occlua.Tuning?)

@@ -56,21 +56,21 @@ local function read_table(path, text)
   return read(path, text)
 end
 
----@param recording occlua.Recording
+---@param contents occlua.TunerFile
 ---@return occlua.Table
 ---@return occlua.Tuning
-local function ranked(recording)
+local function ranked(contents)
   -- These two are required here, as a plain table loads sooner without them.
   local results = require "occlua.results"
-  local winners = require("occlua.store.read").mark_winners(recording.rows, {})
+  local winners = require("occlua.store.read").mark_winners(contents.rows, {})
   local summary = {
-    parameters = recording.parameters,
+    parameters = contents.parameters,
     sizes = {},
     winners = winners,
-    kernel = recording.kernel,
-    head = recording.head,
+    kernel = contents.kernel,
+    head = contents.head,
   }
-  return results.table(recording.rows, recording.parameters), summary
+  return results.table(contents.rows, contents.parameters), summary
 end
 
 ---A Table from a file: a saved table, a store, or another tuner's results.

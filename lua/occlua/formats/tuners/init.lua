@@ -7,7 +7,7 @@ local lists = require "occlua.base.lists"
 local tuners = {}
 
 ---What is read from another tuner's file.
----@class occlua.Recording
+---@class occlua.TunerFile
 ---@field rows occlua.TableRow[] each with its parameters and a `status`, and if that is "ok", a `time_us`
 ---@field parameters string[] sorted
 ---@field kernel string?

@@ -118,7 +118,7 @@ end
 
 ---@param path string for messages
 ---@param text string
----@return occlua.Recording
+---@return occlua.TunerFile
 function format.read(path, text)
   local document, keys = decode(path, text)
   note_objective(path, document)

@@ -125,7 +125,7 @@ end
 
 ---@param path string for messages
 ---@param text string
----@return occlua.Recording
+---@return occlua.TunerFile
 function format.read(path, text)
   local document = json.decode(tuners.without_non_finite(text), path)
   if not lists.is_list(document.results) then
