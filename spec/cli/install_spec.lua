@@ -24,9 +24,11 @@ describe("make install", function()
     h.has(h.read(prefix .. "/share/doc/occlua/notices/liblua5.4-dev"), "Lua.org")
   end)
 
-  in_checkout("generates the page that docs/commands.md holds; 'make docs' rewrites it", function()
-    assert.equal(h.read(h.root .. "/build/generated/commands.md"), h.read(h.root .. "/docs/commands.md"))
-  end)
+  for _, page in ipairs { "commands.md", "columns.md" } do
+    in_checkout(("generates the page that docs/%s holds; 'make docs' rewrites it"):format(page), function()
+      assert.equal(h.read(h.root .. "/build/generated/" .. page), h.read(h.root .. "/docs/" .. page))
+    end)
+  end
 
   with "mandoc"("gives a sound man page, with commands and scripts", function()
     local page = prefix .. "/share/man/man1/occlua.1"

@@ -2,6 +2,7 @@
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local problem = require "occlua.base.problem"
+local suggest = require "occlua.base.suggest"
 local values = require "occlua.base.values"
 
 local options = {}
@@ -64,17 +65,6 @@ function options.value(place, check, value)
     problem.raise("%s: %s", place, wrong)
   end
   return normal
-end
-
----Checks the part of a buffer that is to be read.
----@param size integer its elements
----@param first any counted from 1
----@param count any all the rest by default
----@return integer first
----@return integer count
-function options.span(size, first, count)
-  first = options.value("x:read: first", values.integer(1, math.max(size, 1)), first or 1)
-  return first, options.value("x:read: count", values.integer(0, size - first + 1), count or size - first + 1)
 end
 
 ---Checks the first argument of a method, which is wrong after `object.method(...)`.

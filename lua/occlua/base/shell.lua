@@ -24,15 +24,14 @@ end
 
 ---Runs a program to its end.
 ---@param argv string[]
----@param subject string? what a message calls its output
 ---@return integer status minus the signal, if one ended it; 127 if it couldn't start
 ---@return string output with its errors
-function shell.run(argv, subject)
+function shell.run(argv)
   local child <close>, wrong = process.start(argv, false)
   if not child then
     return CANT_START, ("can't run %s: %s"):format(argv[1], wrong)
   end
-  local output = files.gather(subject or ("the output of " .. argv[1]), function() return child:read() end)
+  local output = files.gather("the output of " .. argv[1], function() return child:read() end)
   return child:wait() or CANT_START, output
 end
 

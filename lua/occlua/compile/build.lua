@@ -1,7 +1,7 @@
 -- Turns a request into code: chooses the compiler, and tries again where another way may succeed. Requests and results
 -- are plain data, so this also runs in workers.
 local backends = require "occlua.compile.backends"
-local explain = require "occlua.compile.explain"
+local diagnostics = require "occlua.compile.diagnostics"
 local facts = require "occlua.compile.facts"
 local maps = require "occlua.base.maps"
 local prebuilt = require "occlua.compile.prebuilt"
@@ -19,7 +19,7 @@ local function run_compiler(attempt)
   local backend = backends[attempt.compiler.name]
   local image, log = backend(attempt)
   local name_log = nil
-  if not image and #attempt.kernels > 0 and explain.blames_name(log) then
+  if not image and #attempt.kernels > 0 and diagnostics.blames_name(log) then
     name_log = log
     image, log = backend(maps.merge(attempt, { kernels = {} }))
   end
@@ -98,7 +98,7 @@ end
 ---@return occlua.Code code that has only that problem
 local function failed(words)
   local code = { problem = words }
-  if explain.blames_machine(words) then
+  if diagnostics.blames_machine(words) then
     code.transient = true
   end
   return code
@@ -117,12 +117,12 @@ local function from_text(request, scanned, skip_nvrtc)
     if compiler then
       local code, log = compile { request = request, sources = scanned, compiler = compiler, kernels = kernels }
       if code then
-        code.fallback = failed_log and explain.first_error(failed_log)
+        code.fallback = failed_log and diagnostics.first_error(failed_log)
         return code
       end
       failed_log = log
       missing = nil
-      if explain.is_final(log) then
+      if diagnostics.is_final(log) then
         break
       end
     else
@@ -133,7 +133,7 @@ local function from_text(request, scanned, skip_nvrtc)
   if not failed_log then
     return failed(missing --[[@as string]])
   end
-  local words = explain.failure(request, scanned, failed_log)
+  local words = diagnostics.failure(request, scanned, failed_log)
   if missing then
     words = words .. "\nIf that is host code, it needs nvcc, but " .. missing
   end

@@ -1,7 +1,7 @@
 -- Reads a cubin into code: the facts of its kernels, narrowed to those that a request names. Code is plain data, and
 -- what is wrong with a cubin or a name is returned as its `problem`, not raised.
 local binary = require "occlua.native.binary"
-local explain = require "occlua.compile.explain"
+local diagnostics = require "occlua.compile.diagnostics"
 local logs = require "occlua.code.log"
 local names = require "occlua.code.names"
 local pack = require "occlua.base.pack"
@@ -142,7 +142,7 @@ function facts.read(request, scanned, compiled)
 
   local picked, wanted = pick_kernels(request, kernels, probes)
   if not picked then
-    local words = explain.no_kernel(place, wanted, kernels, scanned, compiled.name_log)
+    local words = diagnostics.no_kernel(place, wanted, kernels, scanned, compiled.name_log)
     return { problem = words, misnamed = true } --[[@as table]]
   end
   return {

@@ -2,7 +2,7 @@
 local build = require "occlua.compile.build"
 local cache = require "occlua.compile.cache"
 local devices = require "occlua.devices"
-local explain = require "occlua.compile.explain"
+local diagnostics = require "occlua.compile.diagnostics"
 local kernel = require "occlua.compile.kernel"
 local knobs = require "occlua.compile.knobs"
 local options = require "occlua.base.options"
@@ -53,7 +53,7 @@ function compile.review(request, scanned, code)
     return knobs.refusal_of_binary(request)
   end
 
-  local overridden = explain.overridden(request, code.log)
+  local overridden = diagnostics.overridden(request, code.log)
   if overridden then
     problem.warn("%s", overridden)
   end

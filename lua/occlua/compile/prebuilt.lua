@@ -1,7 +1,7 @@
 -- Code that was compiled elsewhere: the cubin to take from a binary, and what PTX says of its parameters.
 local archs = require "occlua.code.archs"
 local binary = require "occlua.code.binary"
-local explain = require "occlua.compile.explain"
+local diagnostics = require "occlua.compile.diagnostics"
 local lists = require "occlua.base.lists"
 local names = require "occlua.code.names"
 local problem = require "occlua.base.problem"
@@ -86,7 +86,7 @@ function prebuilt.cubin(request, bytes)
   local wanted = request.kernels[1]
   local matches = kernels_meant(wanted, kernels)
   if #one_for_each_symbol(matches) ~= 1 then
-    problem.raise("%s", explain.no_kernel(path, wanted, one_for_each_symbol(kernels)))
+    problem.raise("%s", diagnostics.no_kernel(path, wanted, one_for_each_symbol(kernels)))
   end
   local best_first = lists.sorted_by(matches, function(kernel) return -kernel.fit, kernel.cubin end)
   if not arch and best_first[1].arch ~= best_first[#best_first].arch then

@@ -1,6 +1,5 @@
 -- One input of occ.inspect, as its readers see it. It is read only when one of them asks, as a binary may be too large
 -- for that, and at most once, as it may be a pipe.
-local csv = require "occlua.native.csv"
 local files = require "occlua.base.files"
 
 local LARGEST_READ = 1 << 30
@@ -39,19 +38,20 @@ end
 
 ---PowerShell appends UTF-16 to a log of any encoding. Records are ASCII, so there it is enough to drop the zeros.
 ---@param bytes string
+---@param path string for messages
 ---@return string utf8
-local function decode(bytes)
+local function decode(bytes, path)
   local has_both_encodings = bytes:find("p\0t\0x\0a\0s\0", 1, true) and bytes:find("ptxas", 1, true)
   if has_both_encodings then
     bytes = bytes:gsub("\0", ""):gsub("^\xff\xfe", "")
   end
-  return csv.decode(bytes)
+  return files.decode(bytes, path)
 end
 
 ---@return string text all of the input, as UTF-8
 function Input:text()
   if not self.cached_text then
-    self.cached_text = decode(self:bytes())
+    self.cached_text = decode(self:bytes(), self.path)
   end
   return self.cached_text
 end

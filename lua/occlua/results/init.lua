@@ -119,7 +119,7 @@ local SUMMARY = {
 ---@param place string
 ---@param summary any
 ---@return occlua.Tuning
-function results.check_about(place, summary)
+function results.check_summary(place, summary)
   local known = maps.pick(options.value(place, values.table, summary), maps.keys(SUMMARY))
   return maps.merge({ sizes = {} }, summary, options.read(place, SUMMARY, known, { "winners", "parameters" }))
 end

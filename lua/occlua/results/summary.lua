@@ -1,5 +1,5 @@
 -- What the rows of a tuning run say: what failed, and which parameters mattered.
-local diagnostics = require "occlua.compile.explain"
+local diagnostics = require "occlua.compile.diagnostics"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local results = require "occlua.results"

@@ -1,6 +1,6 @@
 -- Takes a job as far as it goes without a GPU: judged by the model, compiled, judged again with its real resources, and
 -- its arguments set against the kernels. So what can't launch costs no GPU time, and where possible no compile.
-local diagnostics = require "occlua.compile.explain"
+local diagnostics = require "occlua.compile.diagnostics"
 local kernels = require "occlua.predict.kernel"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"

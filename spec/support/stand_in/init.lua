@@ -27,14 +27,19 @@ local function attach_path() return h.spec .. "/support/stand_in/attach.lua" end
 
 -- Loads occlua afresh over the stand-in. `teardown` is that of the block that calls this.
 function stand_in.install(teardown, options)
-  local before = os.getenv "XDG_CACHE_HOME"
-  teardown(function() system.setenv("XDG_CACHE_HOME", before) end)
+  local cache, modules = os.getenv "XDG_CACHE_HOME", {}
+  teardown(function()
+    system.setenv("XDG_CACHE_HOME", cache)
+    for name, module in pairs(modules) do
+      package.loaded[name] = module
+    end
+  end)
   for name, value in pairs(variables(options or {})) do
     system.setenv(name, value)
   end
-  for name in pairs(package.loaded) do
+  for name, module in pairs(package.loaded) do
     if name:find "^occlua" then
-      package.loaded[name] = nil
+      modules[name], package.loaded[name] = module, nil
     end
   end
   dofile(attach_path())

@@ -237,7 +237,7 @@ local function check_arguments(t, run)
   if not Table.is_table(t) or type(run) ~= "table" or not run.winners then
     problem.raise "occ.report.tune: expected the two results of occ.tune, or of occ.load on a store"
   end
-  local checked = results.check_about("occ.report.tune", run)
+  local checked = results.check_summary("occ.report.tune", run)
   for _, winner in ipairs(checked.winners) do
     if not values.number(results.score(winner)) or #summary.rivals(t, checked, winner) == 0 then
       problem.raise "occ.report.tune: a winner is no row of the Table"

@@ -1,4 +1,4 @@
-// The page's devices, and custom ones, whose limits follow each other as in devices/fields.lua.
+// The page's devices, and custom ones, whose limits follow each other as in devices/complete.lua.
 "use strict";
 const devices = (() => {
   const { min, max } = Math;

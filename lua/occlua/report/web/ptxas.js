@@ -1,4 +1,4 @@
-// The kernels in a pasted build log: the records of `ptxas -v` and of nvlink, as inspect/log.lua reads them.
+// The kernels in a pasted build log: the records of `ptxas -v` and of nvlink, as code/log.lua reads them.
 "use strict";
 const ptxas = (() => {
   const RESERVED_SMEM = 1024;

@@ -10,7 +10,7 @@ local suggest = require "occlua.base.suggest"
 local text = require "occlua.base.text"
 local wrapper = require "occlua.compile.wrapper"
 
-local explain = {}
+local diagnostics = {}
 
 local MOST_LINES, MOST_KERNELS = 30, 40
 
@@ -32,30 +32,30 @@ local function is_error(line) return text.matches_any(line, ERRORS) end
 
 ---@param log string
 ---@return string line the first with an error, or else the first of all
-function explain.first_error(log)
+function diagnostics.first_error(log)
   return lists.find(text.lines(log), is_error) or log:match "[^\n]*"
 end
 
 ---@param log string
 ---@return boolean whether the source is sound, and only a kernel's name was refused
-function explain.blames_name(log) return text.matches_any(explain.first_error(log), NAME_ERRORS) end
+function diagnostics.blames_name(log) return text.matches_any(diagnostics.first_error(log), NAME_ERRORS) end
 
 ---@param log string
 ---@return boolean whether another compiler would fail too
-function explain.is_final(log)
-  return text.matches_any(explain.first_error(log), FINAL_ERRORS) or explain.blames_name(log)
+function diagnostics.is_final(log)
+  return text.matches_any(diagnostics.first_error(log), FINAL_ERRORS) or diagnostics.blames_name(log)
 end
 
 ---@param words string a failure
 ---@return boolean whether the compiler ran out of disk or memory
-function explain.blames_machine(words) return text.matches_any(words, SHORTAGES) end
+function diagnostics.blames_machine(words) return text.matches_any(words, SHORTAGES) end
 
 ---Finds a define of the request that the source replaced with its own.
 ---@param request occlua.Request
 ---@param log string? of a compile that succeeded
 ---@return string? warning
 ---@return string? name of the define
-function explain.overridden(request, log)
+function diagnostics.overridden(request, log)
   if not log or not log:find "redefin" then
     return nil
   end
@@ -122,7 +122,7 @@ end
 ---@param log string
 ---@return string? hint about a macro that the project's build may define
 local function undefined_hint(log)
-  local name = explain.first_error(log):match 'identifier "([%w_]+)" is undefined'
+  local name = diagnostics.first_error(log):match 'identifier "([%w_]+)" is undefined'
   return name and ("If your build defines %s, give it a value: -D %s=..., or defines."):format(name, name)
 end
 
@@ -148,7 +148,7 @@ end
 ---@param scanned occlua.Sources
 ---@param log string
 ---@return string
-function explain.failure(request, scanned, log)
+function diagnostics.failure(request, scanned, log)
   local hint = define_hint(request, scanned, log)
   local most_lines = hint and 1 or MOST_LINES -- the errors that follow from a define only mislead
   hint = hint or encoding_hint(scanned) or undefined_hint(log)
@@ -230,7 +230,7 @@ end
 local function remark_on(wanted, kernels, templates, log)
   local template = wanted:match "([%w_]+)%s*<"
   if log and templates[template] then
-    local reason = explain.first_error(log):gsub("^.-error: ", "")
+    local reason = diagnostics.first_error(log):gsub("^.-error: ", "")
     return (" (%s)"):format(reason)
   end
   local nearest = suggest.nearest(wanted, lists.map(kernels, callable_of))[1]
@@ -247,7 +247,7 @@ end
 ---@param scanned occlua.Sources?
 ---@param log string? of the attempt to instantiate it
 ---@return string
-function explain.no_kernel(place, wanted, kernels, scanned, log)
+function diagnostics.no_kernel(place, wanted, kernels, scanned, log)
   if wanted then
     local matches = names.match(wanted, kernels)
     if #matches > 1 then
@@ -267,4 +267,4 @@ function explain.no_kernel(place, wanted, kernels, scanned, log)
   return ("%s has no kernel '%s'%s; it has:%s"):format(place, wanted, remark_on(wanted, kernels, templates, log), all)
 end
 
-return explain
+return diagnostics
