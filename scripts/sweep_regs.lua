@@ -63,7 +63,7 @@ local t = occ.tune(capped_plan, { device = device, dry = not is_timed, cutoff = 
 -- 4. Show the rows.
 local columns = { sweep.knob, "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status" }
 local card, method = device.name, "predicted"
-if is_timed then
+if gpu and is_timed then
   card, method = gpu.name, "checked and timed"
   table.insert(columns, "time_us")
 end

@@ -42,7 +42,7 @@ describe("the code cache", function()
     assert.equal("100 0\n", compile_after(with_edit_in "base/text.lua"))
     assert.equal("100 1\n", compile_after(with_edit_in "compile/wrapper.lua"))
     assert.equal("100 1\n", compile_after(with_edit_in "code/log.lua"))
-    assert.equal("100 1\n", compile_after 'package.preload["occlua.base.version"] = function() return "9.9.9" end')
+    assert.equal("100 1\n", compile_after 'package.loaded["occlua.base.version"] = "9.9.9"')
   end)
 
   compiling("keeps nothing where a macro names a header", function()

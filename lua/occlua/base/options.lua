@@ -2,7 +2,6 @@
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local problem = require "occlua.base.problem"
-local suggest = require "occlua.base.suggest"
 local values = require "occlua.base.values"
 
 local options = {}

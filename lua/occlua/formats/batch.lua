@@ -108,9 +108,9 @@ local function units_of(opened, column_of)
 end
 
 ---@param path string
----@param launch occlua.Launch
+---@param launch occlua.CheckedLaunch
 ---@param column_of table<string, integer>
----@return userdata? engine for the rows that name no device; nil if each has to name one
+---@return occlua.Engine? engine for the rows that name no device; nil if each has to name one
 local function default_engine(path, launch, column_of)
   if column_of.device and launch.device == nil then
     return nil

@@ -20,9 +20,8 @@ function pools.new(size, make)
 end
 
 ---Waits for an item, and lends it to `use`.
----@generic T
----@param use fun(item: any): T
----@return T
+---@param use function
+---@return any result its first
 function Pool:with(use)
   if #self.idle == 0 and #self.items < self.size then
     local new = self.make(#self.items + 1)

@@ -151,7 +151,7 @@ end
 function Store:runs(count)
   local runs = self:query("SELECT id, plan, command FROM runs ORDER BY id DESC LIMIT ?", count or -1)
   for _, run in ipairs(runs) do
-    run.plan = json.decode(run.plan, self.path)
+    run.plan = json.decode(run.plan --[[@as string]], self.path)
   end
   return runs
 end

@@ -200,14 +200,13 @@ end
 ---@param self occlua.Evaluator
 ---@param build occlua.Build
 ---@param measurement occlua.Measurement
----@return occlua.Cells
----@return occlua.Failure?
+---@return occlua.Measured
 local function measure_once(self, build, measurement)
   local function take()
-    return self.workers:with(function(worker) return { measure.first(worker, measurement) } end)
+    return self.workers:with(function(worker) return measure.first(worker, measurement) end)
   end
   if plans.runs_on_host(self.plan) then
-    return table.unpack(take())
+    return take()
   end
   local trial, runnable = measurement.trial, measurement.runnable
   local key = pack.key {
@@ -218,7 +217,7 @@ local function measure_once(self, build, measurement)
     expected = trial.expected_key,
     outputs = trial.comparison and trial.comparison.outputs,
   }
-  return table.unpack(self.measurements:get(key, take))
+  return self.measurements:get(key, take)
 end
 
 ---@param self occlua.Evaluator
@@ -239,7 +238,7 @@ local function cells_of(self, trial, cutoff)
   elseif self.target.is_dry then
     return maps.merge(build.cells, { status = "compiled" })
   end
-  local measured, crash = measure_once(self, build, {
+  local measured = measure_once(self, build, {
     plan = self.plan,
     trial = trial,
     runnable = build.runnable,
@@ -247,7 +246,7 @@ local function cells_of(self, trial, cutoff)
     observers = self.observers,
     cutoff = cutoff,
   })
-  return maps.merge(build.cells, measured, { status = "ok" }), crash
+  return maps.merge(build.cells, measured.cells, { status = "ok" }), measured.failure
 end
 
 ---Call it in a task of the loop: it waits for compilers and GPUs.

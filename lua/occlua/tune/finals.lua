@@ -45,7 +45,7 @@ local function finals_from(results)
       list[i] = { cells = { status = failure.status, message = failure.message }, is_transient = failure.is_transient }
     else
       list[i] = { cells = { time_us = own.median, spread = own.spread, samples = ROUNDS } }
-      if own ~= best and is_within_noise(own, best) then
+      if best and own ~= best and is_within_noise(own, best) then
         list[i].is_close = true
       end
     end

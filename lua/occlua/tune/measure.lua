@@ -20,6 +20,10 @@ local LONG_RUN_US = 1e4 -- one such run is a sample good enough for a round of t
 ---@field observers string[]
 ---@field cutoff fun(): number? the time past which it is a clear loser
 
+---@class occlua.Measured
+---@field cells occlua.Cells
+---@field failure occlua.Failure?
+
 ---Ends the run if no configuration can be checked, and else costs the one row.
 ---@param comparison occlua.Comparison
 ---@param failure occlua.Failure the reference's
@@ -95,7 +99,7 @@ local function call_check(check, ...)
   if not has_run then
     return { status = "wrong", message = tostring(verdict) }
   elseif not verdict then
-    return { status = "wrong", message = tostring(why or "the check returned " .. values.show(verdict)) }
+    return { status = "wrong", message = tostring(why or ("the check returned " .. values.show(verdict))) }
   end
 end
 
@@ -124,8 +128,7 @@ end
 
 ---@param worker occlua.GpuWorker
 ---@param measurement occlua.Measurement
----@return occlua.Cells cells that were measured
----@return occlua.Failure?
+---@return occlua.Measured
 function measure.first(worker, measurement)
   local cells = {}
   local first_us, failure = run_and_compare(worker, measurement)
@@ -133,17 +136,17 @@ function measure.first(worker, measurement)
     failure = run_on_host(worker, measurement, cells)
   end
   if failure then
-    return cells, failure
+    return { cells = cells, failure = failure }
   end
   local observation = { first_us = first_us, cutoff_us = measurement.cutoff(), flush_l2 = measurement.plan.flush_l2 }
   for _, observer in ipairs(measurement.observers) do
     local observed, crash = worker:observe(observer, observation)
     if crash then
-      return {}, crash
+      return { cells = {}, failure = crash }
     end
     cells = maps.merge(cells, observed)
   end
-  return cells
+  return { cells = cells }
 end
 
 ---Times a configuration that was checked before.

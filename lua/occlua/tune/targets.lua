@@ -23,7 +23,7 @@ local function arch_for(plan, settings, device)
   for _, reference in pairs { plan.device, settings.device } do
     local asked = devices.resolve(reference)
     if asked.cc == device.cc and asked.arch and #asked.arch > #arch then
-      arch = asked.arch
+      arch = asked.arch --[[@as string]]
     end
   end
   return arch
@@ -58,8 +58,9 @@ function targets.choose(plan, settings)
   end
   local cards_of, models = lists.group_by(chosen_gpus(settings), function(gpu) return gpu.name end)
   return lists.map(models, function(model)
-    local device = cards_of[model][1].device
-    return { device = device, arch = arch_for(plan, settings, device), gpus = cards_of[model], is_dry = false }
+    local cards = cards_of[model] --[[@as occlua.Gpu[] ]]
+    local device = cards[1].device
+    return { device = device, arch = arch_for(plan, settings, device), gpus = cards, is_dry = false }
   end)
 end
 

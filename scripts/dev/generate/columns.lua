@@ -9,8 +9,9 @@ local PAGE = [[
 
 ## Columns
 
-A row of `occlua tune` or `occ.tune` has the plan's parameters, by name, and then these columns. A cell is empty where it
-doesn't apply. With `steps`, the resources are those of the step with the most threads. A share is a fraction of 1.
+A row of `occlua tune` or `occ.tune` has the plan's parameters, by name, and then these columns. A cell is empty
+where it doesn't apply. With `steps`, the resources are those of the step with the most threads. A share is a fraction
+of 1.
 
 | Column | Unit | Better | Meaning |
 | --- | --- | --- | --- |

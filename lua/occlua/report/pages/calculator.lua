@@ -74,7 +74,7 @@ local function catalogue(chosen)
   return entries, own.fields.name
 end
 
----@param launch occlua.Launch
+---@param launch occlua.CheckedLaunch
 ---@param device_name string
 ---@return table<string, string> fields the text that each of the page's inputs starts with
 local function first_fields(launch, device_name)
