@@ -42,12 +42,12 @@ describe("a knob", function()
     h.refuses("over: ptxas_level: item 1: expected a whole number from 0 to 3", occ.tune, { source = "", over = { ptxas_level = { 4 } } })
   end)
 
-  it("is left as written in the reference", function()
+  it("is the compiler's own choice in the reference", function()
     local plan = occ.plan { source = "", args = { occ.zeros("i32", 1) }, check = { reference = {} } }
     local p = { max_registers = 32, register_usage = 0, ptxas_level = 1 }
     local job, origin = require("occlua.plan.job").resolver(plan, "sm_90")(p)
     local comparison = require("occlua.plan.check").resolver(plan, "sm_90")(p, job, origin)
-    assert.same({ p, {} }, { job.request.knobs, comparison.reference.request.knobs })
+    assert.same({ p, { register_usage = 5, ptxas_level = 3 } }, { job.request.knobs, comparison.reference.request.knobs })
   end)
 end)
 

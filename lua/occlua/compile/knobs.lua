@@ -15,7 +15,8 @@ local LEAST_CAP = 24 -- ptxas raises a lower cap on registers to this
 ---@field meaning string for the docs
 ---@field check occlua.Check
 ---@field as_written integer? the value that stands for no setting at all, if there is one
----@field flag string? for both NVRTC and nvcc, with %d for the value; it comes after the user's own flags
+---@field default any? without one, the value that the compiler takes by itself, which a check's reference gets
+---@field flag string? for both NVRTC and nvcc, with %d or %s for the value; it comes after the user's own flags
 ---@field paste (fun(value: integer, row: table): string)? what the user writes to get the same code, if not the flag
 ---@field refusal (fun(kernel: occlua.KernelFacts, request: occlua.Request): string?)? why it can't apply to this code
 ---@field warning (fun(kernel: occlua.KernelFacts, value: integer): string?)? why it hasn't done what was asked
@@ -60,12 +61,14 @@ knobs.list = {
     name = "register_usage",
     meaning = "How freely ptxas spends registers on speed, from 0 to 10. Its own choice is 5.",
     check = values.integer(0, 10),
+    default = 5,
     flag = "-Xptxas=--register-usage-level=%d",
   },
   {
     name = "ptxas_level",
     meaning = "How hard ptxas optimizes, from 0 to 3. Its own choice is 3.",
     check = values.integer(0, 3),
+    default = 3,
     flag = "-Xptxas=-O%d",
   },
 }
@@ -89,7 +92,10 @@ end
 function knobs.override(settings, overrides)
   local result = {}
   for _, knob in ipairs(knobs.list) do
-    local value = overrides[knob.name] or settings[knob.name]
+    local value = overrides[knob.name]
+    if value == nil then
+      value = settings[knob.name]
+    end
     if value ~= knob.as_written then
       result[knob.name] = value
     end
@@ -98,11 +104,16 @@ function knobs.override(settings, overrides)
 end
 
 ---@param parameters table
----@return table parameters a copy, with every knob left as the kernel is written
-function knobs.reset(parameters)
+---@param plan table which may set knobs too
+---@return table parameters a copy, with every knob as the compiler has it by itself
+function knobs.reset(parameters, plan)
   local result = maps.copy(parameters)
   for _, knob in ipairs(knobs.list) do
-    result[knob.name] = knob.as_written
+    if knob.as_written ~= nil then
+      result[knob.name] = knob.as_written
+    elseif parameters[knob.name] ~= nil or plan[knob.name] ~= nil then
+      result[knob.name] = knob.default
+    end
   end
   return result
 end
@@ -110,7 +121,7 @@ end
 ---@param settings occlua.KnobSettings
 ---@return string[] flags for the compiler
 function knobs.flags(settings)
-  local set = lists.filter(knobs.list, function(knob) return knob.flag and settings[knob.name] end)
+  local set = lists.filter(knobs.list, function(knob) return knob.flag and settings[knob.name] ~= nil end)
   return lists.map(set, function(knob) return knob.flag:format(settings[knob.name]) end)
 end
 

@@ -138,7 +138,7 @@ local function reference_resolver(plan, written, arch)
   end
   local resolve = jobs.resolver(references.plan(plan, reference), arch)
   return function(p, origin, listed)
-    local job, reference_origin = resolve(references.for_row(reference, p), origin.collection.seeds)
+    local job, reference_origin = resolve(references.for_row(plan, reference, p), origin.collection.seeds)
     local outputs = outputs_of(origin, listed)
     return {
       reference = job,

@@ -26,10 +26,13 @@ function references.parameters(reference) return maps.without(reference, PLAN_KE
 function references.is_configuration(reference) return next(maps.pick(reference, PLAN_KEYS)) == nil end
 
 ---What the reference leaves out, such as a problem's size, follows the row. Knobs don't: they are left as written.
+---@param plan occlua.Plan
 ---@param reference table
 ---@param p occlua.Parameters a row's
 ---@return occlua.Parameters
-function references.for_row(reference, p) return maps.merge(knobs.reset(p), references.parameters(reference)) end
+function references.for_row(plan, reference, p)
+  return maps.merge(knobs.reset(p, plan), references.parameters(reference))
+end
 
 ---@param plan occlua.Plan
 ---@param reference table

@@ -9,6 +9,8 @@ local columns = {}
 ---@field meaning string a sentence for the docs
 ---@field unit string? "share" is a fraction of 1, which people are shown in percent
 ---@field best "least"|"most"|nil which way is better
+---@field of_kernel boolean? it is filled from the compiled kernel's fact of that name
+---@field of_model boolean? it is filled from the model's result of that name
 ---@field shown boolean? the terminal shows it, where a row has it
 ---@field headline string? its label among a winner's figures on a page
 ---@field exported boolean? other tuners' formats get it
@@ -75,6 +77,7 @@ columns.list = {
   },
   {
     name = "registers",
+    of_kernel = true,
     shown = true,
     headline = "Registers",
     exported = true,
@@ -82,6 +85,7 @@ columns.list = {
   },
   {
     name = "spill_stores",
+    of_kernel = true,
     unit = "bytes",
     best = "least",
     shown = true,
@@ -90,27 +94,32 @@ columns.list = {
   },
   {
     name = "spill_loads",
+    of_kernel = true,
     unit = "bytes",
     best = "least",
     meaning = "What it reads back from there.",
   },
   {
     name = "stack",
+    of_kernel = true,
     unit = "bytes",
     best = "least",
     meaning = "Local memory per thread, for spills and for arrays that aren't held in registers.",
   },
   {
     name = "static_smem",
+    of_kernel = true,
     unit = "bytes",
     meaning = "Static shared memory per block.",
   },
   {
     name = "max_threads",
+    of_kernel = true,
     meaning = "The largest block that the kernel's `__launch_bounds__` allows.",
   },
   {
     name = "blocks_per_sm",
+    of_model = true,
     best = "most",
     shown = true,
     exported = true,
@@ -118,6 +127,7 @@ columns.list = {
   },
   {
     name = "occupancy",
+    of_model = true,
     unit = "share",
     best = "most",
     shown = true,
@@ -127,6 +137,7 @@ columns.list = {
   },
   {
     name = "limited_by",
+    of_model = true,
     meaning = "The resources that keep an SM from holding another block.",
   },
   {
@@ -179,7 +190,7 @@ for _, column in ipairs(columns.list) do
   columns.by_name[column.name] = column
 end
 
----@param trait ("shown"|"headline"|"exported"|"per_run")? only the columns that have it
+---@param trait string? such as "shown": only the columns that have it
 ---@return string[]
 function columns.names(trait)
   local chosen = lists.filter(columns.list, function(column) return trait == nil or column[trait] end)

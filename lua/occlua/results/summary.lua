@@ -18,7 +18,11 @@ local function measure_of(row) return row.objective and "objective" or "time_us"
 ---@return occlua.Table rows that were ranked with the winner, the best first
 function summary.rivals(t, tuning, winner)
   local rows = t:where(maps.pick(winner, lists.concat(tuning.sizes, { "status", "card" })))
-  return rows:where(results.score):sort(measure_of(winner))
+  local ranked = rows:where(results.score)
+  if lists.contains(t.columns, "winner") then -- of equal rows, the winner comes first
+    ranked = ranked:sort "winner"
+  end
+  return ranked:sort(measure_of(winner))
 end
 
 ---The rows that have one value of a parameter.

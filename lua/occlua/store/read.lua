@@ -19,7 +19,7 @@ local ROW_COLUMNS = "parameters, card, run, cells"
 local function decode(store, row)
   local p = json.decode(row.parameters, store.path)
   local outcome = records.to_outcome((json.decode(row.cells, store.path)), p, row.card)
-  outcome.timed_with, outcome.order = row.run, math.tointeger(outcome.cells.evaluation)
+  outcome.timed_with = row.run
   return outcome
 end
 

@@ -18,9 +18,8 @@ function baseline.time(plan, settings, winner, rivals)
   if not reference or plan.replay or not winner.time_us then
     return nil
   end
-  local names = maps.keys(plan.over or {})
-  local p = maps.pick(references.for_row(reference, winner), names)
-  local row = references.is_configuration(reference) and #maps.keys(p) == #names and rivals:where(p)[1]
+  local p = maps.pick(references.for_row(plan, reference, winner), maps.keys(plan.over or {}))
+  local row = references.is_configuration(reference) and rivals:where(p)[1]
   if row then
     return row.time_us
   end
@@ -28,10 +27,8 @@ function baseline.time(plan, settings, winner, rivals)
   if settings.slurm or not gpu then -- a login node's GPU isn't the run's to use
     return nil
   end
-  local own_plan = references.plan(plan, reference)
-  own_plan.over = maps.pick(plan.over or {}, maps.keys(p)) -- a knob that is left as written gets no value
   local options = { gpus = gpu.index, timeout = settings.timeout }
-  return tune.run(own_plan, maps.merge(references.parameters(reference), p), options).time_us
+  return tune.run(references.plan(plan, reference), maps.merge(references.parameters(reference), p), options).time_us
 end
 
 return baseline

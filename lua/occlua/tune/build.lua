@@ -1,5 +1,6 @@
 -- Takes a job as far as it goes without a GPU: judged by the model, compiled, judged again with its real resources, and
 -- its arguments set against the kernels. So what can't launch costs no GPU time, and where possible no compile.
+local columns = require "occlua.results.columns"
 local diagnostics = require "occlua.compile.diagnostics"
 local kernels = require "occlua.predict.kernel"
 local lists = require "occlua.base.lists"
@@ -11,8 +12,7 @@ local values = require "occlua.base.values"
 
 local builds = {}
 
-local KERNEL_CELLS = { "registers", "spill_stores", "spill_loads", "stack", "static_smem", "max_threads" }
-local MODEL_CELLS = { "blocks_per_sm", "occupancy", "limited_by" }
+local KERNEL_CELLS, MODEL_CELLS = columns.names "of_kernel", columns.names "of_model"
 
 ---A job with its code: all that a GPU worker needs to run it.
 ---@class occlua.Runnable

@@ -169,7 +169,15 @@ local function listener(settings, meter)
   if meter then
     return function(outcome) meter:add(outcome) end
   elseif type(users) == "function" then
-    return function(outcome) users(outcomes.row(outcome)) end
+    return function(outcome)
+      local row = outcomes.row(outcome)
+      users(row)
+      for name, cell in pairs(row) do -- what it adds to the row becomes a column
+        if not columns.by_name[name] and outcome.parameters[name] == nil then
+          outcome.cells[name] = cell
+        end
+      end
+    end
   end
 end
 

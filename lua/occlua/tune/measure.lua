@@ -96,11 +96,12 @@ end
 ---@return occlua.Failure?
 local function call_check(check, ...)
   local has_run, verdict, why = pcall(check, ...)
-  if not has_run then
-    return { status = "wrong", message = tostring(verdict) }
-  elseif not verdict then
-    return { status = "wrong", message = tostring(why or ("the check returned " .. values.show(verdict))) }
+  if has_run and verdict then
+    return nil
+  elseif not has_run then
+    why, verdict = verdict, nil
   end
+  return { status = "wrong", message = tostring(why or ("the check returned " .. values.show(verdict))) }
 end
 
 ---Runs the plan's own functions of the outputs.

@@ -88,7 +88,7 @@ function recommend.recommend(t, sweep)
   local needed = { knob, "status", "time_us", "registers", "spill_stores", "occupancy" }
   local is_sweep = Table.is_table(t) and lists.all(needed, function(name) return lists.contains(t.columns, name) end)
   local written = is_sweep and t:where { [knob] = 0 }[1]
-  if not written then
+  if not written or (results.is_sound(written) and not written.occupancy) then
     return problem.raise("occ.recommend: expected the rows of occ.tune for a plan of occ.vary_registers")
   end
 

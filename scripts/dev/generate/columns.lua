@@ -26,7 +26,7 @@ of 1.
 ## Knobs
 
 A knob is a setting of the compiler. Each is a key of `occ.compile` and of a plan, and is tuned by naming it in a plan's
-`over`. It wins over the same flag in `flags`. A check's reference is compiled without it, unless the reference sets it.
+`over`. It wins over the same flag in `flags`. A check's reference gets the compiler's own choice, unless it sets one.
 
 | Knob | In your own build | Meaning |
 | --- | --- | --- |
