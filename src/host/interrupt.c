@@ -2,6 +2,10 @@
 
 #include <lauxlib.h>
 #include <signal.h>
+#include <unistd.h>
+
+/* A call that never returns to Lua mustn't outlast a SIGTERM, as its sender may send no other. */
+enum { SECONDS_TO_CLEAN_UP = 10 };
 
 static volatile sig_atomic_t pending; /* the signal that is stopping the script, or 0 */
 static volatile sig_atomic_t pipe_closed, outlasts_pipes;
@@ -42,6 +46,11 @@ static void stop_soon(lua_State *L) {
 static void on_signal(int signal_number) {
   pending = signal_number;
   stop_soon(running);
+}
+
+static void on_termination(int signal_number) {
+  alarm(SECONDS_TO_CLEAN_UP);
+  on_signal(signal_number);
 }
 
 static void on_closed_pipe(int signal_number) {
@@ -109,6 +118,7 @@ void interrupt_install(lua_State *L) {
   lua_xpcall_function = global_function(L, "xpcall");
   replace(L, "resume", call_in_coroutine);
   replace(L, "wrap", wrap_coroutine);
+  handle(SIGTERM, on_termination, SA_RESETHAND);
   handle(SIGPIPE, on_closed_pipe, SA_RESTART);
   handle(SIGXFSZ, do_nothing,
          SA_RESTART); /* so a limit on file size is an error, as a full disk is */
@@ -128,8 +138,8 @@ bool interrupt_pipe_closed(void) {
 }
 
 void interrupt_clear(void) {
-  if (pending == SIGPIPE) {
-    stop_soon(main_thread); /* the reader won't come back */
+  if (pending && pending != SIGINT) {
+    stop_soon(main_thread); /* only after Ctrl-C is there anyone to go on for */
     return;
   }
   if (pending)
@@ -140,6 +150,7 @@ void interrupt_clear(void) {
 
 void interrupt_remove(void) {
   handle(SIGINT, SIG_DFL, 0);
+  handle(SIGTERM, SIG_DFL, 0);
   outlasts_pipes = 1;
   if (pending)
     lua_sethook(main_thread, NULL, 0, 0);

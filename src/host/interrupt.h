@@ -1,6 +1,6 @@
 /* Ctrl-C. The first stops the running Lua code with an error that pcall passes on, so to-be-closed
  * variables are closed and files are flushed. A second ends the process at once.
- * A write to a closed pipe stops it in the same way. */
+ * SIGTERM and a write to a closed pipe stop it in the same way, and can't be dealt with. */
 #ifndef HOST_INTERRUPT_H
 #define HOST_INTERRUPT_H
 

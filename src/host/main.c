@@ -10,7 +10,7 @@
 
 _Static_assert(LUA_VERSION_NUM == 504, "occlua needs Lua 5.4");
 
-enum { STATUS_FAILED = 1, STATUS_INTERRUPTED = 128 + SIGINT, STATUS_PIPE_CLOSED = 128 + SIGPIPE };
+enum { STATUS_FAILED = 1, STATUS_SIGNAL = 128, STATUS_PIPE_CLOSED = STATUS_SIGNAL + SIGPIPE };
 
 static int run(lua_State *L) {
   char **argv = lua_touserdata(L, 1);
@@ -38,7 +38,7 @@ static int exit_status(lua_State *L, int outcome) {
     return STATUS_PIPE_CLOSED;
   if (interrupt_pending()) {
     (void)fputs("occlua: interrupted\n", stderr);
-    return STATUS_INTERRUPTED;
+    return STATUS_SIGNAL + interrupt_pending();
   }
   if (outcome == LUA_OK)
     return (int)lua_tointeger(L, -2);

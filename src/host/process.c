@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static bool is_in_worker;
+
 static int connect_streams(posix_spawn_file_actions_t *actions, int socket, bool is_worker) {
   int error =
       posix_spawn_file_actions_adddup2(actions, socket, is_worker ? WORKER_SOCKET : STDERR_FILENO);
@@ -18,7 +20,7 @@ static int connect_streams(posix_spawn_file_actions_t *actions, int socket, bool
                : posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 }
 
-static int spawn(char *const *argv, int socket, process *child) {
+static int spawn(char *const *argv, int socket, bool is_worker, process *child) {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   int error = posix_spawn_file_actions_init(&actions);
@@ -27,8 +29,8 @@ static int spawn(char *const *argv, int socket, process *child) {
   if (!(error = posix_spawnattr_init(&attributes))) {
     pid_t pid = 0;
     if (!(error = posix_spawnattr_setflags(&attributes,
-                                           child->is_worker ? POSIX_SPAWN_SETPGROUP : 0)) &&
-        !(error = connect_streams(&actions, socket, child->is_worker)) &&
+                                           child->leads_group ? POSIX_SPAWN_SETPGROUP : 0)) &&
+        !(error = connect_streams(&actions, socket, is_worker)) &&
         !(error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv, environ)))
       child->pid = pid;
     posix_spawnattr_destroy(&attributes);
@@ -39,11 +41,11 @@ static int spawn(char *const *argv, int socket, process *child) {
 
 int process_start(char *const *argv, bool is_worker, process *child) {
   int ends[2];
-  *child = (process){.socket = -1, .is_worker = is_worker};
+  *child = (process){.socket = -1, .leads_group = !is_in_worker};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
     return errno;
   child->socket = ends[0];
-  int error = spawn(argv, ends[1], child);
+  int error = spawn(argv, ends[1], is_worker, child);
   close(ends[1]);
   if (error)
     process_stop(child);
@@ -59,6 +61,9 @@ int process_join_parent(process *parent) {
     return errno;
   /* Outside the terminal's process group, printing could otherwise stop the worker. */
   (void)signal(SIGTTOU, SIG_IGN);
+  /* It has nothing to clean up, and may be in a call that wouldn't return for a handler. */
+  (void)signal(SIGTERM, SIG_DFL);
+  is_in_worker = true;
   /* A parent that died before the prctl has closed the socket, which ends the worker too. */
   parent->socket = WORKER_SOCKET;
   return 0;
@@ -93,7 +98,7 @@ void process_stop(process *child) {
   child->socket = -1;
   if (child->pid == 0)
     return;
-  kill(child->is_worker ? -child->pid : child->pid, SIGKILL);
+  kill(child->leads_group ? -child->pid : child->pid, SIGKILL);
   while (process_wait(child, &status) == EINTR)
     ;
   child->pid = 0;

@@ -12,12 +12,13 @@
 typedef struct {
   pid_t pid;  /* 0 once it has been waited for, and for the link to a parent */
   int socket; /* -1 once closed */
-  bool is_worker;
+  bool leads_group;
 } process;
 
 /* Runs argv[0] from PATH, with no shell and no input. A command writes its output and errors to the
- * socket. A worker has the socket to itself, prints to our standard error, and leads a process
- * group, so that Ctrl-C doesn't reach it and its own children can be stopped with it. */
+ * socket. A worker has the socket to itself, and prints to our standard error. Either leads a
+ * process group, so that Ctrl-C doesn't reach it and its own children can be stopped with it; but a
+ * worker's commands stay in the worker's group. */
 int process_start(char *const *argv, bool is_worker, process *child);
 
 /* In a worker: takes over the socket, and arranges to die with the parent. */
