@@ -154,6 +154,16 @@ static bool is_variable(const Elf64_Sym *symbol) {
   return type == STT_OBJECT || type == SYMBOL_TYPE_VARIABLE;
 }
 
+static bool has_prefix(const char *name, const char *prefix) {
+  return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_global_memory(const reader *in, size_t index) {
+  elf_section section;
+  return index < in->elf.section_count && !elf_section_at(&in->elf, index, &section) &&
+         has_prefix(section.name, ".nv.global");
+}
+
 static const char *read_symbols(reader *in, cubin *out) {
   size_t count = in->symbols.size / sizeof(Elf64_Sym), kernels = 0;
   Elf64_Sym symbol;
@@ -175,13 +185,10 @@ static const char *read_symbols(reader *in, cubin *out) {
     if (section != SHN_UNDEF && is_kernel(&symbol))
       problem = add_kernel(in, i, section, name, out);
     else if (section != SHN_UNDEF && is_variable(&symbol))
-      out->variables[out->variable_count++] = (cubin_variable){name, symbol.st_size};
+      out->variables[out->variable_count++] =
+          (cubin_variable){name, symbol.st_size, is_global_memory(in, section)};
   }
   return problem;
-}
-
-static bool has_prefix(const char *name, const char *prefix) {
-  return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
 /* A kernel's other sections name its code section in sh_info. */

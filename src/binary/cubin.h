@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
   const char *symbol;
   uint64_t size;
+  bool is_global; /* in global memory, and not constant memory */
 } cubin_variable;
 
 typedef struct {

@@ -76,7 +76,8 @@ static void release_cubin(void *code) {
   cubin_free(code);
 }
 
-/* cubin(image) -> { arch, kernels, variables = symbol -> size } */
+/* cubin(image) -> { arch, kernels, variables = symbol -> size, globals = those in global memory }
+ */
 static int bind_cubin(lua_State *L) {
   bytes image;
   image.data = (const unsigned char *)luaL_checklstring(L, 1, &image.size);
@@ -96,6 +97,11 @@ static int bind_cubin(lua_State *L) {
   for (size_t i = 0; i < code->variable_count; i++)
     set_integer(L, code->variables[i].symbol, (lua_Integer)code->variables[i].size);
   lua_setfield(L, -2, "variables");
+  lua_newtable(L);
+  for (size_t i = 0; i < code->variable_count; i++)
+    if (code->variables[i].is_global)
+      set_integer(L, code->variables[i].symbol, (lua_Integer)code->variables[i].size);
+  lua_setfield(L, -2, "globals");
   return 1;
 }
 

@@ -35,7 +35,7 @@ static void release_output(void *output) {
 }
 
 /* compile(source, name, options, header_names, header_texts, expressions)
- * -> { log, problem } or { log, image } */
+ * -> { log, problem } or { log, image, ptx } */
 static int bind_compile(lua_State *L) {
   if (!rtc_is_open())
     return luaL_error(L, "NVRTC isn't open");
@@ -56,6 +56,7 @@ static int bind_compile(lua_State *L) {
     return 1;
   lua_pushlstring(L, output->image, output->image_size);
   lua_setfield(L, -2, "image");
+  set_string(L, "ptx", output->ptx);
   return 1;
 }
 

@@ -18,6 +18,8 @@
   X(nvrtcCompileProgram)                                                                           \
   X(nvrtcGetProgramLogSize)                                                                        \
   X(nvrtcGetProgramLog)                                                                            \
+  X(nvrtcGetPTXSize)                                                                               \
+  X(nvrtcGetPTX)                                                                                   \
   X(nvrtcGetCUBINSize)                                                                             \
   X(nvrtcGetCUBIN)
 
@@ -84,6 +86,14 @@ static void keep_log(rtc_output *output) {
   output->log[kept] = 0;
 }
 
+/* Some flags, such as those for link-time optimization, leave none. */
+static void keep_ptx(rtc_output *output) {
+  size_t size = 0;
+  if (api.nvrtcGetPTXSize(output->program, &size) == NVRTC_SUCCESS && size > 1 &&
+      (output->ptx = calloc(size + 1, 1)))
+    (void)api.nvrtcGetPTX(output->program, output->ptx);
+}
+
 static nvrtcResult keep_image(rtc_output *output) {
   nvrtcResult result = api.nvrtcGetCUBINSize(output->program, &output->image_size);
   if (result != NVRTC_SUCCESS)
@@ -105,8 +115,10 @@ const char *rtc_compile(const rtc_request *request, rtc_output *output) {
     result = api.nvrtcCompileProgram(program, request->options.count, request->options.items);
     keep_log(output);
   }
-  if (result == NVRTC_SUCCESS)
+  if (result == NVRTC_SUCCESS) {
+    keep_ptx(output);
     result = keep_image(output);
+  }
   return result == NVRTC_SUCCESS ? NULL : api.nvrtcGetErrorString(result);
 }
 
@@ -116,5 +128,6 @@ void rtc_release(rtc_output *output) {
     (void)api.nvrtcDestroyProgram(&program);
   free(output->log);
   free(output->image);
+  free(output->ptx);
   *output = (rtc_output){0};
 }

@@ -28,7 +28,7 @@ typedef struct {
 /* Starts zeroed, and is released by rtc_release whatever the outcome. */
 typedef struct {
   void *program;
-  char *log, *image;
+  char *log, *image, *ptx;
   size_t image_size;
 } rtc_output;
 

@@ -1,10 +1,11 @@
--- One run of NVRTC or nvcc. Each gives a cubin, or none, and a log that names the user's file as the user did.
--- The knobs' flags come after the user's own, and so win over them.
+-- One run of NVRTC or nvcc. Each gives a cubin and its PTX, or none, and a log that names the user's file as the
+-- user did. The knobs' flags come after the user's own, and so win over them.
 local files = require "occlua.base.files"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
 local rtc = require "occlua.native.rtc"
 local shell = require "occlua.base.shell"
 local system = require "occlua.native.system"
@@ -21,7 +22,7 @@ local backends = {}
 ---@field kernels string[] to instantiate
 ---@field max_threads integer? to use in place of each launch bound's own
 
----@alias occlua.CompileStep fun(attempt: occlua.Attempt): image: string?, log: string
+---@alias occlua.CompileStep fun(attempt: occlua.Attempt): image: string?, log: string, ptx: string?
 
 local SOURCE_NAME, UNIT_NAME = "source.cu", "occlua_unit.cu"
 
@@ -116,9 +117,9 @@ function backends.nvrtc(attempt)
   local header_texts = lists.map(header_names, function(name) return texts[name] end)
   local output = rtc.compile(unit.text, wrapper.NAME, flags, header_names, header_texts, unit.expressions)
   if output.log == "" then
-    return output.image, output.problem or ""
+    return output.image, output.problem or "", output.ptx
   end
-  return output.image, with_users_path(output.log, request, main)
+  return output.image, with_users_path(output.log, request, main), output.ptx
 end
 
 ---What nvcc is to compile, once its files are in a scratch folder.
@@ -126,6 +127,7 @@ end
 ---@field arch string
 ---@field main string the path by which it knows the user's file
 ---@field arguments string[]
+---@field ptx string the path at which the PTX will be
 
 ---nvcc hands its arguments to a shell, and splits them at commas, so defines go into the unit's text. The exceptions
 ---are those that steer the headers which nvcc includes before the unit.
@@ -184,7 +186,7 @@ local function write_source(attempt, scratch)
     table.insert(arguments, "-I" .. path_for_nvcc(folder, ("%s/include%d"):format(scratch, i)))
   end
   table.insert(arguments, "-I" .. scratch)
-  return { arch = request.arch, main = main, arguments = arguments }
+  return { arch = request.arch, main = main, arguments = arguments, ptx = scratch .. "/occlua_unit.ptx" }
 end
 
 ---@param attempt occlua.Attempt
@@ -196,7 +198,7 @@ local function write_ptx(attempt, scratch)
   local path = scratch .. "/code.ptx"
   files.write(path, ptx, true)
   local specific_arch = ptx:match("%.target%s+(" .. arch .. "[af])") -- PTX for sm_90a doesn't compile for sm_90
-  return { arch = specific_arch or arch, main = path, arguments = { path } }
+  return { arch = specific_arch or arch, main = path, arguments = { path }, ptx = path }
 end
 
 ---@param flags string[]
@@ -226,6 +228,7 @@ function backends.nvcc(attempt)
 
   local cubin = scratch.path .. "/code.cubin"
   local command = { attempt.compiler.path, "-cubin", "-arch=" .. input.arch, "-Xptxas=-v", "-o", cubin }
+  lists.append(command, { "--keep", "--keep-dir", scratch.path }) -- for the PTX, and so that a kill leaves no files
   lists.append(command, split_flags(request.flags))
   lists.append(command, knobs.flags(request.knobs))
   lists.append(command, input.arguments)
@@ -233,7 +236,7 @@ function backends.nvcc(attempt)
 
   local log = replaced(with_users_path(output, request, input.main), scratch.path .. "/", "")
   if status == 0 and files.kind(cubin) then
-    return files.read(cubin), log
+    return files.read(cubin), log, (problem.try(files.read, input.ptx))
   elseif log == "" then
     return nil, ("nvcc wrote no cubin, and ended with status %d"):format(status)
   end

@@ -3,6 +3,7 @@
 local backends = require "occlua.compile.backends"
 local diagnostics = require "occlua.compile.diagnostics"
 local facts = require "occlua.compile.facts"
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local prebuilt = require "occlua.compile.prebuilt"
 local problem = require "occlua.base.problem"
@@ -17,16 +18,17 @@ local build = {}
 ---@return string log
 local function run_compiler(attempt)
   local backend = backends[attempt.compiler.name]
-  local image, log = backend(attempt)
+  local image, log, ptx = backend(attempt)
   local name_log = nil
   if not image and #attempt.kernels > 0 and diagnostics.blames_name(log) then
     name_log = log
-    image, log = backend(maps.merge(attempt, { kernels = {} }))
+    image, log, ptx = backend(maps.merge(attempt, { kernels = {} }))
   end
   if not image then
     return nil, log
   end
-  local code = facts.read(attempt.request, attempt.sources, { image = image, log = log, name_log = name_log })
+  local compiled = { image = image, ptx = ptx, log = log, name_log = name_log }
+  local code = facts.read(attempt.request, attempt.sources, compiled)
   code.compiler = attempt.compiler.name .. " " .. attempt.compiler.version
   return code, log
 end
@@ -54,14 +56,21 @@ local function compile_with_types(attempt)
 end
 
 ---@param attempt occlua.Attempt
----@return integer? max_threads the kernel's own launch bound, from a compile that leaves the macro alone
+---@return integer? max_threads the kernels' own launch bound, from a compile that leaves the macro alone
 local function own_bound(attempt)
   local request = maps.merge(attempt.request, { knobs = maps.without(attempt.request.knobs, { "min_blocks" }) })
   local code = compile_with_types(maps.merge(attempt, { request = request }))
   if not code or code.problem then
     return nil
   end
-  return code.kernels[1].max_threads
+  local bounds = {}
+  for _, kernel in ipairs(code.kernels) do
+    bounds[#bounds + 1] = kernel.max_threads
+  end
+  if #lists.distinct(bounds) == 1 then -- one bound will replace all
+    return bounds[1]
+  end
+  return nil
 end
 
 ---Compiles with one compiler. A comma inside a launch bound's template arguments defeats the macro through which

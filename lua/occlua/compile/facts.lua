@@ -5,6 +5,7 @@ local diagnostics = require "occlua.compile.diagnostics"
 local logs = require "occlua.code.log"
 local names = require "occlua.code.names"
 local pack = require "occlua.base.pack"
+local ptx = require "occlua.code.ptx"
 local text = require "occlua.base.text"
 local wrapper = require "occlua.compile.wrapper"
 
@@ -27,6 +28,8 @@ local facts = {}
 ---@field parameter_sizes integer[]
 ---@field parameter_types string[]?
 ---@field ptx_types table<integer, string>?
+---@field reads occlua.Reads? nil without its PTX
+---@field arithmetic occlua.Arithmetic? likewise
 
 ---Either `problem`, or the rest.
 ---@class occlua.Code
@@ -37,6 +40,7 @@ local facts = {}
 ---@field kernels occlua.KernelFacts[] in the request's order
 ---@field fingerprint string equal for code that runs alike
 ---@field variables table<string, integer> sizes by symbol
+---@field writable table<string, integer> those of them that kernels can change
 ---@field compiler string? as "nvrtc 13.0"
 ---@field log string?
 ---@field fallback string? why nvcc was used in place of NVRTC
@@ -54,6 +58,21 @@ local function fingerprint(image)
     end
   end
   return pack.key(kept)
+end
+
+-- The compiler's own variables in global memory: texts, and tables for functions such as sinf.
+local COMPILERS_OWN = { "^[$.]", "^__nv", "^__cudart", "^__unnamed" }
+
+---@param variables table<string, integer>
+---@return table<string, integer>
+local function without_compilers_own(variables)
+  local kept = {}
+  for symbol, size in pairs(variables) do
+    if size > 0 and not text.matches_any(symbol, COMPILERS_OWN) then
+      kept[symbol] = size
+    end
+  end
+  return kept
 end
 
 ---Spills aren't recorded in a cubin, so they come from the compiler's log.
@@ -118,6 +137,7 @@ end
 
 ---@class occlua.Compiled
 ---@field image string a cubin
+---@field ptx string?
 ---@field log string? of the compile that made it
 ---@field name_log string? of an earlier compile, which refused a kernel's name
 
@@ -145,10 +165,14 @@ function facts.read(request, scanned, compiled)
     local words = diagnostics.no_kernel(place, wanted, kernels, scanned, compiled.name_log)
     return { problem = words, misnamed = true } --[[@as table]]
   end
+  if compiled.ptx then
+    ptx.describe(compiled.ptx, picked)
+  end
   return {
     image = compiled.image,
     kernels = picked,
     variables = cubin.variables,
+    writable = without_compilers_own(cubin.globals),
     log = compiled.log,
     fingerprint = fingerprint(compiled.image),
   }

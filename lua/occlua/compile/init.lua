@@ -58,15 +58,14 @@ function compile.review(request, scanned, code)
     problem.warn("%s", overridden)
   end
 
-  local first = code.kernels[1]
-  if not first then -- all kernels were asked for, and there are none
+  if #code.kernels == 0 then -- all kernels were asked for, and there are none
     return nil
   end
-  local refusal = knobs.refusal(request, first)
+  local refusal = knobs.refusal(request, code.kernels)
   if refusal then
     return refusal
   end
-  for _, warning in ipairs(knobs.warnings(request, first)) do
+  for _, warning in ipairs(knobs.warnings(request, code.kernels[1])) do
     problem.warn("%s", warning)
   end
   return nil

@@ -138,15 +138,13 @@ function knobs.refusal_of_binary(request)
 end
 
 ---@param request occlua.Request
----@param kernel occlua.KernelFacts as it was compiled
----@return string? why one of the request's knobs can't apply to it
-function knobs.refusal(request, kernel)
+---@param kernels occlua.KernelFacts[] as they were compiled
+---@return string? why one of the request's knobs can apply to none of them
+function knobs.refusal(request, kernels)
   for _, knob in ipairs(knobs.list) do
-    if knob.refusal and request.knobs[knob.name] then
-      local refusal = knob.refusal(kernel, request)
-      if refusal then
-        return refusal
-      end
+    local function refusal_for(kernel) return knob.refusal(kernel, request) end
+    if knob.refusal and request.knobs[knob.name] and lists.all(kernels, refusal_for) then
+      return refusal_for(kernels[1])
     end
   end
   return nil
