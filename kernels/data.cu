@@ -1,4 +1,4 @@
-// Makes and compares buffers on the device, for recipes and checks.
+// Makes, copies and compares buffers on the device, for recipes, checks and restoring inputs.
 // Launch:  any 1-D grid and block, no shared memory; threads stride over the whole buffer.
 // Limit:   memory bandwidth.
 // Check:   against the same elements computed on the host.
@@ -118,16 +118,25 @@ __global__ void peak(const void *data, u64 count, int type, u64 *most) {
     atomicMax(most, __double_as_longlong(largest));
 }
 
+// An integer of any type, widened with its sign.
+__device__ u64 widened(u64 bits, int type) {
+  int spare = 64 - 8 * size_of(type);
+  return type % 2 ? bits : (long long)(bits << spare) >> spare;
+}
+
 // Adds the elements that differ to found[0], and raises found[1] to the complement of the first.
-__global__ void compare(const void *data, u64 count, int type, const void *wanted, double rtol,
-                        double atol, u64 *found) {
+__global__ void compare(const void *data, u64 count, int type, const void *wanted,
+                        long long wanted_type, double rtol, double atol, u64 *found) {
   u64 wrong = 0, first = 0;
   FOR_EACH(i, count) {
-    u64 got_bits = load_bits(data, i, type), want_bits = load_bits(wanted, i, type);
-    double got = value_of(got_bits, type), want = value_of(want_bits, type);
+    u64 got_bits = load_bits(data, i, type), want_bits = load_bits(wanted, i, wanted_type);
+    double got = value_of(got_bits, type), want = value_of(want_bits, wanted_type);
     bool near = isfinite(want) && fabs(got - want) <= atol + rtol * fabs(want);
-    // A double can't tell large integers apart, and no NaN is equal to anything.
-    bool right = type <= U64 ? got_bits == want_bits || (atol >= 1 && near) : got == want || near;
+    bool right = got == want || near;        // no NaN is equal to anything
+    if (type <= U64 && wanted_type <= U64) { // a double can't tell large integers apart
+      bool equal = got == want && widened(got_bits, type) == widened(want_bits, wanted_type);
+      right = equal || (atol >= 1 && near);
+    }
     if (!right && wrong++ == 0)
       first = i;
   }
@@ -136,3 +145,36 @@ __global__ void compare(const void *data, u64 count, int type, const void *wante
     atomicMax(found + 1, ~first);
   }
 }
+
+// The source is read as a stream, so that it pushes as little as it can out of L2.
+__global__ void copy(void *data, u64 count, int type, const void *source) {
+  u64 size = count * size_of(type);
+  bool aligned = ((u64)data | (u64)source) % sizeof(uint4) == 0;
+  u64 quads = aligned ? size / sizeof(uint4) : 0, copied = quads * sizeof(uint4);
+  FOR_EACH(i, quads)
+  ((uint4 *)data)[i] = __ldcs((const uint4 *)source + i);
+  FOR_EACH(i, size - copied)
+  ((char *)data)[copied + i] = ((const char *)source)[copied + i];
+}
+
+// Adds to *sum a hash of each word with its place, so that any change shows, even a change of
+// order. Blocks have to be whole warps.
+__global__ void checksum(const void *data, u64 count, int type, u64 *sum) {
+  const u64 golden = 0x9e3779b97f4a7c15;
+  const unsigned char *bytes = (const unsigned char *)data;
+  u64 size = count * size_of(type), head = min(size, -(u64)data % sizeof(ulonglong2));
+  u64 pairs = (size - head) / sizeof(ulonglong2), body = pairs * sizeof(ulonglong2), own = 0;
+  FOR_EACH(i, pairs) {
+    ulonglong2 pair = ((const ulonglong2 *)(bytes + head))[i];
+    own += scramble(pair.x + (2 * i + 1) * golden) + scramble(pair.y + (2 * i + 2) * golden);
+  }
+  FOR_EACH(i, size - body) // the bytes before the first pair, and after the last
+  own += scramble(bytes[i < head ? i : body + i] - (i + 1) * golden);
+  for (int gap = 16; gap > 0; gap /= 2)
+    own += __shfl_down_sync(~0u, own, gap);
+  if (threadIdx.x % 32 == 0 && own != 0)
+    atomicAdd(sum, own);
+}
+
+// For measuring what the timer itself costs.
+__global__ void nothing(void *, u64, int) {}

@@ -44,21 +44,51 @@ local function painter(p)
   end
 end
 
----Ten for each step that the textbook kernel takes, estimated from 64 x 64 points. The tuned kernel is
----credited with the same work, so its rate is an effective one.
+local SAMPLES_ACROSS = 64
+local FLOPS_IN_STEP, FLOPS_IN_TEST = 7, 3
+
+---@param cx number
+---@param cy number
+---@return boolean whether the point is in the main cardioid or the large bulb
+local function is_inside(cx, cy)
+  local x = cx - 0.25
+  local q = x * x + cy * cy
+  return q * (q + x) < 0.25 * cy * cy or (cx + 1) ^ 2 + cy * cy < 0.0625
+end
+
+---@param cx number
+---@param cy number
+---@param limit integer
+---@return integer
+local function steps_to_escape(cx, cy, limit)
+  local x, y, steps = 0.0, 0.0, 0
+  while steps < limit and x * x + y * y <= 4 do
+    x, y, steps = x * x - y * y + cx, 2 * x * y + cy, steps + 1
+  end
+  return steps
+end
+
+---The work that a kernel does, estimated from a grid of points. The tuned one takes no step inside the shapes that it
+---skips, and but for fp16 it seldom tests.
 ---@param p table
 ---@return number
-local function textbook_flops(p)
+local function flops(p)
   local view, steps = view_of(p), 0
-  for point = 0, 4095 do
-    local cx = view[1] + (point % 64 + 0.5) / 64 * (view[2] - view[1])
-    local cy = view[3] + (point // 64 + 0.5) / 64 * (view[4] - view[3])
-    local x, y, last = 0.0, 0.0, steps + p.limit
-    while steps < last and x * x + y * y <= 4 do
-      x, y, steps = x * x - y * y + cx, 2 * x * y + cy, steps + 1
+  local is_tuned = p.variant == "tuned"
+  for row = 0.5, SAMPLES_ACROSS do
+    for column = 0.5, SAMPLES_ACROSS do
+      local cx = view[1] + column / SAMPLES_ACROSS * (view[2] - view[1])
+      local cy = view[3] + row / SAMPLES_ACROSS * (view[4] - view[3])
+      if not (is_tuned and is_inside(cx, cy)) then
+        steps = steps + steps_to_escape(cx, cy, p.limit)
+      end
     end
   end
-  return 10 * steps / 4096 * p.width * p.height
+  local for_each_step = FLOPS_IN_STEP + FLOPS_IN_TEST
+  if is_tuned and p.type ~= "f16" then
+    for_each_step = FLOPS_IN_STEP
+  end
+  return for_each_step * steps / SAMPLES_ACROSS ^ 2 * p.width * p.height
 end
 
 return {
@@ -84,5 +114,5 @@ return {
   check = function(out, p)
     return pixels.compare(out[1], p, painter, { "type", "view", "limit" }, 0, p.type == "f64" and 2 or 0)
   end,
-  flops = textbook_flops,
+  flops = flops,
 }

@@ -34,13 +34,7 @@ return {
   },
   sizes = { "size", "type" },
   steps = steps,
-  finish = function(out, p)
-    local total = 0.0
-    for _, sum in ipairs(out[1]:read(1, p.variant == "host" and #out[1] or 1)) do
-      total = total + sum
-    end
-    return total
-  end,
+  finish = function(out, p) return out[1]:sum(1, p.variant == "host" and #out[1] or 1) end,
   check = function(_, p, total)
     return math.abs(total - math.pi - 1 / (12.0 * p.size * p.size)) <= TOLERANCES[p.type], ("got %.12f"):format(total)
   end,

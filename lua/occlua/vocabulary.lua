@@ -51,6 +51,9 @@ vocabulary.names = {
 ---The keys that a launch on a GPU takes.
 vocabulary.geometry = { "block", "grid", "cluster", "dynamic_smem", "carveout" }
 
+---What may be done with a kernel's inputs between timed runs.
+vocabulary.inputs = { "auto", "fresh", "reused" }
+
 local check_percent = values.integer(0, 100)
 
 ---@type occlua.Check

@@ -20,7 +20,7 @@ for _, cap in ipairs { 96, 216 } do
     local bound = signature.bind(k.code, { step }, {}, collection.buffers)
     local workload = launch.prepare(gpu, k.code, bound, collection.buffers --[[@as table]])
     local launches, start = math.ceil(5e5 / time_us), system.now()
-    local batch_us = native.time(workload.launches, launches, false) / launches
+    local batch_us = native.time(workload.launches, {}, launches, false) / launches
     rows[#rows + 1] = {
       max_registers = cap,
       time_us = time_us,

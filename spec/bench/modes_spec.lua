@@ -8,7 +8,6 @@ local FULL_GRID = 132 * 8 -- the stand-in's SMs, each with eight blocks of 256
 
 insulate("a benchmark on the stand-in GPU", function()
   local occ = stand_in.install(teardown, TWINS)
-  require("occlua.bench.peaks").of = function() return 0.001 end
   local TINY = { width = 2, height = 2 }
 
   compiling("is used once for each frame, and gives an animation for each size", function()
@@ -31,8 +30,8 @@ insulate("a benchmark on the stand-in GPU", function()
   compiling("is timed, and set against the peak", function()
     local t, outcome = occ.bench("rippling", { set = TINY, grid = 200, block = 128 })
     assert.near(100, t[1].runs_per_s, 1e-6)
-    assert.near(1.6e-3, t[1].share_of_peak, 1e-9) -- 16 bytes in 10 ms, of 1 MB/s
-    h.has(outcome.notes[1], "A copy within the device")
+    assert.near(1, t[1].share_of_peak / (16 / 10e-3 / 3352e9), 1e-9) -- 16 bytes in 10 ms, of what NVIDIA states for an H100
+    h.has(outcome.notes[1], "3,352 GB/s")
   end)
 
   compiling("is swept by grid and block, and names the best beside the choice by occupancy", function()
@@ -53,7 +52,6 @@ end)
 
 insulate("a benchmark's entry", function()
   local occ = stand_in.install(teardown, TWINS)
-  require("occlua.bench.peaks").of = function(_, kind) return kind == "f64" and 10 or 20 end
   function occ.tune(_, options)
     local rows = {}
     for i, p in ipairs(options.configurations) do
@@ -76,8 +74,7 @@ insulate("a benchmark's entry", function()
     h.refuses("expected one of f32, f16, f64", occ.bench, "mandelbrot", { set = { type = "f8" } })
   end)
 
-  it("says which variants are in double, and which work on the host", function()
-    assert.same({ 0.25, 0.5 }, column("share_of_peak", "pi-slices", { set = { variant = "tree" } }))
+  it("says which variants work on the host", function()
     assert.same({ 1e6, 250000 }, column("runs_per_s", "pi-slices", { set = { variant = { "tree", "host" }, type = "f32" } }))
   end)
 

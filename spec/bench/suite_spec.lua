@@ -29,9 +29,9 @@ describe("the bundled benchmarks", function()
     end
   end
 
-  compiling("compile the kernels that make data, count blocks and find the peak", function()
+  compiling("compile the kernels that make data and count blocks", function()
     for _, arch in ipairs { "sm_75", "sm_90", "sm_120" } do
-      for file, kernel in pairs { data = "compare", residency = "stand_in<40, 64, 2>", peak = "multiply_add<double>", hermite = "hermite" } do
+      for file, kernel in pairs { data = "compare", residency = "stand_in<40, 64, 2>", hermite = "hermite" } do
         assert.equal(arch, occ.compile { file = ("%s/kernels/%s.cu"):format(h.root, file), kernel = kernel, device = arch }.arch)
       end
     end

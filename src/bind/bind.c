@@ -20,27 +20,17 @@ static int release_scoped(lua_State *L) {
 
 void bind_install(lua_State *L) {
   static const luaL_Reg modules[] = {
-      {"occlua.native.binary", open_binary},
-      {"occlua.native.csv", open_csv},
-      {"occlua.native.digest", open_digest},
-      {"occlua.native.engine", open_engine},
-      {"occlua.native.gpu", open_gpu},
-      {"occlua.native.host", open_host},
-      {"occlua.native.json", open_json},
-      {"occlua.native.memory", open_memory},
-      {"occlua.native.model", open_model},
-      {"occlua.native.module", open_module},
-      {"occlua.native.png", open_png},
-      {"occlua.native.process", open_process},
-      {"occlua.native.rtc", open_rtc},
-      {"occlua.native.sandbox", open_sandbox},
-      {"occlua.native.sqlite", open_sqlite},
-      {"occlua.native.survey", open_survey},
-      {"occlua.native.sweep", open_sweep},
-      {"occlua.native.system", open_system},
-      {"occlua.native.terminal", open_terminal},
-      {"occlua.native.zlib", open_zlib},
-      {NULL, NULL},
+      {"occlua.native.binary", open_binary},   {"occlua.native.csv", open_csv},
+      {"occlua.native.digest", open_digest},   {"occlua.native.engine", open_engine},
+      {"occlua.native.gpu", open_gpu},         {"occlua.native.host", open_host},
+      {"occlua.native.json", open_json},       {"occlua.native.memory", open_memory},
+      {"occlua.native.model", open_model},     {"occlua.native.module", open_module},
+      {"occlua.native.numbers", open_numbers}, {"occlua.native.png", open_png},
+      {"occlua.native.process", open_process}, {"occlua.native.rtc", open_rtc},
+      {"occlua.native.sandbox", open_sandbox}, {"occlua.native.sqlite", open_sqlite},
+      {"occlua.native.survey", open_survey},   {"occlua.native.sweep", open_sweep},
+      {"occlua.native.system", open_system},   {"occlua.native.terminal", open_terminal},
+      {"occlua.native.zlib", open_zlib},       {NULL, NULL},
   };
   int top = lua_gettop(L);
   define_type(L, SCOPED, NULL, release_scoped);

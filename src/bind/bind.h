@@ -23,6 +23,7 @@ int open_json(lua_State *L);
 int open_memory(lua_State *L);
 int open_model(lua_State *L);
 int open_module(lua_State *L);
+int open_numbers(lua_State *L);
 int open_png(lua_State *L);
 int open_process(lua_State *L);
 int open_rtc(lua_State *L);

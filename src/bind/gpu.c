@@ -1,5 +1,6 @@
 /* occlua.native.gpu: the GPUs, by their index. */
 #include "bind/gpu.h"
+#include "gpu/nvml.h"
 
 enum { MOST_GPUS = 1024 };
 
@@ -82,14 +83,21 @@ static int bind_memory(lua_State *L) {
   return 2;
 }
 
+/* clock_reasons(gpu) -> NVML's bits for why its clocks are held down; nil where it can't be asked
+ */
+static int bind_clock_reasons(lua_State *L) {
+  uint64_t reasons = 0;
+  if (!nvml_clock_reasons(check_context(L, 1).gpu, &reasons))
+    return 0;
+  lua_pushinteger(L, (lua_Integer)reasons);
+  return 1;
+}
+
 int open_gpu(lua_State *L) {
-  static const luaL_Reg functions[] = {{"versions", bind_versions},
-                                       {"count", bind_count},
-                                       {"describe", bind_describe},
-                                       {"synchronize", bind_synchronize},
-                                       {"reset", bind_reset},
-                                       {"memory", bind_memory},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"versions", bind_versions},           {"count", bind_count}, {"describe", bind_describe},
+      {"synchronize", bind_synchronize},     {"reset", bind_reset}, {"memory", bind_memory},
+      {"clock_reasons", bind_clock_reasons}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

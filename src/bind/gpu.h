@@ -15,11 +15,12 @@ typedef struct {
 gpu_context check_context(lua_State *L, int index);
 bool context_is_alive(gpu_context context);
 
-typedef struct {
+typedef struct device_memory {
   gpu_context context;
   char *address; /* NULL once freed */
   size_t size;
-  bool borrowed; /* a variable, which its module owns */
+  bool borrowed;                     /* a variable, which its module owns, or a part */
+  const struct device_memory *whole; /* of a part, which its user value keeps; or NULL */
 } device_memory;
 
 /* Pushes memory with no address yet, and one user value. */

@@ -4,7 +4,7 @@
 #define MEMORY "occlua device memory"
 
 static const char *why_gone(const device_memory *memory) {
-  if (!memory->address)
+  if (!memory->address || (memory->whole && !memory->whole->address))
     return "was freed";
   return context_is_alive(memory->context) ? NULL : "was lost when its GPU was reset";
 }
@@ -79,6 +79,18 @@ static int bind_copy(lua_State *L) {
   return push_cuda(L, copy_on(memory, to, source->address, source->size));
 }
 
+/* memory:part(offset, size) -> so much of it, which lives as long as it does */
+static int bind_part(lua_State *L) {
+  const device_memory *whole = check_memory(L, 1);
+  luaL_argcheck(L, !whole->whole, 1, "a part already");
+  size_t size = (size_t)luaL_checkinteger(L, 3);
+  char *address = check_span(L, whole, 2, size);
+  *new_memory(L, whole->context) = (device_memory){whole->context, address, size, true, whole};
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, 1);
+  return 1;
+}
+
 /* memory:zero() -> true */
 static int bind_zero(lua_State *L) {
   const device_memory *memory = check_memory(L, 1);
@@ -95,9 +107,9 @@ static int release_memory(lua_State *L) {
 }
 
 device_memory *new_memory(lua_State *L, gpu_context context) {
-  static const luaL_Reg methods[] = {{"address", bind_address}, {"write", bind_write},
-                                     {"read", bind_read},       {"copy", bind_copy},
-                                     {"zero", bind_zero},       {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"address", bind_address}, {"write", bind_write}, {"read", bind_read}, {"copy", bind_copy},
+      {"zero", bind_zero},       {"part", bind_part},   {NULL, NULL}};
   if (luaL_getmetatable(L, MEMORY) == LUA_TNIL)
     define_type(L, MEMORY, methods, release_memory);
   lua_pop(L, 1);

@@ -148,44 +148,35 @@ static int bind_ask(lua_State *L) {
   return 1;
 }
 
-/* time_copy(to, from, runs) -> microseconds for so many copies on one GPU, timed as launches are */
-static int bind_time_copy(lua_State *L) {
-  const device_memory *to = check_memory(L, 1), *from = check_memory(L, 2);
-  luaL_argcheck(L, to->size == from->size, 2, "another size");
-  void *ends[] = {to->address, from->address};
-  const gpu_launch copy = {.arguments = ends, .copy_size = to->size}, *launches = &copy;
-  gpu_sample sample = {&launches, 1, (int)luaL_checkinteger(L, 3), .hold = true};
-  double microseconds = 0;
-  bool held = false;
-  int error = gpu_select(to->context.gpu);
-  if (error || (error = gpu_time(&sample, &microseconds, &held)))
-    return push_cuda(L, error);
-  lua_pushnumber(L, microseconds);
-  return 1;
-}
-
-/* time(launches, runs, hold, scrub) -> microseconds for all the runs, and whether the GPU was held
- */
-static int bind_time(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  gpu_sample sample = {.launch_count = lua_rawlen(L, 1),
-                       .runs = (int)luaL_checkinteger(L, 2),
-                       .hold = lua_toboolean(L, 3)};
-  if (!lua_isnoneornil(L, 4)) {
-    const device_memory *scrub = check_memory(L, 4);
-    sample.scrub = scrub->address;
-    sample.scrub_size = scrub->size;
-  }
-  const gpu_launch **launches = lua_newuserdatauv(L, sample.launch_count * sizeof(gpu_launch *), 0);
-  sample.launches = launches;
+/* Reads the list of launches at `index` into memory that it pushes, and prepares each. */
+static int check_launches(lua_State *L, int index, gpu_launches *launches) {
+  luaL_checktype(L, index, LUA_TTABLE);
+  size_t count = lua_rawlen(L, index);
+  const gpu_launch **items = lua_newuserdatauv(L, count * sizeof(gpu_launch *), 0);
+  *launches = (gpu_launches){items, count};
   int error = 0;
-  for (size_t i = 0; !error && i < sample.launch_count; i++) {
-    lua_rawgeti(L, 1, (lua_Integer)i + 1);
+  for (size_t i = 0; !error && i < count; i++) {
+    lua_rawgeti(L, index, (lua_Integer)i + 1);
     const prepared_launch *prepared = check_prepared(L, -1);
-    launches[i] = &prepared->launch;
+    items[i] = &prepared->launch;
     error = prepare(prepared);
     lua_pop(L, 1);
   }
+  return error;
+}
+
+/* time(timed, untimed, runs, hold, eviction) -> microseconds for all the runs, and whether the GPU
+ * was held */
+static int bind_time(lua_State *L) {
+  gpu_sample sample = {.runs = (int)luaL_checkinteger(L, 3), .hold = lua_toboolean(L, 4)};
+  if (!lua_isnoneornil(L, 5)) {
+    const device_memory *eviction = check_memory(L, 5);
+    sample.eviction = eviction->address;
+    sample.eviction_size = eviction->size;
+  }
+  int error = check_launches(L, 2, &sample.untimed);
+  if (!error)
+    error = check_launches(L, 1, &sample.timed);
   double microseconds = 0;
   bool held = false;
   if (error || (error = gpu_time(&sample, &microseconds, &held)))
@@ -202,8 +193,7 @@ int open_module(lua_State *L) {
                                             {NULL, NULL}};
   static const luaL_Reg launch_methods[] = {
       {"enqueue", bind_enqueue}, {"ask", bind_ask}, {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"load", bind_load}, {"time", bind_time}, {"time_copy", bind_time_copy}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"load", bind_load}, {"time", bind_time}, {NULL, NULL}};
   define_type(L, MODULE, module_methods, release_module);
   define_type(L, LAUNCH, launch_methods, NULL);
   luaL_newlib(L, functions);

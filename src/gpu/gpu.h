@@ -60,7 +60,6 @@ typedef struct {
   size_t dynamic_smem;
   int carveout; /* percent, or -1 */
   void **arguments;
-  size_t copy_size; /* with no function, it copies so many bytes to argument 0 from argument 1 */
 } gpu_launch;
 
 /* Gives the function the attributes that this launch needs: its carveout, and the opt-ins for large
@@ -72,17 +71,24 @@ int gpu_runtime_clusters(const gpu_launch *launch, int *clusters);
 
 /* Timing */
 
+#define GPU_MOST_SEPARATE_RUNS 16
+
 typedef struct {
-  const gpu_launch *const *launches; /* one run is each of these in turn */
-  size_t launch_count;
+  const gpu_launch *const *items;
+  size_t count;
+} gpu_launches;
+
+typedef struct {
+  gpu_launches timed;   /* one run is each of these in turn */
+  gpu_launches untimed; /* before each run; with any, each run has its own two events */
   int runs;
-  void *scrub; /* memory to overwrite before the clock starts, which empties L2; or NULL */
-  size_t scrub_size;
+  void *eviction; /* memory to overwrite before the clock starts, which empties L2; or NULL */
+  size_t eviction_size;
   bool hold; /* keep the GPU waiting until all is queued, so that the host's pace isn't timed */
 } gpu_sample;
 
-/* Times all the runs together. `held` is false if the GPU had to be let go before all was queued,
- * as happens where launches block. */
+/* Gives the time of all the runs. `held` is false if the GPU had to be let go before all was
+ * queued, as happens where launches block. */
 int gpu_time(const gpu_sample *sample, double *microseconds, bool *held);
 
 #endif

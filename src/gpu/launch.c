@@ -68,9 +68,6 @@ static cudaLaunchConfig_t configure(const gpu_launch *launch, cudaLaunchAttribut
 }
 
 int gpu_enqueue(const gpu_launch *launch) {
-  if (!launch->function)
-    return (int)cudaMemcpyAsync(launch->arguments[0], launch->arguments[1], launch->copy_size,
-                                cudaMemcpyDeviceToDevice, NULL);
   cudaLaunchAttribute cluster;
   cudaLaunchConfig_t config = configure(launch, &cluster);
   return (int)cudaLaunchKernelExC(&config, launch->function, launch->arguments);

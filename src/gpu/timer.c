@@ -15,6 +15,11 @@ typedef struct {
   atomic_bool open, timed_out;
 } gate;
 
+/* The two events around what is timed together. */
+typedef struct {
+  cudaEvent_t start, stop;
+} interval;
+
 static double seconds_now(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -31,43 +36,62 @@ static void wait_at_gate(void *context) {
     }
 }
 
-static int queue_sample(const gpu_sample *sample, cudaEvent_t start, cudaEvent_t stop) {
-  int error = sample->scrub ? gpu_zero(sample->scrub, sample->scrub_size) : 0;
-  if (!error)
-    error = (int)cudaEventRecord(start, NULL);
-  for (int run = 0; !error && run < sample->runs; run++)
-    for (size_t i = 0; !error && i < sample->launch_count; i++)
-      error = gpu_enqueue(sample->launches[i]);
-  return error ? error : (int)cudaEventRecord(stop, NULL);
+static int queue_all(gpu_launches launches) {
+  int error = 0;
+  for (size_t i = 0; !error && i < launches.count; i++)
+    error = gpu_enqueue(launches.items[i]);
+  return error;
 }
 
-static int time_between(const gpu_sample *sample, cudaEvent_t start, cudaEvent_t stop,
-                        double *microseconds, bool *held) {
+static int queue_interval(const gpu_sample *sample, interval events, int runs) {
+  int error = queue_all(sample->untimed);
+  if (!error && sample->eviction)
+    error = gpu_zero(sample->eviction, sample->eviction_size);
+  if (!error)
+    error = (int)cudaEventRecord(events.start, NULL);
+  for (int run = 0; !error && run < runs; run++)
+    error = queue_all(sample->timed);
+  return error ? error : (int)cudaEventRecord(events.stop, NULL);
+}
+
+static int time_intervals(const gpu_sample *sample, const interval *intervals, int count,
+                          double *microseconds, bool *held) {
   /* Static, because after a fault the driver may still be running the function. */
   static gate entry;
   entry.open = entry.timed_out = false;
   int error = sample->hold ? (int)cudaLaunchHostFunc(NULL, wait_at_gate, &entry) : 0;
-  if (!error)
-    error = queue_sample(sample, start, stop);
+  for (int i = 0; !error && i < count; i++)
+    error = queue_interval(sample, intervals[i], sample->runs / count);
   entry.open = true;
   int finished = (int)cudaStreamSynchronize(NULL);
-  float milliseconds = 0;
   if (!error)
-    error = finished ? finished : (int)cudaEventElapsedTime(&milliseconds, start, stop);
-  *microseconds = 1e3 * milliseconds;
+    error = finished;
+  *microseconds = 0;
+  for (int i = 0; !error && i < count; i++) {
+    float milliseconds = 0;
+    error = (int)cudaEventElapsedTime(&milliseconds, intervals[i].start, intervals[i].stop);
+    *microseconds += 1e3 * milliseconds;
+  }
   *held = sample->hold && !entry.timed_out;
   return error;
 }
 
 int gpu_time(const gpu_sample *sample, double *microseconds, bool *held) {
-  cudaEvent_t start = NULL, stop = NULL;
-  int error = (int)cudaEventCreate(&start);
-  if (error)
-    return error;
-  if (!(error = (int)cudaEventCreate(&stop))) {
-    error = time_between(sample, start, stop, microseconds, held);
-    (void)cudaEventDestroy(stop);
+  int count = sample->untimed.count > 0 ? sample->runs : 1;
+  if (count < 1 || count > GPU_MOST_SEPARATE_RUNS)
+    return (int)cudaErrorInvalidValue;
+  interval intervals[GPU_MOST_SEPARATE_RUNS] = {0};
+  int error = 0;
+  for (int i = 0; !error && i < count; i++)
+    if (!(error = (int)cudaEventCreate(&intervals[i].start)))
+      error = (int)cudaEventCreate(&intervals[i].stop);
+  if (!error)
+    error = time_intervals(sample, intervals, count, microseconds, held);
+  for (int i = 0; i < count; i++) {
+    if (intervals[i].start)
+      (void)cudaEventDestroy(intervals[i].start);
+    if (intervals[i].stop)
+      (void)cudaEventDestroy(intervals[i].stop);
   }
-  (void)cudaEventDestroy(start);
   return error;
 }

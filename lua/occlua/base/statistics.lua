@@ -21,6 +21,13 @@ local function quantile(sorted, share)
   return below + (place - index) * (above - below)
 end
 
+---@param spread number of some samples
+---@param count integer of them
+---@return number error the standard error of their median, as a share of it
+function statistics.error_of_median(spread, count)
+  return MEDIAN_PENALTY * spread / DEVIATIONS_IN_RANGE / math.sqrt(count)
+end
+
 ---@param samples number[] at least one
 ---@param first integer? of those that count
 ---@param last integer?
@@ -37,7 +44,7 @@ function statistics.summarize(samples, first, last)
     median = median,
     least = sorted[1],
     spread = spread,
-    error = MEDIAN_PENALTY * spread / DEVIATIONS_IN_RANGE / math.sqrt(#sorted),
+    error = statistics.error_of_median(spread, #sorted),
   }
 end
 

@@ -2,6 +2,7 @@
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
+local text = require "occlua.base.text"
 
 local rows = {}
 
@@ -130,6 +131,23 @@ function rows.check(context, cases) return run(context, cases, false) end
 ---@param cases occlua.Parameters[]
 ---@return occlua.BenchRow[]
 function rows.time(context, cases) return run(context, cases, true) end
+
+---@param timed occlua.BenchRow[]
+---@return string[] notes that state the peaks which their shares are of
+function rows.notes_on_peaks(timed)
+  local peaks = {}
+  for _, row in ipairs(timed) do
+    if row.share_of_peak and row.share_of_peak > 0 then
+      local rate = math.floor((row.gbps or row.gflops) / row.share_of_peak + 0.5)
+      table.insert(peaks, ("%s %s"):format(text.grouped(rate), row.gbps and "GB/s" or "GFLOP/s"))
+    end
+  end
+  if #peaks == 0 then
+    return {}
+  end
+  local listed = table.concat(lists.distinct(peaks), ", ")
+  return { ("Shares are of what the card can do at its highest clocks: %s."):format(listed) }
+end
 
 ---@param list occlua.BenchRow[]
 ---@return occlua.Table rows with the columns that users see

@@ -19,7 +19,6 @@ local maps = require "occlua.base.maps"
 ---@field waves integer? of blocks in the default grid; several even out blocks that take different times
 ---@field tests_one_block (fun(p: occlua.Parameters): boolean)? whether `test` also tries a grid of 1; always if nil
 ---@field on_host (fun(p: occlua.Parameters): boolean)? whether its `finish` is part of the work
----@field in_double (fun(p: occlua.Parameters): boolean)? whether its flops are set against the peak of f64, and not f32
 ---@field free_text string[]? parameters that may be set to any word, and not only to one of the plan's
 ---@field unnamed string[]? parameters that a variant's name never shows
 ---@field named_if_changed string[]? those that it shows only where they differ from the plan's first value
@@ -31,10 +30,6 @@ local MANDELBROT =
 local SMALL_IMAGE = { width = { 67 }, height = { 41 } }
 local MEMORIES = { variant = { "global", "constant", "shared" } }
 
----@param p occlua.Parameters
----@return boolean
-local function has_type_f64(p) return p.type == "f64" end
-
 ---@type occlua.Benchmark[]
 return {
   {
@@ -45,7 +40,6 @@ return {
     benchmark = { PI },
     test = maps.merge(PI, { size = { 4099 } }),
     on_host = function(p) return p.variant == "host" end,
-    in_double = has_type_f64,
   },
   {
     name = "reduce",
@@ -75,7 +69,6 @@ return {
     frames = "limit",
     is_image = true,
     waves = 8,
-    in_double = has_type_f64,
     free_text = { "view" },
   },
   {

@@ -1,11 +1,11 @@
 -- occlua tune
 local checks = require("occlua.tune.settings").checks
-local baseline = require "occlua.tune.baseline"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
 local plans = require "occlua.plan"
 local problem = require "occlua.base.problem"
+local reference_time = require "occlua.tune.reference_time"
 local requests = require "occlua.compile.request"
 local tuning = require "occlua.report.tuning"
 local values = require "occlua.base.values"
@@ -23,12 +23,18 @@ command.spec = {
       .. "and auto with a budget",
     value = "NAME",
   },
-  { "--budget", "evaluate at most so many configurations", value = "N", check = checks.budget },
-  { "--seconds", "start no more after so long", value = "S", check = checks.seconds },
+  { "--budget", "evaluate at most so many configurations that can launch", value = "N", check = checks.budget },
+  { "--seconds", "end after so long, with the leaders timed again", value = "S", check = checks.seconds },
   { "--seed", "a search repeats from its seed", value = "N", check = checks.seed },
   { "--store", "keep every row in this file, and resume from it; with --slurm, PLAN.db by default", value = "FILE" },
   { "--retry", "measure the store's failed rows again", switch = true },
   { "--timeout", "give up on a kernel after so long (default: 30)", value = "S", check = checks.timeout },
+  {
+    "--compile-timeout",
+    "give up on a compile after so long (default: 1800)",
+    value = "S",
+    check = checks.compile_timeout,
+  },
   { "--jobs", "compiles at once; by default one for each core", value = "N", check = checks.jobs },
   { "--gpus", "all, or indices such as 0,2", value = "LIST", check = checks.gpus },
   { "--shard", "do only this part of the space, counted from 1", value = "I/N" },
@@ -82,8 +88,8 @@ function command.run(flags, out)
   if out.format ~= "table" then
     out:result(t)
   end
-  local function reference_time(winner, rivals) return baseline.time(plan, options, winner, rivals) end
-  out.aside:write(tuning.describe(t, summary, flags.top, reference_time))
+  local function time_reference(winner, rivals) return reference_time.of(plan, options, winner, rivals) end
+  out.aside:write(tuning.describe(t, summary, flags.top, time_reference))
   if flags.html then
     occ.report.tune(t, maps.merge({ kernel = plans.title(plan) }, summary)):save(flags.html)
   end

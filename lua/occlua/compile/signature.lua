@@ -17,10 +17,12 @@ local signature = {}
 ---@field symbol string its kernel's
 ---@field shape occlua.Geometry
 ---@field args occlua.Bytes[]
+---@field reads { buffers: table<integer, true>, variables: table<string, true> }? all that it may read, if known
 
 ---Launches that were checked against their code: what gpu/launch.lua takes.
 ---@class occlua.Bound
 ---@field steps occlua.BoundStep[]
+---@field setup occlua.BoundStep[]? before each run, and not timed
 ---@field symbols table<string, table> what to put in each variable: a buffer, or occlua.Bytes
 
 local BOOLEANS = { [true] = "\1", [false] = "\0", [1] = "\1", [0] = "\0" }
@@ -201,18 +203,69 @@ function signature.step(kernel, shape, args)
   return { symbol = kernel.symbol, shape = maps.merge({ cluster = kernel.required_cluster }, shape), args = args or {} }
 end
 
+---@param kernel occlua.KernelFacts
+---@param args occlua.Bytes[]
+---@return table? reads of a bound step
+local function reads_of(kernel, args)
+  if not kernel.reads or kernel.reads.anywhere then
+    return nil
+  end
+  local buffers = {}
+  for position, offsets in pairs(kernel.reads.parameters) do
+    for _, pointer in ipairs(args[position].pointers) do
+      buffers[pointer.buffer] = buffers[pointer.buffer] or offsets[pointer.offset]
+    end
+  end
+  return { buffers = buffers, variables = kernel.reads.variables }
+end
+
+---A launch, before its arguments are checked.
+---@class occlua.UnboundStep
+---@field kernel occlua.KernelFacts
+---@field shape occlua.Geometry
+---@field args occlua.Argument[]
+---@field is_setup boolean?
+
 ---@param code occlua.Code
----@param steps { kernel: occlua.KernelFacts, shape: occlua.Geometry, args: occlua.Argument[] }[]
+---@param steps occlua.UnboundStep[]
 ---@param symbols table<string, occlua.Argument>
 ---@param buffers { type: string, count: integer }[] that the arguments and symbols refer to
 ---@return occlua.Bound
 function signature.bind(code, steps, symbols, buffers)
-  return {
-    symbols = match_symbols(code, symbols --[[@as table]], buffers),
-    steps = lists.map(steps, function(step)
-      return signature.step(step.kernel, step.shape, pack_arguments(step.kernel, step.args, buffers))
-    end),
-  }
+  local bound = { steps = {}, setup = {}, symbols = match_symbols(code, symbols --[[@as table]], buffers) }
+  for _, step in ipairs(steps) do
+    local bound_step = signature.step(step.kernel, step.shape, pack_arguments(step.kernel, step.args, buffers))
+    bound_step.reads = reads_of(step.kernel, bound_step.args)
+    table.insert(step.is_setup and bound.setup or bound.steps, bound_step)
+  end
+  return bound
+end
+
+---@param steps occlua.UnboundStep[]
+---@param symbols table<string, occlua.Argument>
+---@return table<integer, boolean> is_constant true for each buffer that kernels get only as a pointer to const
+function signature.constant_buffers(steps, symbols)
+  local is_constant = {}
+  local function note(argument, declared)
+    if type(argument) ~= "table" then
+      return
+    elseif argument.buffer and is_constant[argument.buffer] ~= false then
+      local target = declared and types.target_of(declared)
+      is_constant[argument.buffer] = target ~= nil and target:find " const$" ~= nil
+    end
+    for _, pointer in ipairs(argument.pointers or {}) do -- a struct's members have no types here
+      is_constant[pointer.buffer] = false
+    end
+  end
+  for _, step in ipairs(steps) do
+    for position, argument in ipairs(step.args) do
+      note(argument, (step.kernel.parameter_types or {})[position])
+    end
+  end
+  for _, value in pairs(symbols) do
+    note(value, nil)
+  end
+  return is_constant
 end
 
 return signature

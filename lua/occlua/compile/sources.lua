@@ -20,6 +20,7 @@ local sources = {}
 ---@field stamps table<string, string> of each file, also of system headers that those include
 ---@field complete boolean false if a macro names an included file, which then is unknown
 ---@field tested table<string, string> names tested with #ifdef, #ifndef or defined(), and in which file
+---@field conditions table<string, string> names whose values an #if or an #elif reads, and in which file
 ---@field fixed table<string, string> names that a #define sets and nothing tests, and in which file
 
 ---All of a request, beside its own file, that decides which headers are read.
@@ -151,6 +152,11 @@ local function note_macros(scanned, path, code)
     elseif macro and directive == "define" then
       scanned.fixed[macro] = path
     end
+    if directive == "if" or directive == "elif" then
+      for name in rest:gsub("//.*", ""):gmatch "%f[%w_][%a_][%w_]*" do
+        scanned.conditions[name] = path
+      end
+    end
     for tested in rest:gmatch "%f[%w_]defined[%s(]+([%a_][%w_]*)" do
       scanned.tested[tested] = path
     end
@@ -168,7 +174,15 @@ local function start_walk(request, folders)
   end
   local main = request.source or files.read(path)
   return {
-    scanned = { texts = { [path] = main }, stamps = stamps, main = main, complete = true, tested = {}, fixed = {} },
+    scanned = {
+      texts = { [path] = main },
+      stamps = stamps,
+      main = main,
+      complete = true,
+      tested = {},
+      conditions = {},
+      fixed = {},
+    },
     folders = folders,
     queue = { path },
     keyed = { { "", main } },

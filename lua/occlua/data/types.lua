@@ -1,5 +1,6 @@
 -- The element types of buffers and scalars, as bytes and back. A number that a type can't hold is refused.
 local lists = require "occlua.base.lists"
+local numbers = require "occlua.native.numbers"
 local values = require "occlua.base.values"
 
 local types = {}
@@ -14,6 +15,7 @@ local types = {}
 ---@field most integer? Lua's integers end before u64 does
 ---@field fraction_bits integer? of a 16-bit float
 ---@field rtol number? of a float: the share by which a checked result may differ, unless the plan says otherwise
+---@field tiniest number? of a float: the least above 0 that it holds
 
 local LARGEST_F16 = 65504
 
@@ -27,10 +29,10 @@ local ALL = {
   { name = "u32", format = "<I4", least = 0, most = (1 << 32) - 1 },
   { name = "i64", format = "<i8", least = math.mininteger, most = math.maxinteger },
   { name = "u64", format = "<I8", least = 0, most = math.maxinteger },
-  { name = "f16", format = "<I2", fraction_bits = 10, rtol = 2e-3 },
-  { name = "bf16", format = "<I2", fraction_bits = 7, rtol = 2e-2 },
-  { name = "f32", format = "<f", rtol = 1e-5 },
-  { name = "f64", format = "<d", rtol = 1e-12 },
+  { name = "f16", format = "<I2", fraction_bits = 10, rtol = 2e-3, tiniest = 2 ^ -24 },
+  { name = "bf16", format = "<I2", fraction_bits = 7, rtol = 2e-2, tiniest = 2 ^ -133 },
+  { name = "f32", format = "<f", rtol = 1e-5, tiniest = 2 ^ -149 },
+  { name = "f64", format = "<d", rtol = 1e-12, tiniest = 2 ^ -1074 },
 }
 
 ---@type string[]
@@ -209,6 +211,20 @@ function types.unpack(kind, bytes)
     list[i] = fraction_bits and widen(number, fraction_bits) or number
   end
   return list
+end
+
+---@param kind occlua.Type
+---@param bytes string
+---@return number sum of floats in double precision; of integers, it wraps around at 64 bits
+function types.sum(kind, bytes)
+  if not kind.fraction_bits then
+    return numbers.sum(bytes, kind.name)
+  end
+  local total = 0.0
+  for _, number in ipairs(types.unpack(kind, bytes)) do
+    total = total + number
+  end
+  return total
 end
 
 return types

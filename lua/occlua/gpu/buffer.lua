@@ -1,6 +1,7 @@
 -- Typed memory on a GPU. A buffer that was freed, or lost in a reset, refuses every use.
 local cuda = require "occlua.gpu.cuda"
 local helpers = require "occlua.gpu.helpers"
+local launch = require "occlua.gpu.launch"
 local maps = require "occlua.base.maps"
 local native = require "occlua.native.memory"
 local options = require "occlua.base.options"
@@ -56,6 +57,12 @@ end
 ---@return number[]
 function methods:read(first, count) return types.unpack(check_alive(self, "x:read"), self:bytes(first, count)) end
 
+---Adds elements up on the host.
+---@param first integer? counted from 1
+---@param count integer? all the rest by default
+---@return number
+function methods:sum(first, count) return types.sum(check_alive(self, "x:sum"), self:bytes(first, count)) end
+
 ---@param list number[] one for each element, unless `first` is given
 ---@param first integer? where they go, counted from 1
 function methods:write(list, first)
@@ -110,6 +117,24 @@ function buffers.is_buffer(value) return getmetatable(value) == Buffer end
 ---@param gpu occlua.Gpu
 ---@param name string a type
 ---@param count integer
+---@param memory any an occlua.native.memory of that size
+---@return occlua.Buffer
+function buffers.over(gpu, name, count, memory)
+  return setmetatable({ gpu = gpu, type = name, count = count, memory = memory }, Buffer)
+end
+
+---@param whole occlua.Buffer
+---@param offset integer in elements
+---@param count integer
+---@return occlua.Buffer part which lives as long as the whole does
+function buffers.part(whole, offset, count)
+  local size = types.by_name[whole.type].size
+  return buffers.over(whole.gpu, whole.type, count, whole.memory:part(offset * size, count * size))
+end
+
+---@param gpu occlua.Gpu
+---@param name string a type
+---@param count integer
 ---@return occlua.Buffer with any contents
 function buffers.allocate(gpu, name, count)
   local size = count * types.by_name[name].size
@@ -119,7 +144,15 @@ function buffers.allocate(gpu, name, count)
     memory, words, failure = native.allocate(gpu.index, size)
   end
   cuda.check(("allocating %d bytes on %s"):format(size, gpu.name), memory, words, failure)
-  return setmetatable({ gpu = gpu, type = name, count = count, memory = memory }, Buffer)
+  return buffers.over(gpu, name, count, memory)
+end
+
+---@param original occlua.Buffer
+---@return occlua.Buffer
+function buffers.copy(original)
+  local copy = buffers.allocate(original.gpu, original.type, original.count)
+  cuda.check("copying a buffer", copy.memory:copy(0, original.memory))
+  return copy
 end
 
 ---@type table<string, occlua.Buffer>
@@ -139,6 +172,20 @@ function buffers.kept(gpu, purpose, name, count)
   return kept[key]
 end
 
+---@param buffer occlua.Buffer
+---@param recipe table with its seed; any but one of `data`
+---@return occlua.Workload workload that gives the buffer those contents
+function buffers.making(buffer, recipe)
+  if recipe.make == "zeros" then
+    return helpers.prepare("fill", buffer, 0)
+  elseif recipe.make == "fill" then
+    return helpers.prepare("fill", buffer, (("<I" .. #recipe.bytes):unpack(recipe.bytes)))
+  elseif recipe.make == "iota" then
+    return helpers.prepare("iota", buffer, recipe.first, recipe.second)
+  end
+  return helpers.prepare("uniform", buffer, recipe.first, recipe.second, recipe.seed)
+end
+
 ---Gives a buffer the contents that a recipe describes.
 ---@param buffer occlua.Buffer
 ---@param recipe table with its seed
@@ -147,12 +194,8 @@ function buffers.make(buffer, recipe)
     cuda.check("preparing data", buffer.memory:zero())
   elseif recipe.make == "data" then
     cuda.check("preparing data", buffer.memory:write(0, recipe.bytes))
-  elseif recipe.make == "fill" then
-    helpers.run("fill", buffer, (("<I" .. #recipe.bytes):unpack(recipe.bytes)))
-  elseif recipe.make == "iota" then
-    helpers.run("iota", buffer, recipe.first, recipe.second)
   else
-    helpers.run("uniform", buffer, recipe.first, recipe.second, recipe.seed)
+    launch.enqueue(buffers.making(buffer, recipe), "preparing data")
   end
 end
 

@@ -3,6 +3,7 @@ local arguments = require "occlua.data.arguments"
 local buffers = require "occlua.gpu.buffer"
 local cuda = require "occlua.gpu.cuda"
 local gpus = require "occlua.gpu"
+local inputs = require "occlua.gpu.inputs"
 local kernels = require "occlua.predict.kernel"
 local launch = require "occlua.gpu.launch"
 local lists = require "occlua.base.lists"
@@ -11,9 +12,11 @@ local modules = require "occlua.gpu.modules"
 local native = require "occlua.native.gpu"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
+local regions = require "occlua.gpu.regions"
 local residency = require "occlua.gpu.residency"
 local scope = require "occlua.base.scope"
 local signature = require "occlua.compile.signature"
+local throttle = require "occlua.gpu.throttle"
 local timer = require "occlua.gpu.timer"
 local values = require "occlua.base.values"
 local vocabulary = require "occlua.vocabulary"
@@ -31,10 +34,15 @@ local direct = {}
 ---@field device occlua.Gpu|string|nil by default that of the buffers, or else the selected one
 
 ---@class occlua.TimeOptions: occlua.LaunchOptions, occlua.TimerOptions
+---@field inputs occlua.InputsMode? "reused" by default
 
 local LAUNCH = vocabulary.only(vocabulary.geometry, { args = values.any, symbols = values.table, device = values.any })
-local TIME =
-  maps.merge(LAUNCH, { flush_l2 = values.boolean, seconds = values.amount, samples = values.integer(1, 1000000) })
+local TIME = maps.merge(LAUNCH, {
+  flush_l2 = values.boolean,
+  seconds = values.amount,
+  samples = values.integer(1, 1000000),
+  inputs = values.one_of(vocabulary.inputs),
+})
 
 ---@param reference any what the launch gives as its device
 ---@param memories table[] the launch's recipes and buffers
@@ -70,7 +78,7 @@ end
 ---Makes the launch's data, calls `use` with the launch, and frees what it made.
 ---@param kernel occlua.Kernel
 ---@param checked occlua.LaunchOptions
----@param use fun(workload: occlua.Workload): any
+---@param use fun(workload: occlua.Workload, bound: occlua.Bound, buffers: occlua.Buffer[]): any
 ---@return any
 local function with_workload(kernel, checked, use)
   local collection, shape = arguments.collection(), maps.pick(checked, vocabulary.geometry)
@@ -94,7 +102,7 @@ local function with_workload(kernel, checked, use)
       table.insert(temporary, all[place])
     end
   end
-  return (use(launch.prepare(gpu, kernel.code, bound, all)))
+  return (use(launch.prepare(gpu, kernel.code, bound, all), bound, all))
 end
 
 ---@param workload occlua.Workload
@@ -110,12 +118,47 @@ function direct.launch(kernel, settings)
   problem.within("k:launch", with_workload, kernel, checked, run_once)
 end
 
+---Times a workload with its state restored before each run, from copies of what its memory holds now.
+---@param kernel occlua.Kernel
+---@param checked occlua.TimeOptions
+---@param workload occlua.Workload
+---@param bound occlua.Bound
+---@param all occlua.Buffer[]
+---@return occlua.Timing
+local function time_restoring(kernel, checked, workload, bound, all)
+  local watched = inputs.of_variables(workload.gpu, kernel.code, kernel.code.writable)
+  local _ <close> = scope.on_close(function()
+    for _, region in ipairs(watched) do
+      region.original:free()
+    end
+  end)
+  for place, buffer in ipairs(all) do
+    table.insert(watched, maps.merge(regions.of_present(buffer), { place = place }))
+  end
+  regions.restore(watched)
+  run_once(workload)
+  local done = inputs.settle(workload, bound, regions.changed(watched), checked.inputs)
+  return maps.merge(timer.measure(workload, checked), { inputs = done })
+end
+
 ---@param kernel occlua.Kernel
 ---@param settings occlua.TimeOptions
 ---@return occlua.Timing
 function direct.time(kernel, settings)
   local checked = options.read("k:time", TIME, settings, { "grid", "block" })
-  local function measure(workload) return timer.measure(workload, checked) end
+  local function measure(workload, bound, all)
+    local timing
+    if checked.inputs and checked.inputs ~= "reused" then
+      timing = time_restoring(kernel, checked, workload, bound, all)
+    else
+      timing = maps.merge(timer.measure(workload, checked), { inputs = "reused" })
+    end
+    local warning = throttle.warning(workload.gpu)
+    if warning then
+      problem.warn("%s", warning)
+    end
+    return timing
+  end
   return (problem.within("k:time", with_workload, kernel, checked, measure))
 end
 

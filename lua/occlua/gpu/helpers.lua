@@ -27,11 +27,12 @@ function helpers.code(gpu)
   return compiled[gpu.arch]
 end
 
----Queues a kernel over a buffer.
+---A kernel over a buffer.
 ---@param name string
 ---@param buffer occlua.Buffer
 ---@param ... number its arguments after the buffer, the count and the type; each takes 8 bytes
-function helpers.run(name, buffer, ...)
+---@return occlua.Workload
+function helpers.prepare(name, buffer, ...)
   local gpu = buffer.gpu
   local args = {
     launch.number("<i8", buffer:address()),
@@ -44,7 +45,13 @@ function helpers.run(name, buffer, ...)
   local shape = { block = BLOCK, grid = math.min(buffer.count // BLOCK + 1, gpu.sm_count * BLOCKS_PER_SM) }
   local code = helpers.code(gpu)
   local step = { symbol = code.symbols[name], shape = shape, args = args }
-  launch.enqueue(launch.prepare_step(gpu, code, step), "preparing data")
+  return launch.prepare_step(gpu, code, step)
 end
+
+---Queues such a kernel.
+---@param name string
+---@param buffer occlua.Buffer
+---@param ... number
+function helpers.run(name, buffer, ...) launch.enqueue(helpers.prepare(name, buffer, ...), "preparing data") end
 
 return helpers

@@ -10,13 +10,15 @@ local launch = {}
 ---@class occlua.Workload
 ---@field gpu occlua.Gpu
 ---@field launches any[] native ones
+---@field untimed any[] those that come before each run: the restoring of inputs, and a plan's setup
 
----@param module any an occlua.native.module
+---@param gpu occlua.Gpu
+---@param code { image: string }
 ---@param symbols table<string, table>
 ---@param buffers occlua.Buffer[]
-local function fill_variables(module, symbols, buffers)
+local function fill_variables(gpu, code, symbols, buffers)
   for symbol, value in pairs(symbols) do
-    local variable = cuda.check("finding " .. symbol, module:variable(symbol))
+    local variable = modules.variable(gpu, code, symbol)
     if value.buffer then
       cuda.check("filling " .. symbol, variable:copy(0, buffers[value.buffer].memory))
     else
@@ -32,12 +34,20 @@ end
 ---@return occlua.Workload
 function launch.prepare(gpu, code, bound, buffers)
   local module = modules.load(gpu, code)
-  fill_variables(module, bound.symbols, buffers)
-  local launches = lists.map(bound.steps, function(step)
+  fill_variables(gpu, code, bound.symbols, buffers)
+  local function prepare(step)
     local bytes = lists.map(step.args, function(argument) return arguments.with_addresses(argument, buffers) end)
     return (cuda.check("loading the kernel", module:launch(step.symbol, step.shape, bytes)))
+  end
+  return { gpu = gpu, launches = lists.map(bound.steps, prepare), untimed = lists.map(bound.setup or {}, prepare) }
+end
+
+---@param workload occlua.Workload
+---@return occlua.Workload[] workloads one for each of its launches, the untimed ones first
+function launch.separately(workload)
+  return lists.map(lists.concat(workload.untimed, workload.launches), function(each)
+    return { gpu = workload.gpu, launches = { each }, untimed = {} }
   end)
-  return { gpu = gpu, launches = launches }
 end
 
 ---The same for one step, whose arguments hold their addresses already.
@@ -59,7 +69,7 @@ function launch.number(format, number) return { bytes = format:pack(number), poi
 ---@param workload occlua.Workload
 ---@param doing string for the message of a failure
 function launch.enqueue(workload, doing)
-  for _, each in ipairs(workload.launches) do
+  for _, each in ipairs(lists.concat(workload.untimed, workload.launches)) do
     cuda.check(doing, each:enqueue())
   end
 end

@@ -22,6 +22,14 @@ function modules.load(gpu, code)
   return module
 end
 
+---@param gpu occlua.Gpu
+---@param code { image: string }
+---@param symbol string
+---@return any memory an occlua.native.memory
+function modules.variable(gpu, code, symbol)
+  return (cuda.check("finding " .. symbol, modules.load(gpu, code):variable(symbol)))
+end
+
 ---@param code table
 function modules.unload(code)
   for _, module in pairs(loaded[code] or {}) do

@@ -1,6 +1,8 @@
 -- How long a workload takes. docs/running.md states the method.
 local buffers = require "occlua.gpu.buffer"
 local cuda = require "occlua.gpu.cuda"
+local helpers = require "occlua.gpu.helpers"
+local maps = require "occlua.base.maps"
 local native = require "occlua.native.module"
 local problem = require "occlua.base.problem"
 local statistics = require "occlua.base.statistics"
@@ -10,6 +12,8 @@ local timer = {}
 
 local SAMPLE_US = 1000 -- a sample this long hides what its two events cost
 local MOST_QUEUED = 256 -- launches that surely fit in the driver's queue
+local MOST_SEPARATE_RUNS = 8 -- in a sample, where each has untimed launches before it
+local CALIBRATION_SAMPLES = 9
 local STEADY = 0.002 -- the median's standard error, as a share of it
 local LEAST_SAMPLES, MOST_SAMPLES = 7, 10000
 local IDLE_SECONDS, WARM_SECONDS = 0.2, 0.02
@@ -20,6 +24,7 @@ local IDLE_SECONDS, WARM_SECONDS = 0.2, 0.02
 ---@field spread number? the samples' interquartile range, as a share of the median; nil for one sample
 ---@field samples integer
 ---@field runs integer in each sample
+---@field inputs "fresh"|"reused"|nil of k:time
 
 ---@class occlua.TimerOptions
 ---@field flush_l2 boolean?
@@ -32,30 +37,71 @@ local last_busy = {}
 local launches_block = false
 
 ---@param workload occlua.Workload
----@param runs integer
----@param flush_l2 boolean? first overwrite memory that is larger than L2
----@return number microseconds for one run
-function timer.sample(workload, runs, flush_l2)
-  local gpu, eviction = workload.gpu, nil
-  if flush_l2 then
-    eviction = buffers.kept(gpu, "eviction", "u8", 2 * gpu.properties.l2_bytes).memory
+---@return integer entries that one run takes in the driver's queue
+local function queued_for(workload)
+  if #workload.untimed == 0 then
+    return #workload.launches
   end
-  local hold = not launches_block and #workload.launches * runs <= MOST_QUEUED
-  local total, was_held = cuda.check("running the kernel", native.time(workload.launches, runs, hold, eviction))
+  return #workload.untimed + #workload.launches + 2 -- with its two events
+end
+
+---@param workload occlua.Workload
+---@param runs integer
+---@param eviction any? memory to overwrite first
+---@return number microseconds for one run, as the events have it
+local function raw_sample(workload, runs, eviction)
+  local hold = not launches_block and queued_for(workload) * runs <= MOST_QUEUED
+  local total, was_held =
+    cuda.check("running the kernel", native.time(workload.launches, workload.untimed, runs, hold, eviction))
   if hold and not was_held and (os.getenv "CUDA_LAUNCH_BLOCKING" or "0") ~= "0" then
     launches_block = true
     problem.warn "CUDA_LAUNCH_BLOCKING is set, so times include the cost of launching"
   end
-  last_busy[gpu] = system.now()
+  last_busy[workload.gpu] = system.now()
   return total / runs
+end
+
+---How much longer an empty kernel takes between two events of its own than as one of many in a row. Taking that off
+---lets the times of kernels with and without state be compared.
+---@type table<occlua.Gpu, number>
+local EVENT_COST_US = maps.memo(function(gpu)
+  local function median_of(workload, runs)
+    local samples = {}
+    for i = 1, CALIBRATION_SAMPLES do
+      samples[i] = raw_sample(workload, runs)
+    end
+    return statistics.summarize(samples).median
+  end
+  local in_a_row = helpers.prepare("nothing", buffers.kept(gpu, "nothing", "u8", 1))
+  local separately = maps.merge(in_a_row, { untimed = in_a_row.launches })
+  return math.max(0, median_of(separately, MOST_SEPARATE_RUNS) - median_of(in_a_row, MOST_QUEUED // 2))
+end)
+
+---@param workload occlua.Workload
+---@param runs integer
+---@param flush_l2 boolean? first overwrite memory that is larger than L2
+---@return number microseconds for one run
+function timer.sample(workload, runs, flush_l2)
+  local gpu = workload.gpu
+  if flush_l2 then -- every kernel then has its own two events, so their cost stays in
+    return raw_sample(workload, runs, buffers.kept(gpu, "eviction", "u8", 2 * gpu.properties.l2_bytes).memory)
+  elseif #workload.untimed == 0 then
+    return raw_sample(workload, runs)
+  end
+  local event_cost_us = EVENT_COST_US[gpu]
+  local microseconds = raw_sample(workload, runs)
+  return math.max(microseconds - event_cost_us, microseconds / 4) -- noise in the cost mustn't leave nothing
 end
 
 ---@param workload occlua.Workload
 ---@param microseconds number about what one run takes
 ---@return integer runs for one sample
 function timer.runs_for(workload, microseconds)
-  local enough = math.ceil(SAMPLE_US / math.max(microseconds, 0.1))
-  return math.max(1, math.min(enough, MOST_QUEUED // #workload.launches))
+  local runs = math.min(math.ceil(SAMPLE_US / math.max(microseconds, 0.1)), MOST_QUEUED // queued_for(workload))
+  if #workload.untimed > 0 then
+    runs = math.min(runs, MOST_SEPARATE_RUNS)
+  end
+  return math.max(1, runs)
 end
 
 ---@param samples number[]

@@ -7,11 +7,12 @@ local bytecode = {}
 local DUMP_HEADER = 32 -- bytes before the function, in Lua 5.4
 local NUMBER_CONSTANT, STRING_CONSTANT = 3, 4
 
----A function's code without its line numbers, which any edit above it would change. It follows Lua's ldump.c.
----@param dump string of string.dump, stripped
----@return string
-local function without_lines(dump)
-  local at, kept = DUMP_HEADER + 1, {}
+---Reads a function's dump, as Lua's ldump.c writes it.
+---@param f function
+---@return string code without its line numbers, which any edit above it would change
+---@return string[] texts among its constants, and those of the functions in it
+function bytecode.read(f)
+  local dump, at, kept, texts = string.dump(f, true), DUMP_HEADER + 1, {}, {}
 
   -- Seven bits to a byte, of which the last has its top bit set.
   local function read_count()
@@ -36,7 +37,7 @@ local function without_lines(dump)
     if kind == NUMBER_CONSTANT then
       keep(8)
     elseif kind == STRING_CONSTANT then
-      keep(read_count() - 1)
+      table.insert(texts, keep(read_count() - 1))
     end
   end
 
@@ -57,12 +58,12 @@ local function without_lines(dump)
   end
 
   read_function()
-  return table.concat(kept)
+  return table.concat(kept), texts
 end
 
 ---@param f function
 ---@return boolean whether it is neither C nor a part of occlua
-local function is_users(f)
+function bytecode.is_users(f)
   local info = debug.getinfo(f, "S")
   return info.what ~= "C" and not info.source:find "^@occlua:lua"
 end
@@ -87,8 +88,8 @@ function bytecode.describe(value, seen)
     for i, item in ipairs(value) do
       parts[i] = bytecode.describe(item, seen)
     end
-  elseif is_users(value) then
-    parts.code = without_lines(string.dump(value, true))
+  elseif bytecode.is_users(value) then
+    parts.code = bytecode.read(value)
     for i = 1, debug.getinfo(value, "u").nups do
       local _, upvalue = debug.getupvalue(value, i)
       parts[i] = bytecode.describe(upvalue, seen)

@@ -18,6 +18,9 @@ local checks = {}
 ---@field outputs occlua.CheckedBuffer[]
 ---@field wanted any[] for each output, the place of a buffer of the reference, or a recipe
 ---@field reference occlua.Job?
+---@field reference_origin occlua.Origin?
+---@field counterparts table<integer, integer> the reference's buffer for each of the job's that it has too
+---@field scratch integer[]? buffers that may hold anything afterwards, if the plan names any
 ---@field is_shared boolean? every configuration has this same reference
 ---@field tolerance occlua.Tolerance
 
@@ -25,6 +28,7 @@ local CHECKS = {
   reference = values.table,
   expected = values.or_function(values.table),
   outputs = values.any,
+  scratch = values.any,
   rtol = values.amount,
   atol = values.amount,
   peak_rtol = values.amount,
@@ -105,7 +109,7 @@ local function against_expected(origin, listed, expected)
       problem.raise "check: expected: a random recipe needs a seed, unless the launch uses it too"
     end
   end
-  return { outputs = outputs, wanted = wanted, tolerance = {} }
+  return { outputs = outputs, wanted = wanted, counterparts = {}, tolerance = {} }
 end
 
 ---The reference's buffer for one of the job's: that of the same recipe, or else the one in the same place.
@@ -139,9 +143,17 @@ local function reference_resolver(plan, written, arch)
   local resolve = jobs.resolver(references.plan(plan, reference), arch)
   return function(p, origin, listed)
     local job, reference_origin = resolve(references.for_row(plan, reference, p), origin.collection.seeds)
-    local outputs = outputs_of(origin, listed)
+    local outputs, counterparts = outputs_of(origin, listed), {}
+    for place, recipe in ipairs(origin.collection.buffers) do
+      local theirs = counterpart(origin, reference_origin, place)
+      if job.buffers[theirs] and job.buffers[theirs].count == recipe.count then
+        counterparts[place] = theirs
+      end
+    end
     return {
       reference = job,
+      reference_origin = reference_origin,
+      counterparts = counterparts,
       is_shared = #references.followed(plan, reference) == 0,
       outputs = outputs,
       wanted = lists.map(outputs, function(output)
@@ -160,7 +172,7 @@ local function check_alike(comparison, job)
     if comparison.reference then
       other = comparison.reference.buffers[other]
     end
-    if not other or other.type ~= own.type or other.count ~= own.count then
+    if not other or other.count ~= own.count then
       problem.raise(
         "check: %s holds %d %s, but what it is compared with %s; name the buffers to compare in outputs",
         output.label,
@@ -183,6 +195,23 @@ local function listed_outputs(outputs, p)
     return listed
   end
   return { listed }
+end
+
+---Takes the scratch buffers out of those that are compared.
+---@param comparison occlua.Comparison
+---@param origin occlua.Origin
+---@param listed any[] positions or recipes
+local function set_scratch(comparison, origin, listed)
+  comparison.scratch = lists.map(listed, function(each) return buffer_of(origin, each) end)
+  for i = #comparison.outputs, 1, -1 do
+    if lists.contains(comparison.scratch, comparison.outputs[i].buffer) then
+      table.remove(comparison.outputs, i)
+      table.remove(comparison.wanted, i)
+    end
+  end
+  if #comparison.outputs == 0 then
+    problem.raise "check: every buffer to compare is scratch"
+  end
 end
 
 ---@alias occlua.CheckResolver fun(p: occlua.Parameters, job: occlua.Job, origin: occlua.Origin): occlua.Comparison
@@ -209,6 +238,9 @@ function checks.resolver(plan, arch)
       local expected = options.value("check: expected", values.table, parameters.evaluate(check.expected, p))
       comparison = against_expected(origin, listed, expected)
     end
+    if check.scratch then
+      set_scratch(comparison, origin, listed_outputs(check.scratch, p) or {})
+    end
     comparison.tolerance = maps.pick(check, { "rtol", "atol", "peak_rtol" })
     check_alike(comparison, job)
     return comparison
@@ -223,7 +255,7 @@ function checks.warn_of_gaps(plan, sizes)
     problem.warn "the plan has no check, so a configuration that is fast because it is wrong can win"
   end
   local reference = references.of(plan)
-  if not reference or reference.kernel or reference.file or reference.source then
+  if not reference or reference.kernel or reference.steps or reference.file or reference.source then
     return
   end
   local followed = lists.filter(references.followed(plan, reference), function(name)

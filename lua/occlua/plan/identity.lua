@@ -12,24 +12,40 @@ local identity = {}
 ---@field options table?
 ---@field launch table?
 ---@field arguments table
+---@field setup table? only of a job that has one
+---@field needs table? only where they keep it from being compiled
 ---@field check table?
 ---@field setting table? what the whole run shares, such as the compilers
+
+---@param job occlua.Job
+---@param steps occlua.Step[]
+---@return table[] launches
+---@return table[] args
+local function launches_of(job, steps)
+  local launches, args = {}, {}
+  for i, step in ipairs(steps) do
+    launches[i] = { job.request.kernels[step.kernel] or "", step.shape }
+    args[i] = step.args or false
+  end
+  return launches, args
+end
 
 ---@param job occlua.Job
 ---@param text occlua.Sources
 ---@return occlua.JobParts
 function identity.parts(job, text)
-  local request, launches, args = job.request, {}, {}
-  for i, step in ipairs(job.steps) do
-    launches[i] = { request.kernels[step.kernel] or "", step.shape }
-    args[i] = step.args or false
-  end
-  return {
+  local request = job.request
+  local launches, args = launches_of(job, job.steps)
+  local parts = {
     source = text.key,
     options = maps.merge(maps.pick(request, { "arch", "defines", "flags", "compiler" }), request.knobs),
     launch = { launches, job.problem },
     arguments = { args, lists.map(job.buffers, recipes.without_data), job.symbols },
   }
+  if #job.setup > 0 then
+    parts.setup = { launches_of(job, job.setup) }
+  end
+  return parts
 end
 
 ---@param comparison occlua.Comparison

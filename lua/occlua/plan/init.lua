@@ -7,7 +7,9 @@ local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local requests = require "occlua.compile.request"
 local scripts = require "occlua.base.scripts"
+local sources = require "occlua.compile.sources"
 local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local plans = {}
 
@@ -25,6 +27,9 @@ local plans = {}
 ---@field args table|function|nil
 ---@field symbols table|function|nil
 ---@field steps table|function|nil each with its own `kernel`, `launch` and `args`, or else the plan's
+---@field setup table|function|nil steps that come before every run, and aren't timed
+---@field inputs occlua.InputsMode? whether buffers and variables are restored before each timed run
+---@field baseline occlua.Parameters? what ships today
 ---@field check table|function|nil
 ---@field finish function? a last step on the host, whose value is the row's `result`
 ---@field flops number|function|nil
@@ -65,6 +70,9 @@ local CHECKS = maps.merge(requests.checks, {
   args = a_table,
   symbols = a_table,
   steps = a_table,
+  setup = a_table,
+  inputs = values.one_of(vocabulary.inputs),
+  baseline = values.table,
   check = a_table,
   finish = values.callable,
   flops = or_function(values.amount),
@@ -118,12 +126,12 @@ end
 
 ---@param plan occlua.Plan
 ---@param name string
----@return boolean whether a kernel's name has that parameter in braces
-local function is_in_name(plan, name)
-  local function names_it(step)
-    return type(step) == "table" and tostring(step.kernel):find("{" .. name .. "}", 1, true) ~= nil
-  end
-  return names_it(plan) or (type(plan.steps) == "table" and lists.any(plan.steps --[[@as table]], names_it))
+---@return boolean whether the plan's source asks if a macro of that name is defined, or for its value
+local function tests_macro(plan, name)
+  local compile_options = maps.pick(plan, { "file", "source", "include", "compile_commands" })
+  local request = problem.try(requests.new, compile_options, { plan.folder }, "")
+  local scanned = request and problem.try(sources.read, request)
+  return scanned ~= nil and (scanned.tested[name] or scanned.conditions[name]) ~= nil
 end
 
 ---Adds to a key that may be a function of the parameters.
@@ -143,7 +151,8 @@ end
 ---@return string[]
 local function join_flags(own, more) return lists.concat(options.value("flags", values.words, own or {}), more) end
 
----A define that is also a parameter fixes that parameter.
+---A define that is also a parameter fixes that parameter. It stays a macro only where the source looks for one, as it
+---would otherwise replace any variable of that name.
 ---@param plan occlua.Plan which this changes
 ---@param defines table<string, any>
 ---@return table<string, any> defines that are still needed as macros
@@ -153,7 +162,7 @@ local function fix_parameters(plan, defines)
     if plan.over and plan.over[name] then
       local fixed = value == true and 1 or value
       plan.over = maps.merge(plan.over, { [name] = { tonumber(fixed) or fixed } })
-      if is_in_name(plan, name) then
+      if not tests_macro(plan, name) then
         macros[name] = nil
       end
     end

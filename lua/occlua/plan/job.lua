@@ -23,6 +23,7 @@ local jobs = {}
 ---@class occlua.Job
 ---@field request occlua.Request
 ---@field steps occlua.Step[] one run is each of them in turn
+---@field setup occlua.Step[] before each run, and not timed
 ---@field buffers occlua.Recipe[] as plain data; arguments and symbols name them by their place here
 ---@field symbols table<string, occlua.Argument>
 ---@field shares_code boolean its code holds the kernels of other configurations too
@@ -33,6 +34,7 @@ local jobs = {}
 ---@class occlua.Origin
 ---@field collection occlua.Collection
 ---@field positions table<integer, integer> the buffer in each place of the plan's arguments, or of the last step's
+---@field labels table<integer, string> what messages call each buffer, as "argument 2"
 ---@field compiled_in table<string, true> the parameters that reach the compiler, as defines or in a kernel's name
 
 ---@alias occlua.Resolver fun(p: occlua.Parameters, seeds: table?): occlua.Job, occlua.Origin
@@ -112,35 +114,39 @@ local function defines_of(plan, p, compiled_in)
   return defines
 end
 
----Adds the plan's steps to a job, and their kernels to its request. A plan without `steps` has one.
+---Resolves a list of steps, and adds their kernels to the job's request.
+---@param key "steps"|"setup"
 ---@param job occlua.Job
 ---@param origin occlua.Origin
 ---@param plan occlua.Plan
 ---@param p occlua.Parameters
 ---@param plan_args occlua.Argument[]? for the steps that have none of their own
-local function add_steps(job, origin, plan, p, plan_args)
-  local listed = options.value("steps", values.list_of(values.table), parameters.evaluate(plan.steps, p) or { {} })
-  if #listed == 0 then
-    problem.raise "steps: the list is empty"
-  end
-  local kernels = job.request.kernels
+---@return occlua.Step[]
+local function steps_of(key, job, origin, plan, p, plan_args)
+  local default = key == "steps" and { {} } or {} -- a plan without `steps` has one
+  local listed = options.value(key, values.list_of(values.table), parameters.evaluate(plan[key], p) or default)
+  local kernels, steps = job.request.kernels, {}
   for i, written in ipairs(listed) do
-    local step = maps.merge({ kernel = plan.kernel, launch = plan.launch }, options.read("step " .. i, STEP, written))
-    local template, place = parameters.evaluate(step.kernel, p), 1
+    local place = ("%s %d"):format(key == "steps" and "step" or key, i)
+    local step = maps.merge({ kernel = plan.kernel, launch = plan.launch }, options.read(place, STEP, written))
+    local shape, wrong = shape_of(step, p)
+    job.problem = job.problem or wrong
+    steps[i] = { kernel = 1, shape = shape, args = plan_args }
+    local template = parameters.evaluate(step.kernel, p)
     if template then
       local name = fill_name(template, p, origin.compiled_in)
       if not lists.contains(kernels, name) then
         table.insert(kernels, name)
       end
-      place = lists.positions(kernels)[name]
+      steps[i].kernel = lists.positions(kernels)[name]
+    elseif plan.setup then
+      problem.raise("%s names no kernel; with a setup, the plan has to name each", place)
     end
-    local shape, wrong = shape_of(step, p)
-    job.problem = job.problem or wrong
-    job.steps[i] = { kernel = place, shape = shape, args = plan_args }
     if step.args then
-      job.steps[i].args = origin.collection:describe_args(parameters.evaluate(step.args, p))
+      steps[i].args = origin.collection:describe_args(parameters.evaluate(step.args, p))
     end
   end
+  return steps
 end
 
 ---@param args occlua.Argument[]
@@ -153,6 +159,31 @@ local function buffer_positions(args)
     end
   end
   return positions
+end
+
+---@param job occlua.Job
+---@param positions table<integer, integer> of the plan's own arguments, or of the last step's
+---@return table<integer, string> labels of the buffers that a kernel gets, by their place
+local function labels_of(job, positions)
+  local labels = {}
+  for _, position in ipairs(maps.keys(positions)) do
+    labels[positions[position]] = labels[positions[position]] or ("argument " .. position)
+  end
+  for i, step in ipairs(lists.concat(job.steps, job.setup)) do
+    local where = i > #job.steps and " of setup " .. i - #job.steps or " of step " .. i
+    for position, argument in ipairs(step.args or {}) do
+      local label = "argument " .. position .. (#job.steps + #job.setup > 1 and where or "")
+      if type(argument) == "table" and argument.buffer then
+        labels[argument.buffer] = labels[argument.buffer] or label
+      elseif type(argument) == "table" then
+        for _, pointer in ipairs(argument.pointers) do
+          local member = ("the buffer at byte %d of %s"):format(pointer.offset, label)
+          labels[pointer.buffer] = labels[pointer.buffer] or member
+        end
+      end
+    end
+  end
+  return labels
 end
 
 ---Making a request reads files, so it is done once for each set of flags.
@@ -183,20 +214,24 @@ function jobs.resolver(plan, arch)
   local request_for = request_maker(plan, arch)
   return function(p, seeds)
     local collection = arguments.collection(seeds)
-    local origin = { collection = collection, compiled_in = {}, positions = {} }
+    local origin = { collection = collection, compiled_in = {}, positions = {}, labels = {} }
     local companions = options.value("compile_with", values.words, parameters.evaluate(plan.compile_with, p) or {})
     local request = maps.merge(request_for(p), { kernels = companions })
-    local job =
-      { request = request, shares_code = #companions > 0, steps = {}, buffers = collection.buffers, symbols = {} }
+    local job = { request = request, shares_code = #companions > 0, buffers = collection.buffers }
 
     local plan_args = plan.args and collection:describe_args(parameters.evaluate(plan.args, p))
-    add_steps(job, origin, plan, p, plan_args)
+    job.steps = steps_of("steps", job, origin, plan, p, plan_args)
+    if #job.steps == 0 then
+      problem.raise "steps: the list is empty"
+    end
     origin.positions = buffer_positions(plan_args or job.steps[#job.steps].args or {})
     if plan.needs then
       job.needs = options.read("needs", NEEDS, parameters.evaluate(plan.needs, p))
     end
     local symbols = options.value("symbols", values.table, parameters.evaluate(plan.symbols, p) or {})
     job.symbols = collection:describe_symbols(symbols)
+    job.setup = steps_of("setup", job, origin, plan, p, plan_args)
+    origin.labels = labels_of(job, origin.positions)
     request.defines = maps.merge(request.defines, defines_of(plan, p, origin.compiled_in))
     request.knobs = knobs.override(request.knobs, p)
     return job, origin

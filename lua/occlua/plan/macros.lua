@@ -29,15 +29,17 @@ local function check_spelling(name, request, text)
   end
 end
 
----@param names string[] parameters that the source tests, and that don't reach the compiler
+---@param name string a parameter that the source tests, and that doesn't reach the compiler
+---@param needed string[] all the parameters that a function of defines would have to return
 ---@param text occlua.Sources
-local function refuse_unpassed(names, text)
-  local fields = lists.map(names, function(name) return ("%s = p.%s"):format(name, name) end)
-  problem.raise(
+---@return string
+local function describe_unpassed(name, needed, text)
+  local fields = lists.map(needed, function(each) return ("%s = p.%s"):format(each, each) end)
+  return string.format(
     "%s tests the macro %s, but the plan doesn't pass that parameter to the compiler. Return it from defines, as in "
       .. "defines = function(p) return { %s } end; without such a function, only a name with a capital is passed",
-    text.tested[names[1]],
-    names[1],
+    text.tested[name] or text.conditions[name],
+    name,
     table.concat(fields, ", ")
   )
 end
@@ -63,9 +65,14 @@ function macros.check(p, origin, request, text)
   for _, name in ipairs(lists.concat(names, maps.keys(request.defines))) do
     check_spelling(name, request, text)
   end
-  local unpassed = lists.filter(names, function(name) return text.tested[name] and not origin.compiled_in[name] end)
-  if #unpassed > 0 then
-    refuse_unpassed(unpassed, text)
+  local function is_tested(name) return text.tested[name] or (text.conditions[name] and not text.fixed[name]) end
+  local needed = lists.filter(names, function(name) return is_tested(name) or request.defines[name] end)
+  local unpassed = lists.filter(names, function(name) return is_tested(name) and not origin.compiled_in[name] end)
+  local refused = lists.find(unpassed, function(name) return text.tested[name] end)
+  if refused then
+    problem.raise("%s", describe_unpassed(refused, needed, text))
+  elseif #unpassed > 0 then -- an #if takes a macro that isn't defined for 0, so the plan may still be of use
+    problem.warn("%s", describe_unpassed(unpassed[1], needed, text))
   end
   local overridden = lists.filter(names, function(name) return text.fixed[name] and request.defines[name] end)
   if #overridden > 0 then

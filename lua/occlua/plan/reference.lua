@@ -9,6 +9,16 @@ local references = {}
 ---The keys of a reference that replace the plan's. Its others are parameters.
 local PLAN_KEYS = { "file", "source", "kernel", "defines", "launch", "args", "symbols", "steps", "flags", "include" }
 
+---@param reference table
+---@return table keys its own for the plan; a `setup` that is a number or a word is a parameter
+local function plan_keys_of(reference)
+  local own = maps.pick(reference, PLAN_KEYS)
+  if type(reference.setup) == "table" or type(reference.setup) == "function" then
+    own.setup = reference.setup
+  end
+  return own
+end
+
 ---@param plan occlua.Plan
 ---@return table? reference as the user wrote it
 function references.of(plan)
@@ -19,11 +29,11 @@ end
 
 ---@param reference table
 ---@return occlua.Parameters parameters that it fixes
-function references.parameters(reference) return maps.without(reference, PLAN_KEYS) end
+function references.parameters(reference) return maps.without(reference, maps.keys(plan_keys_of(reference))) end
 
 ---@param reference table
 ---@return boolean whether it is only a configuration of the plan itself
-function references.is_configuration(reference) return next(maps.pick(reference, PLAN_KEYS)) == nil end
+function references.is_configuration(reference) return next(plan_keys_of(reference)) == nil end
 
 ---What the reference leaves out, such as a problem's size, follows the row. Knobs don't: they are left as written.
 ---@param plan occlua.Plan
@@ -48,8 +58,8 @@ end
 ---@param reference table
 ---@return occlua.Plan plan that the reference runs
 function references.plan(plan, reference)
-  local own = maps.pick(reference, PLAN_KEYS)
-  local base = maps.without(plan, { "check", "finish", "objective" })
+  local own = plan_keys_of(reference)
+  local base = maps.without(plan, { "check", "finish", "objective", "baseline" })
   if own.kernel then
     base.steps = nil
   end

@@ -199,14 +199,14 @@ function space.check_name(over, p, name, place)
   end
 end
 
----Fills in the parameters that were left out: from the plan's reference, or else with the first values that `where`
----allows.
+---Fills in the parameters that were left out: from the plan's baseline or its reference, or else with the first values
+---that `where` allows.
 ---@param plan occlua.Plan
 ---@param partial occlua.Parameters?
 ---@return occlua.Parameters
 function space.complete(plan, partial)
   partial = options.value("parameters", values.table, partial or {})
-  local over, reference = {}, references.of(plan) or {}
+  local over, reference = {}, maps.merge(references.of(plan), plan.baseline)
   for name, list in pairs(plan.over or {}) do
     over[name] = list
     if reference[name] and type(list) == "table" and #list > 1 then

@@ -23,13 +23,27 @@ local loop = {}
 local current
 
 ---@param f function
+---@return thread task
 function loop.spawn(f)
   local task = coroutine.create(f)
   current.tasks[task] = true
   table.insert(current.ready, task)
+  return task
 end
 
----@param peer any an occlua.native.process
+---Ends tasks where they wait, and closes their to-be-closed variables.
+---@param tasks thread[] none of which is running
+function loop.cancel(tasks)
+  for _, task in ipairs(tasks) do
+    current.tasks[task] = nil
+  end
+  current.watches = lists.filter(current.watches, function(watch) return current.tasks[watch.task] end)
+  for _, task in ipairs(tasks) do
+    coroutine.close(task)
+  end
+end
+
+---@param peer any an occlua.native.process, or nil only to wait
 ---@param deadline number on the clock of system.now
 ---@return boolean is_readable false if the deadline came first
 function loop.await(peer, deadline)
@@ -62,8 +76,12 @@ function Condition:wait()
 end
 
 function Condition:wake_one()
-  if #self.waiting > 0 then
-    table.insert(current.ready, table.remove(self.waiting, 1))
+  while #self.waiting > 0 do
+    local task = table.remove(self.waiting, 1)
+    if current.tasks[task] then -- it wasn't cancelled
+      table.insert(current.ready, task)
+      return
+    end
   end
 end
 
@@ -95,8 +113,10 @@ end
 local function poll(state)
   assert(#state.watches > 0 or #state.ready > 0, "every task waits for another")
   local peers, soonest = {}, math.huge
-  for i, watch in ipairs(state.watches) do
-    peers[i] = watch.peer
+  for _, watch in ipairs(state.watches) do
+    if watch.peer then
+      table.insert(peers, watch.peer)
+    end
     soonest = math.min(soonest, watch.deadline)
   end
   local patience = #state.ready > 0 and 0 or soonest - system.now()
@@ -119,11 +139,13 @@ local function resume_ready(state)
   local round = state.ready
   state.ready = {}
   for _, task in ipairs(round) do
-    local ok, raised = coroutine.resume(task)
-    if not ok then
-      problem.rethrow(raised)
-    elseif coroutine.status(task) == "dead" then
-      state.tasks[task] = nil
+    if state.tasks[task] then -- it wasn't cancelled
+      local ok, raised = coroutine.resume(task)
+      if not ok then
+        problem.rethrow(raised)
+      elseif coroutine.status(task) == "dead" then
+        state.tasks[task] = nil
+      end
     end
   end
 end

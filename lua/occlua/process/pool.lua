@@ -1,5 +1,6 @@
 -- Things that one task of the loop at a time may use, such as workers. They are made as they are needed.
 local loop = require "occlua.process.loop"
+local scope = require "occlua.base.scope"
 
 local pools = {}
 
@@ -28,14 +29,20 @@ function Pool:with(use)
     table.insert(self.items, new)
     table.insert(self.idle, new)
   end
+  local item
+  local _ <close> = scope.on_close(function() -- also where the task is cancelled, with an item or with its turn
+    if item then
+      table.insert(self.idle, item)
+    end
+    if #self.idle > 0 then
+      self.one_returned:wake_one()
+    end
+  end)
   while #self.idle == 0 do
     self.one_returned:wait()
   end
-  local item = table.remove(self.idle, 1)
-  local result = use(item)
-  table.insert(self.idle, item)
-  self.one_returned:wake_one()
-  return result
+  item = table.remove(self.idle, 1)
+  return (use(item))
 end
 
 return pools

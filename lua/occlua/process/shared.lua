@@ -1,5 +1,6 @@
 -- Work that several tasks of the loop may ask for, and that only the first of them does.
 local loop = require "occlua.process.loop"
+local scope = require "occlua.base.scope"
 
 local shared = {}
 
@@ -17,14 +18,24 @@ function shared.new() return setmetatable({ entries = {} }, SharedWork) end
 ---@return T result of the first call with that key
 function SharedWork:get(key, work)
   local entry = self.entries[key]
-  if not entry then
-    entry = { finished = loop.condition() }
-    self.entries[key] = entry
-    entry.result = work()
-    entry.finished:wake_all()
-  elseif entry.result == nil then
+  while entry and entry.result == nil do
     entry.finished:wait()
+    if entry.result == nil then -- its task was cancelled, and another may have taken the work up
+      entry = self.entries[key]
+    end
   end
+  if entry then
+    return entry.result
+  end
+  entry = { finished = loop.condition() }
+  self.entries[key] = entry
+  local _ <close> = scope.on_close(function()
+    if entry.result == nil then
+      self.entries[key] = nil
+    end
+    entry.finished:wake_all()
+  end)
+  entry.result = work()
   return entry.result
 end
 

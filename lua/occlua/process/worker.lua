@@ -8,11 +8,12 @@ local system = require "occlua.native.system"
 
 local worker = {}
 
-local KILLED = -9 -- as when memory runs out
+local KILLED, TERMINATED = -9, -15 -- from outside, as when memory or a job's time runs out
 local TITLES = { compile = "compile worker", gpu = "GPU worker" }
 
 ---@class occlua.Worker
 ---@field package peer any? its process, while it lives
+---@field is_busy boolean? it hasn't answered; between calls, that means that the calling task was cancelled
 ---@field package role string
 ---@field package temporary_folder string?
 local Worker = {}
@@ -38,6 +39,7 @@ function Worker:stop()
     self.peer:close()
     self.peer = nil
   end
+  self.is_busy = false
 end
 
 ---@param self occlua.Worker
@@ -54,7 +56,7 @@ local function cause_of_death(self)
   local status = self.peer:wait() or 0
   local how = status < 0 and "died of signal" or "exited with status"
   return {
-    name = status == KILLED and "killed" or "died",
+    name = (status == KILLED or status == TERMINATED) and "killed" or "died",
     message = ("the %s %s %d"):format(TITLES[self.role], how, math.abs(status)),
   }
 end
@@ -77,7 +79,9 @@ function Worker:call(name, argument, seconds)
     local deadline = system.now() + seconds
     await = function() return loop.await(self.peer, deadline) end
   end
+  self.is_busy = true
   local answer, gave_up = channel.receive(self.peer, await)
+  self.is_busy = false
   if answer and answer.problem then
     return nil, { name = answer.problem_name, message = answer.problem }
   elseif answer then
@@ -92,6 +96,18 @@ function Worker:call(name, argument, seconds)
   end
   self:stop()
   return nil, wrong
+end
+
+---Gets a worker ready again whose last caller was cancelled. It is stopped unless that call succeeds in time.
+---@param seconds number
+function Worker:drop_answer(seconds)
+  local deadline = system.now() + seconds
+  local answer = channel.receive(self.peer, function() return loop.await(self.peer, deadline) end)
+  if answer and not answer.problem then
+    self.is_busy = false
+  else
+    self:stop()
+  end
 end
 
 return worker

@@ -27,20 +27,46 @@ function tuning.title(run, winner)
   return title
 end
 
----The winner's parameters and score, how it compares with the reference, and how many rows tie with it.
+---@param row table<string, any>
+---@return string
+local function score_in_words(row)
+  if row.objective then
+    return ("objective %.6g"):format(row.objective)
+  end
+  return text.duration(row.time_us)
+end
+
+---@param baseline table<string, any> its parameters
+---@param winner table<string, any>
+---@param rivals occlua.Table
+---@return string clause that follows the winner's score
+local function against_baseline(baseline, winner, rivals)
+  local row, name = rivals:where(baseline)[1], vocabulary.describe(baseline)
+  if not row then
+    return (". The baseline (%s) has no result here, so no gain can be stated"):format(name)
+  elseif row.winner then
+    return ". That is the baseline, so there is nothing to gain"
+  elseif row.tie then
+    return (". The baseline (%s: %s) ties with it, so there is nothing to gain"):format(name, score_in_words(row))
+  elseif winner.objective then
+    return (", against the baseline's (%s: %s)"):format(name, score_in_words(row))
+  end
+  local gain = row.time_us / winner.time_us
+  return (", %.2f times as fast as the baseline (%s: %s)"):format(gain, name, score_in_words(row))
+end
+
+---The winner's parameters and score, how it compares with the baseline or the reference,
+---and how many rows tie with it.
 ---@param run occlua.Tuning
 ---@param winner table<string, any>
 ---@param rivals occlua.Table
 ---@param reference_us number?
 ---@return string
 function tuning.verdict(run, winner, rivals, reference_us)
-  local score
-  if winner.objective then
-    score = ("objective %.6g"):format(winner.objective)
-  else
-    score = text.duration(winner.time_us)
-  end
-  if reference_us and winner.time_us then
+  local score = score_in_words(winner)
+  if run.baseline then
+    score = score .. against_baseline(run.baseline, winner, rivals)
+  elseif reference_us and winner.time_us then
     local gain = reference_us / winner.time_us
     score = ("%s, %.2f times as fast as the reference (%s)"):format(score, gain, text.duration(reference_us))
   end

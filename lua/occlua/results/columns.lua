@@ -14,6 +14,7 @@ local columns = {}
 ---@field shown boolean? the terminal shows it, where a row has it
 ---@field headline string? its label among a winner's figures on a page
 ---@field exported boolean? other tuners' formats get it
+---@field may_be_parameter boolean? it came after the first release, whose plans may have a parameter of its name
 ---@field per_run boolean? it is worked out whenever rows are gathered, and so no store holds it among a row's cells
 
 ---@type occlua.Column[]
@@ -182,6 +183,25 @@ columns.list = {
     shown = true,
     meaning = "Why it failed.",
   },
+  {
+    name = "share_of_peak",
+    unit = "share",
+    best = "most",
+    shown = true,
+    may_be_parameter = true,
+    meaning = "Its `gbps` or `gflops` over [the card's peak](plans.md#share-of-peak), whichever is larger.",
+  },
+  {
+    name = "inputs",
+    shown = true,
+    may_be_parameter = true,
+    meaning = "`fresh` if memory was [restored before each timed run](plans.md#kernels-with-state), and else `reused`.",
+  },
+  {
+    name = "warning",
+    may_be_parameter = true,
+    meaning = "What is doubtful about a row that passed: an input that it changed, or a throttled card.",
+  },
 }
 
 ---@type table<string, occlua.Column>
@@ -197,6 +217,12 @@ function columns.names(trait)
   return lists.map(chosen, function(column) return column.name end)
 end
 
+---@param name string
+---@return boolean whether no parameter may have it
+function columns.is_reserved(name)
+  return columns.by_name[name] ~= nil and not columns.by_name[name].may_be_parameter
+end
+
 ---@param name string of a column with a better way
 ---@return "asc"|"desc" order for `t:sort` that puts the best first
 function columns.best_first(name)
@@ -206,7 +232,7 @@ end
 -- For the columns of other tables, such as a sweep's or the user's own.
 local UNIT_BY_ENDING =
   { us = "µs", gbps = "GB/s", gflops = "GFLOP/s", smem = "bytes", stores = "bytes", loads = "bytes", stack = "bytes" }
-local OTHER_SHARES = { tail = true, share_of_peak = true }
+local OTHER_SHARES = { tail = true }
 
 ---The unit of a column of any Table.
 ---@param name string

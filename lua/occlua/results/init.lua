@@ -18,6 +18,7 @@ local results = {}
 ---@field parameters string[]
 ---@field sizes string[] those of them that set the problem
 ---@field winners table[] a row for each model of card and problem size
+---@field baseline table? the parameters of the plan's baseline, without the sizes that it leaves open
 ---@field compiles integer? that the cache didn't spare
 ---@field seconds number?
 ---@field kernel string? of a store
@@ -29,11 +30,13 @@ local results = {}
 ---@param t occlua.Table
 ---@return string[] parameters the columns before `status`, or all that are no result's where it has none before it
 function results.parameters(t)
-  local status_place, names = lists.positions(t.columns).status, t.columns
+  local status_place = lists.positions(t.columns).status
   if status_place and status_place > 1 then
-    names = lists.first(t.columns, status_place - 1)
+    return lists.filter(lists.first(t.columns, status_place - 1), function(name)
+      return not columns.is_reserved(name)
+    end)
   end
-  return lists.filter(names, function(name) return not columns.by_name[name] end)
+  return lists.filter(t.columns, function(name) return not columns.is_reserved(name) end)
 end
 
 ---@param count integer
@@ -113,6 +116,7 @@ local SUMMARY = {
   parameters = values.list_of(values.string),
   sizes = values.list_of(values.string),
   seconds = values.amount,
+  baseline = values.table,
 }
 
 ---Checks the second result of occ.tune or occ.load, which a script hands back.

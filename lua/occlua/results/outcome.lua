@@ -15,6 +15,7 @@ local outcomes = {}
 ---@field cells occlua.Cells that replace those of the first; with a `status`, it failed
 ---@field is_close boolean? it was within the noise of the best that it was timed with
 ---@field is_transient boolean? as an outcome's
+---@field name string? the same for the finals of one run
 
 ---@class occlua.Outcome
 ---@field parameters occlua.Parameters
@@ -24,6 +25,10 @@ local outcomes = {}
 ---@field earlier_final occlua.Final? from the store, and not in force until the finals say so
 ---@field is_transient boolean? its failure may be the machine's, so a store doesn't hold it against the configuration
 ---@field timeout number? the seconds that weren't enough for it
+---@field check_key string? of all that its check could read, or "open" if that isn't known; nil from the first release
+---@field sampling "one"|"few"|"full"|nil how it was timed: as a clear loser, under a cutoff, or with none
+---@field arithmetic occlua.Arithmetic? the units whose peak its flops are set against
+---@field work_key string? the same for the same code, launches and data; only where it was built in this run
 ---@field key string? of its job in the store
 ---@field is_reused boolean? it came from the store
 ---@field order integer? its place among the rows, which also decides between equal scores
@@ -50,6 +55,16 @@ function outcomes.failed(p, cells, failure)
   }
 end
 
+---Brings a stored outcome up to date with a new check that agrees with it. Its time stays, and so does when and with
+---what that was taken.
+---@param stored occlua.Outcome
+---@param checked occlua.Outcome
+function outcomes.confirm(stored, checked)
+  local news = maps.without(checked.cells, { "elapsed_s", "driver", "compiler" })
+  stored.cells = maps.merge(maps.without(stored.cells, { "result", "message" }), news)
+  stored.check_key, stored.arithmetic, stored.work_key = checked.check_key, checked.arithmetic, checked.work_key
+end
+
 ---@param p occlua.Parameters
 ---@return table labels the values as a Table holds them, with {16, 16} as "16x16"
 function outcomes.labels(p)
@@ -68,7 +83,7 @@ function outcomes.cells(outcome)
   end
   local cells = maps.merge(outcome.cells, outcome.final.cells)
   if outcome.final.cells.status then
-    cells.time_us = nil
+    cells.time_us, cells.gflops, cells.gbps, cells.share_of_peak = nil, nil, nil, nil
   end
   return cells
 end

@@ -8,8 +8,8 @@ local statuses = {}
 ---@type { name: occlua.Status, meaning: string, is_sound: boolean?, is_prediction: boolean? }[]
 statuses.list = {
   { name = "ok", is_sound = true, meaning = "It ran, and passed its check." },
-  { name = "wrong", meaning = "It ran, and failed its check." },
-  { name = "compile_error", meaning = "The compiler refused it." },
+  { name = "wrong", meaning = "It ran, and failed its check or wrote outside a buffer." },
+  { name = "compile_error", meaning = "The compiler refused it, or didn't end within `compile_timeout`." },
   { name = "unlaunchable", meaning = "The model or the runtime refused its launch, its arguments or its memory." },
   { name = "crashed", meaning = "It faulted on the GPU, or its worker died." },
   { name = "timed_out", meaning = "It didn't end within the `timeout`." },

@@ -1,5 +1,6 @@
 -- occ.tune with `slurm`: submits the shards that are missing, waits for them, and merges their stores.
 local arrays = require "occlua.slurm.array"
+local baselines = require "occlua.plan.baseline"
 local checks = require "occlua.plan.check"
 local commands = require "occlua.slurm.commands"
 local execution = require "occlua.tune.execution"
@@ -7,6 +8,7 @@ local files = require "occlua.base.files"
 local folders = require "occlua.slurm.folder"
 local maps = require "occlua.base.maps"
 local orders = require "occlua.slurm.order"
+local outcomes = require "occlua.results.outcome"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local progress = require "occlua.tune.progress"
@@ -186,6 +188,8 @@ function slurm.tune(plan, path, asked)
       settings.progress(row)
     end
   end
+  local baseline = baselines.parameters(plan, whole, summary.sizes)
+  summary.baseline = baseline and outcomes.labels(baseline)
   summary.store, summary.seconds = store, system.now() - started
   return t, summary
 end

@@ -24,7 +24,9 @@ local orders = {}
 ---@field profiles table[] the devices that the user defined
 ---@field modules { path: string, cpath: string } where `require` looks
 
-local SENT = { "strategy", "seconds", "seed", "retry", "timeout", "dry", "time", "cutoff", "finals", "changes" }
+local SENT = {
+  "strategy", "seconds", "seed", "retry", "timeout", "compile_timeout", "dry", "time", "cutoff", "finals", "changes",
+}
 local REFUSED = {
   shard = "it deals the shards itself",
   configurations = "it searches the plan's space",

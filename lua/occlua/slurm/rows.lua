@@ -80,7 +80,7 @@ local function read_outcomes(folder, count, whole, strategy)
       local outcome = outcomes.of_row(row, whole.names)
       outcome.timed_with = index
       if strategy == "exhaustive" then
-        outcome.order = whole:point_of(row)
+        outcome.order = whole:point_of(row) or math.maxinteger -- a baseline may lie outside the space
       else
         outcome.order = outcome.cells.evaluation * count + index
       end

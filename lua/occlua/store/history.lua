@@ -7,6 +7,13 @@ local history = {}
 
 local MOST_MISSING = 20
 
+---In the key of a row that a later measurement of the same job has replaced.
+history.OLD_MARK = "~"
+
+---@param job string a row's key
+---@return boolean
+function history.is_old(job) return job:find(history.OLD_MARK, 1, true) ~= nil end
+
 ---What a store keeps of a run's plan, as JSON in its column `plan`.
 ---@class occlua.PlanRecord
 ---@field mode "timed"|"checked"|"dry"|"replay"
@@ -15,6 +22,9 @@ local MOST_MISSING = 20
 ---@field over table<string, string> a key of each parameter's values
 ---@field members string? a key of the configurations that `where` allows, if they are few enough to list
 ---@field parts table<string, string> keys of the parts of one configuration's job
+---@field judging string? a key of its check's and objective's environment and of its `inputs`, where they are known
+---@field replaces_earlier boolean? an earlier run looked like the same plan, and had a row that this one wouldn't give
+---@field baseline table?
 ---@field listed boolean? the run was given its configurations
 ---@field shard integer[]? its index and their count
 ---@field kernel string?
@@ -28,6 +38,7 @@ local PARTS = {
   source = "the source, a header or the replayed file",
   options = "the defines or the compiler's flags",
   launch = "the kernel or its launch",
+  setup = "the setup",
   arguments = "the arguments",
   check = "the check",
 }
@@ -68,13 +79,16 @@ local function is_same(a, b) return pack.encode(a) == pack.encode(b) end
 
 ---@param a occlua.PlanRecord
 ---@param b occlua.PlanRecord
----@return boolean whether they differ in more than which configurations they hold
+---@return boolean whether the rows of one may not hold for the other
 local function is_edit(a, b)
   if not is_same({ a.mode, a.parameters, a.parts.source }, { b.mode, b.parameters, b.parts.source }) then
     return true
+  elseif a.judging and b.judging and a.judging ~= b.judging then
+    return true
+  elseif a.listed or b.listed then -- their parts are those of whichever configuration came first
+    return not is_same(a.over, b.over)
   end
-  local is_same_space = not a.listed and not b.listed and is_same({ a.over, a.members }, { b.over, b.members })
-  return is_same_space and not is_same(a.parts, b.parts)
+  return not is_same({ a.over, a.members, a.parts }, { b.over, b.members, b.parts })
 end
 
 ---The run whose plan counts. A dry run doesn't replace measurements of the same source.
@@ -89,21 +103,23 @@ end
 
 -- Pairs of runs, where the later gave a configuration of the earlier another job.
 local REPLACED = [[SELECT DISTINCT run, last FROM (SELECT run, max(run) OVER same AS last, count(*) OVER same AS jobs
-  FROM rows WINDOW same AS (PARTITION BY card, parameters)) WHERE jobs > 1 AND run < last]]
+  FROM rows WHERE instr(job, ?) = 0 WINDOW same AS (PARTITION BY card, parameters)) WHERE jobs > 1 AND run < last]]
 
 ---@param store occlua.Store
----@param runs occlua.StoredRun[]
+---@param runs occlua.StoredRun[] the latest first
 ---@param current occlua.StoredRun
 ---@return table<integer, true> ids of the runs of the plan as it was before an edit
 function history.outdated(store, runs, current)
-  local outdated = {}
+  local outdated, is_replaced = {}, false
   for _, run in ipairs(runs) do
-    if is_edit(run.plan, current.plan) then
+    if is_replaced or is_edit(run.plan, current.plan) then
       outdated[run.id] = true
+    elseif run.plan.replaces_earlier then
+      is_replaced = true
     end
   end
-  if #runs > 1 then -- where the space changed too, only a configuration that has got another job shows the edit
-    for _, pair in ipairs(store:query(REPLACED)) do
+  if #runs > 1 then -- an edit may show only in a configuration that has got another job
+    for _, pair in ipairs(store:query(REPLACED, history.OLD_MARK)) do
       if not outdated[pair.last] then
         outdated[pair.run] = true
       end

@@ -1,6 +1,7 @@
 -- A store: the rows of tuning runs in one SQLite file. Rows are added or replaced, and never deleted. A file that is no
 -- store, or a newer one, is left untouched. docs/formats.md describes the format.
 local files = require "occlua.base.files"
+local history = require "occlua.store.history"
 local json = require "occlua.base.json"
 local maps = require "occlua.base.maps"
 local native = require "occlua.native.sqlite"
@@ -185,13 +186,19 @@ function Store:begin(plan, command)
   return self.run
 end
 
----Configurations with the same job share a row's result.
+---@param p occlua.Parameters
+---@return string json as the column `parameters` has them
+local function encode_parameters(p) return json.encode(outcomes.labels(p), maps.keys(p)) end
+
+-- Configurations with the same job share a result. One's own row comes first, and then the latest.
+local FIND = "SELECT cells FROM rows WHERE job = ? AND card = ? ORDER BY parameters = ? DESC, run DESC LIMIT 1"
+
 ---@param job string its key
 ---@param card string
 ---@param p occlua.Parameters
 ---@return occlua.Outcome?
 function Store:find(job, card, p)
-  local row = self:query("SELECT cells FROM rows WHERE job = ? AND card = ? LIMIT 1", job, card)[1]
+  local row = self:query(FIND, job, card, encode_parameters(p))[1]
   if row then
     return records.to_outcome((json.decode(row.cells, self.path)), p, card)
   end
@@ -213,7 +220,7 @@ function Store:put(job, card, parameters, cells, can_wait)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
       ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us,
         driver = excluded.driver, compiler = excluded.compiler, cells = excluded.cells]],
-    json.encode(parameters, maps.keys(parameters)),
+    encode_parameters(parameters),
     card,
     job,
     self.run,
@@ -231,7 +238,24 @@ end
 ---@param outcome occlua.Outcome with its `key` and `card`
 ---@param can_wait boolean? it may be committed with later rows, as losing it would cost nothing
 function Store:save(outcome, can_wait)
-  self:put(outcome.key, outcome.card, outcomes.labels(outcome.parameters), records.of_outcome(outcome), can_wait)
+  self:put(outcome.key, outcome.card, outcome.parameters, records.of_outcome(outcome), can_wait)
+end
+
+---Moves the row that an outcome is about to replace out of its way, so that a measurement is never lost. Save the
+---outcome next: the two are committed together.
+---@param outcome occlua.Outcome
+function Store:keep_as_old(outcome)
+  if not self.waiting then
+    self:query "BEGIN IMMEDIATE"
+    self.waiting = system.now()
+  end
+  self:query(
+    "UPDATE OR IGNORE rows SET job = job || ? || run WHERE job = ? AND card = ? AND parameters = ?",
+    history.OLD_MARK,
+    outcome.key,
+    outcome.card,
+    encode_parameters(outcome.parameters)
+  )
 end
 
 return stores

@@ -16,14 +16,14 @@ local merge = {}
 local LAST_ID = "SELECT coalesce(max(id), 0) AS id FROM main.rows"
 local ADD_RUN = "INSERT INTO main.runs (plan, command, started) VALUES (?, ?, ?) RETURNING id"
 local CHOSEN = "other.rows.id IN (SELECT value FROM json_each(?))"
--- A later run's row wins, unless it would put a failure in place of a time. A run that was merged while under way may
--- since have timed a row again, as a finalist.
+-- A later run's row wins, unless it would put a failure that may be the machine's in place of a time. A run that was
+-- merged while under way may since have timed a row again, as a finalist.
 local TAKE = [[INSERT INTO main.rows (parameters, card, job, run, status, time_us, driver, compiler, cells)
   SELECT parameters, card, job, own, status, time_us, driver, compiler, cells
   FROM other.rows JOIN temp.renumbered ON theirs = run WHERE %s ORDER BY other.rows.id
   ON CONFLICT DO UPDATE SET run = excluded.run, status = excluded.status, time_us = excluded.time_us,
     driver = excluded.driver, compiler = excluded.compiler, cells = excluded.cells
-  WHERE excluded.run > run AND (excluded.status = 'ok' OR status != 'ok')
+  WHERE excluded.run > run AND (excluded.status IN ('ok', 'wrong') OR status != 'ok')
     OR excluded.run = run AND excluded.cells != cells AND json_type(excluded.cells, '$.final') IS NOT NULL]]
 
 ---@param path string

@@ -11,7 +11,7 @@ local system = require "occlua.native.system"
 
 local read = {}
 
-local ROW_COLUMNS = "parameters, card, run, cells"
+local ROW_COLUMNS = "parameters, card, job, run, cells"
 
 ---@param store occlua.Store
 ---@param row table of its table `rows`
@@ -44,7 +44,7 @@ local function current_outcomes(store, outdated)
   for row in store:rows(ROW_COLUMNS) do
     local key = row.card .. row.parameters
     local place = place_of[key] or #all + 1
-    if outdated[row.run] then
+    if outdated[row.run] or history.is_old(row.job) then
       left_out = left_out + 1
     elseif not all[place] or row.run >= all[place].timed_with then
       all[place] = decode(store, row)
@@ -115,7 +115,7 @@ function read.table(path, with_outdated)
     problem.note("%s also has %d rows of another version of the plan; --all (all = true) includes them", path, left_out)
   end
   local t, summary = results.conclude(all, parameter_names(all, plan.parameters or {}), plan.sizes or {})
-  summary.kernel = plan.kernel
+  summary.kernel, summary.baseline = plan.kernel, plan.baseline
   summary.command = current.command and current.command:gsub(" # shard .*", "")
   return t, summary
 end

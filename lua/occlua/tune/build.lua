@@ -19,6 +19,7 @@ local KERNEL_CELLS, MODEL_CELLS = columns.names "of_kernel", columns.names "of_m
 ---@field image string?
 ---@field code_key string? the worker keeps the code loaded under it, as other jobs share that
 ---@field buffers occlua.Recipe[]
+---@field variables table<string, integer> the sizes of those that its kernels can change
 ---@field bound occlua.Bound
 
 ---@class occlua.Build
@@ -27,6 +28,7 @@ local KERNEL_CELLS, MODEL_CELLS = columns.names "of_kernel", columns.names "of_m
 ---@field is_misnamed boolean? the failure is that the code has no such kernel
 ---@field has_wrong_arguments boolean? the failure is that the arguments don't fit the kernel
 ---@field code occlua.Code?
+---@field is_constant table<integer, boolean>? for each buffer, whether kernels take it only as const
 ---@field runnable occlua.Runnable? nil also for a plan that only compiles
 
 ---@param target occlua.Target
@@ -55,6 +57,16 @@ function builds.main_step(job)
   return lists.least(maps.keys(job.steps), 1, function(place) return -threads_of(job.steps[place]) end)[1]
 end
 
+---@param job occlua.Job
+---@param place integer among its steps and then its setup
+---@return string prefix for a message about that step
+local function prefix_for(job, place)
+  if place > #job.steps then
+    return ("setup %d: "):format(place - #job.steps)
+  end
+  return #job.steps > 1 and ("step %d: "):format(place) or ""
+end
+
 ---@param target occlua.Target
 ---@param job occlua.Job
 ---@param code occlua.Code? without it, only the shapes and the plan's `needs` are judged
@@ -64,28 +76,50 @@ local function predict(target, job, code)
     return { cells = {}, failure = { status = "unlaunchable", message = job.problem } }
   end
   local step_cells = {}
-  for place, step in ipairs(job.steps) do
+  for place, step in ipairs(lists.concat(job.steps, job.setup)) do
     require_launch(target, step)
-    local kernel = code and code.kernels[step.kernel] or job.needs
+    local kernel = code and code.kernels[step.kernel]
+    if not code and place <= #job.steps then
+      kernel = job.needs
+    end
     local verdict = step.shape.block and kernels.predict(target.device, kernel, step.shape) or {}
     step_cells[place] = maps.merge(maps.pick(kernel or {}, KERNEL_CELLS), maps.pick(verdict, MODEL_CELLS))
     if verdict.reason then
-      local prefix = #job.steps > 1 and ("step %d: "):format(place) or ""
-      return { cells = step_cells[place], failure = { status = "unlaunchable", message = prefix .. verdict.reason } }
+      local message = prefix_for(job, place) .. verdict.reason
+      return { cells = step_cells[place], failure = { status = "unlaunchable", message = message } }
     end
   end
   return { cells = step_cells[builds.main_step(job)] }
+end
+
+---@param target occlua.Target
+---@param job occlua.Job
+---@return boolean whether only the plan's `needs` keep it from being compiled
+function builds.is_refused_for_needs(target, job)
+  if not job.needs or not predict(target, job).failure then
+    return false
+  end
+  return predict(target, maps.without(job, { "needs" })).failure == nil
+end
+
+---@param job occlua.Job
+---@param code occlua.Code
+---@return occlua.UnboundStep[]
+local function unbound_steps(job, code)
+  local steps = {}
+  for place, step in ipairs(lists.concat(job.steps, job.setup)) do
+    steps[place] = { kernel = code.kernels[step.kernel], shape = step.shape, args = step.args or {} }
+    steps[place].is_setup = place > #job.steps
+  end
+  return steps
 end
 
 ---@param job occlua.Job
 ---@param code occlua.Code
 ---@return occlua.Runnable
 local function make_runnable(job, code)
-  local steps = lists.map(job.steps, function(step)
-    return { kernel = code.kernels[step.kernel], shape = step.shape, args = step.args or {} }
-  end)
-  local runnable =
-    { image = code.image, buffers = job.buffers, bound = signature.bind(code, steps, job.symbols, job.buffers) }
+  local bound = signature.bind(code, unbound_steps(job, code), job.symbols, job.buffers)
+  local runnable = { image = code.image, buffers = job.buffers, variables = code.writable, bound = bound }
   if job.shares_code then
     runnable.code_key = code.fingerprint .. #code.image
   end
@@ -133,6 +167,7 @@ function builds.make(compiles, target, job, p)
     build.failure, build.has_wrong_arguments = { status = "unlaunchable", message = refusal }, true
   end
   build.runnable = runnable
+  build.is_constant = signature.constant_buffers(unbound_steps(job, code), job.symbols)
   return build
 end
 

@@ -1,8 +1,10 @@
 -- Takes a plan's configurations to their outcomes on one model of card: resolved, built and, unless the run is dry,
 -- measured. A configuration's failure costs its row; a mistake of the plan's ends the run.
+local arithmetic = require "occlua.code.arithmetic"
 local builds = require "occlua.tune.build"
 local bytecode = require "occlua.plan.bytecode"
 local checks = require "occlua.plan.check"
+local environment = require "occlua.plan.environment"
 local gpu_workers = require "occlua.tune.gpu_worker"
 local gpus = require "occlua.gpu"
 local identity = require "occlua.plan.identity"
@@ -18,12 +20,14 @@ local pack = require "occlua.base.pack"
 local plans = require "occlua.plan"
 local pools = require "occlua.process.pool"
 local problem = require "occlua.base.problem"
-local recipes = require "occlua.data.recipes"
 local shared = require "occlua.process.shared"
 local system = require "occlua.native.system"
 local toolkit = require "occlua.compile.toolkit"
 
 local evaluators = {}
+
+local LEAST_ROUNDS = 3 -- of the finals, even where the time is up
+local RUNS_IN_A_TURN, SHORTEST_SAMPLE_US = 6, 1000 -- roughly, for guessing how long the finals take
 
 ---A configuration with its job and its check, before anything is compiled.
 ---@class occlua.Trial
@@ -32,6 +36,7 @@ local evaluators = {}
 ---@field origin occlua.Origin
 ---@field comparison occlua.Comparison?
 ---@field expected_key string? of what its outputs are compared with
+---@field is_first boolean? it is the first that the run asked for
 
 ---@class occlua.Evaluator: occlua.Backend
 ---@field resolve occlua.Resolver
@@ -47,6 +52,7 @@ local evaluators = {}
 ---@field package host_code string the key of the plan's `check` and `finish` functions
 ---@field package created number
 ---@field package has_begun boolean?
+---@field package seconds_to_load number what the latest measurement took beside its kernel's runs
 local Evaluator = {}
 Evaluator.__index = Evaluator
 
@@ -60,7 +66,7 @@ local function mode_of(target, observer_names)
   return lists.contains(observer_names, "time") and "timed" or "checked"
 end
 
----A part of every key, and so of the store's format. Observers other than the time are named only where they are used.
+---A part of every key, and so of the store's format. What came after the first release is there only if used.
 ---@param self occlua.Evaluator
 ---@return table
 local function setting_of(self)
@@ -70,6 +76,9 @@ local function setting_of(self)
   local others = lists.filter(self.observers, function(name) return name ~= "time" end)
   if #others > 0 then
     setting.observers = others
+  end
+  if self.mode == "timed" and self.plan.inputs ~= "auto" then
+    setting.inputs = self.plan.inputs
   end
   return setting
 end
@@ -93,7 +102,10 @@ function evaluators.new(plan, target, compiles, settings)
     measurements = shared.new(),
     versions = { compiler = toolkit.identity().versions },
     host_code = pack.key(bytecode.describe { check_function, plan.finish or false }),
+    check_key = environment.key { check_function, plan.finish or false },
+    gpu = target.gpus[1],
     created = system.now(),
+    seconds_to_load = 0,
   }, Evaluator)
   if not target.is_dry then
     self.observers = observers.wanted(plan, settings)
@@ -138,6 +150,10 @@ function Evaluator:describe(trial)
     self.host_code,
     plans.runs_on_host(self.plan) and trial.p,
   }
+  parts.check.scratch = comparison.scratch
+  if builds.is_refused_for_needs(self.target, trial.job) then
+    parts.needs = trial.job.needs
+  end
   parts.setting = self.setting
   return parts
 end
@@ -166,13 +182,12 @@ local function is_fixed(kernel) return type(kernel) ~= "function" and not tostri
 ---@param trial occlua.Trial
 ---@return occlua.Build
 local function build_trial(self, trial)
-  local is_first = not self.has_begun
-  if is_first then
+  if not self.has_begun then
     self.has_begun = true
     start_early(self, trial)
   end
   local build = builds.make(self.compiles, self.target, trial.job, trial.p)
-  if is_first and (build.has_wrong_arguments or (build.is_misnamed and is_fixed(self.plan.kernel))) then
+  if trial.is_first and (build.has_wrong_arguments or (build.is_misnamed and is_fixed(self.plan.kernel))) then
     problem.raise("%s", build.failure.message)
   end
   return build
@@ -196,92 +211,175 @@ local function build_reference(self, comparison)
   return build.runnable
 end
 
----Identical code with an identical launch and check is measured once, unless the plan's own functions see each row.
+---@param trial occlua.Trial
+---@param build occlua.Build with its code
+---@return string key the same for identical code with identical launches on identical data
+local function work_key_of(trial, build)
+  local job, parts = trial.job, identity.parts(trial.job, { key = "" } --[[@as table]])
+  local function symbols_of(steps)
+    return lists.map(steps, function(step) return { build.code.kernels[step.kernel].symbol, step.shape, step.args } end)
+  end
+  return pack.key { build.code.fingerprint, build.cells, symbols_of(job.steps), symbols_of(job.setup), parts.arguments }
+end
+
+---The same work with the same check is measured once, unless the plan's own functions see each row.
 ---@param self occlua.Evaluator
----@param build occlua.Build
+---@param work_key string
 ---@param measurement occlua.Measurement
 ---@return occlua.Measured
-local function measure_once(self, build, measurement)
+local function measure_once(self, work_key, measurement)
   local function take()
-    return self.workers:with(function(worker) return measure.first(worker, measurement) end)
+    return self.workers:with(function(worker)
+      local measured = measure.first(worker, measurement)
+      self.seconds_to_load = worker.seconds_to_load
+      return measured
+    end)
   end
   if plans.runs_on_host(self.plan) then
     return take()
   end
-  local trial, runnable = measurement.trial, measurement.runnable
+  local comparison = measurement.trial.comparison or {}
   local key = pack.key {
-    code = build.code.fingerprint,
-    resources = build.cells,
-    launches = runnable.bound,
-    buffers = lists.map(runnable.buffers, recipes.without_data),
-    expected = trial.expected_key,
-    outputs = trial.comparison and trial.comparison.outputs,
+    work = work_key,
+    expected = measurement.trial.expected_key,
+    outputs = comparison.outputs,
+    scratch = comparison.scratch,
+    observers = measurement.observers,
   }
   return self.measurements:get(key, take)
 end
 
 ---@param self occlua.Evaluator
 ---@param trial occlua.Trial
----@param cutoff fun(): number?
----@return occlua.Cells cells with a `status`, unless it failed
----@return occlua.Failure?
-local function cells_of(self, trial, cutoff)
-  local build = build_trial(self, trial)
-  if build.failure then
-    return build.cells, build.failure
-  elseif not build.runnable then
-    return maps.merge(build.cells, { status = "compiled" })
+---@param build occlua.Build that hasn't failed
+---@param how { observers: string[], work_key: string, cutoff: fun(): number? }
+---@return occlua.Measured measured with a `status`, unless it failed
+local function measure_build(self, trial, build, how)
+  if not build.runnable then
+    return { cells = { status = "compiled" } }
   end
   local reference, failure = build_reference(self, trial.comparison)
   if failure then
-    return build.cells, failure
+    return { cells = {}, failure = failure }
   elseif self.target.is_dry then
-    return maps.merge(build.cells, { status = "compiled" })
+    return { cells = { status = "compiled" } }
   end
-  local measured = measure_once(self, build, {
+  local measured = measure_once(self, how.work_key, {
     plan = self.plan,
     trial = trial,
     runnable = build.runnable,
+    is_constant = build.is_constant,
     reference = reference,
-    observers = self.observers,
-    cutoff = cutoff,
+    finds_state = self.mode == "timed",
+    observers = how.observers,
+    cutoff = how.cutoff,
   })
-  return maps.merge(build.cells, measured.cells, { status = "ok" }), measured.failure
+  return maps.merge(measured, { cells = maps.merge(measured.cells, { status = "ok" }) })
+end
+
+---@param job occlua.Job
+---@param code occlua.Code
+---@return occlua.Arithmetic? arithmetic the fastest that any of its timed steps uses
+local function arithmetic_of(job, code)
+  local used = {}
+  for _, step in ipairs(job.steps) do
+    used[#used + 1] = code.kernels[step.kernel].arithmetic
+  end
+  return arithmetic.fastest(used)
+end
+
+---@param self occlua.Evaluator
+---@param trial occlua.Trial
+---@param observer_names string[]
+---@param cutoff fun(): number?
+---@return occlua.Outcome
+local function outcome_of(self, trial, observer_names, cutoff)
+  local build = build_trial(self, trial)
+  local measured, work_key = { cells = {}, failure = build.failure }, nil
+  if not build.failure then
+    work_key = work_key_of(trial, build)
+    measured = measure_build(self, trial, build, { observers = observer_names, cutoff = cutoff, work_key = work_key })
+  end
+  local cells = maps.merge(build.cells, measured.cells, self.versions)
+  cells.elapsed_s = math.floor(1e3 * (system.now() - self.created)) / 1e3
+  local outcome = { parameters = trial.p, cells = cells }
+  if measured.failure then
+    outcome = outcomes.failed(trial.p, cells, measured.failure)
+  elseif not self.target.is_dry then
+    outcome.arithmetic = arithmetic_of(trial.job, build.code)
+  end
+  outcome.work_key, outcome.sampling, outcome.check_key = work_key, measured.sampling, self.check_key or "open"
+  return outcome
 end
 
 ---Call it in a task of the loop: it waits for compilers and GPUs.
 ---@param trial occlua.Trial
 ---@param cutoff fun(): number? the time past which it is a clear loser
 ---@return occlua.Outcome
-function Evaluator:evaluate(trial, cutoff)
-  local cells, failure = cells_of(self, trial, cutoff)
-  cells = maps.merge(cells, self.versions, { elapsed_s = math.floor(1e3 * (system.now() - self.created)) / 1e3 })
-  if failure then
-    return outcomes.failed(trial.p, cells, failure)
+function Evaluator:evaluate(trial, cutoff) return outcome_of(self, trial, self.observers, cutoff) end
+
+---The same, but nothing is observed.
+---@param trial occlua.Trial
+---@return occlua.Outcome
+function Evaluator:check(trial)
+  return outcome_of(self, trial, {}, function() return nil end)
+end
+
+---@class occlua.Entrant
+---@field runnable occlua.Runnable?
+---@field samples number[]
+---@field failure occlua.Failure?
+---@field warning string?
+
+---A worker that is killed is no fault of the entrant's, which so gets a second try.
+---@param worker occlua.GpuWorker
+---@param plan occlua.Plan
+---@param entrant occlua.Entrant
+local function take_turn(worker, plan, entrant)
+  local cells, failure = measure.again(worker, plan, entrant.runnable)
+  if failure and failure.is_transient then
+    cells, failure = measure.again(worker, plan, entrant.runnable)
   end
-  return { parameters = trial.p, cells = cells }
+  entrant.failure = failure
+  if cells then
+    table.insert(entrant.samples, cells.time_us)
+    entrant.warning = entrant.warning or cells.warning
+  end
 end
 
 ---Times configurations in turn, round after round, on one card.
 ---@param configurations occlua.Parameters[]
 ---@param rounds integer
----@return { samples: number[], failure: occlua.Failure? }[] results of each
-function Evaluator:time_in_turn(configurations, rounds)
-  local entrants = lists.map(configurations, function(p)
+---@param deadline number no round starts that would end later, once there have been a few
+---@return occlua.Entrant[]
+function Evaluator:time_in_turn(configurations, rounds, deadline)
+  local entrants = {}
+  loop.each(configurations, function(p, place)
     local build = builds.make(self.compiles, self.target, (self.resolve(p)))
-    return { runnable = build.runnable, failure = build.failure, samples = {} }
+    entrants[place] = { runnable = build.runnable, failure = build.failure, samples = {} }
   end)
   self.workers:with(function(worker)
     for round = 1, rounds do
+      local started = system.now()
       for place = 1, #entrants do
         local entrant = entrants[(place + round) % #entrants + 1] -- so that none is always the first
         if not entrant.failure then
-          entrant.samples[round], entrant.failure = measure.again(worker, self.plan, entrant.runnable)
+          take_turn(worker, self.plan, entrant)
         end
+      end
+      local next_would_end = system.now() + (system.now() - started)
+      if round >= LEAST_ROUNDS and next_would_end > deadline then
+        break
       end
     end
   end)
   return entrants
+end
+
+---@param time_us number
+---@return number seconds that one turn of such a configuration takes in the finals, roughly
+function Evaluator:seconds_for_turn(time_us)
+  return self.seconds_to_load + RUNS_IN_A_TURN * math.max(time_us, SHORTEST_SAMPLE_US) / 1e6
 end
 
 return evaluators

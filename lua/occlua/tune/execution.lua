@@ -1,29 +1,29 @@
 -- A tuning run on this machine, from its space to its Table: a search and then the finals, for each model of card.
+local baselines = require "occlua.plan.baseline"
 local checks = require "occlua.plan.check"
 local columns = require "occlua.results.columns"
 local compiles = require "occlua.tune.compiles"
 local evaluators = require "occlua.tune.evaluator"
-local finals = require "occlua.tune.finals"
 local lists = require "occlua.base.lists"
 local loop = require "occlua.process.loop"
 local maps = require "occlua.base.maps"
 local outcomes = require "occlua.results.outcome"
-local pack = require "occlua.base.pack"
 local partition = require "occlua.plan.partition"
 local plan_sizes = require "occlua.plan.sizes"
-local plans = require "occlua.plan"
 local problem = require "occlua.base.problem"
 local progress = require "occlua.tune.progress"
+local reach = require "occlua.tune.reach"
+local records = require "occlua.tune.record"
 local replays = require "occlua.tune.replay"
 local results = require "occlua.results"
 local runs = require "occlua.tune.run"
+local schedule = require "occlua.tune.schedule"
 local scope = require "occlua.base.scope"
-local searches = require "occlua.tune.search"
 local space = require "occlua.plan.space"
 local stores = require "occlua.store"
-local strategies = require "occlua.tune.strategies"
 local system = require "occlua.native.system"
 local targets = require "occlua.tune.targets"
+local warnings = require "occlua.tune.warnings"
 
 local execution = {}
 
@@ -33,7 +33,7 @@ local MOST_VISITED = 100000000
 ---@return occlua.Space
 local function own_space(plan)
   local whole = space.new(plan.over, plan.where)
-  local taken = lists.find(whole.names, function(name) return columns.by_name[name] end)
+  local taken = lists.find(whole.names, columns.is_reserved)
   if taken then
     local hint = taken == "registers" and ", or max_registers for a cap" or ""
     problem.raise("over: %s is the name of a result's column; call the parameter something else%s", taken, hint)
@@ -64,83 +64,6 @@ function execution.space(plan, settings)
     problem.raise "the plan's where allows no configuration"
   end
   return whole, replay
-end
-
----@param run occlua.Run
----@param whole occlua.Space
----@return occlua.PlanRecord
-local function record_of_plan(run, whole)
-  local listed = run.settings.configurations
-  local record = {
-    mode = run.backend.mode,
-    parameters = whole.names,
-    sizes = run.sizes,
-    over = {},
-    members = partition.key(whole),
-    parts = {},
-    listed = listed and true,
-    shard = run.settings.shard,
-    kernel = plans.title(run.plan),
-  }
-  for axis, name in ipairs(whole.names) do
-    record.over[name] = pack.key(whole.lists[axis])
-  end
-  -- The compilers and the architecture are left out, as the shards of one plan may differ in those.
-  local parts = run.backend:describe(run.backend:prepare(listed and listed[1] or whole:example()))
-  parts.setting = nil
-  if parts.options then
-    parts.options.arch = false
-  end
-  for name, part in pairs(parts) do
-    record.parts[name] = pack.key(part)
-  end
-  return record
-end
-
----@param settings occlua.TuneOptions
----@param part occlua.Space
----@param budget number
----@return fun(search: occlua.Search)
-local function strategy_for(settings, part, budget)
-  if settings.strategy == "auto" and not settings.seconds and part.members and #part.members <= budget then
-    return strategies.exhaustive
-  end
-  return strategies[settings.strategy] or settings.strategy --[[@as function]]
-end
-
----Each problem size gets a search of its own, with a share of the budget and of the time.
----@param run occlua.Run
----@param within occlua.Space
-local function search(run, within)
-  local settings = run.settings
-  local parts = settings.strategy == "exhaustive" and { within } or partition.by_size(within, run.sizes)
-  local shard, seed = 1, settings.seed
-  if settings.shard then
-    shard = settings.shard[1]
-    seed = seed + (shard << 32)
-  end
-  for i, part in ipairs(parts) do
-    local budget = math.huge
-    if settings.budget then
-      local turn = (i + shard - 2) % #parts + 1 -- what is left over goes to other sizes in each shard
-      budget = (settings.budget + #parts - turn) // #parts
-    end
-    if budget > 0 then
-      local limits = { budget = budget, seconds = settings.seconds and settings.seconds / #parts, seed = seed }
-      searches.run(run, part, strategy_for(settings, part, budget), limits)
-    end
-  end
-end
-
----@param run occlua.Run
----@param within occlua.Space
-local function evaluate_all(run, within)
-  if run.settings.configurations then
-    loop.each(run.settings.configurations, function(p, place) run:evaluate(p, place, place) end)
-  else
-    search(run, within)
-  end
-  finals.hold(run)
 end
 
 ---@param plan occlua.Plan
@@ -206,7 +129,7 @@ function execution.execute(plan, settings)
   local whole, replay = execution.space(plan, settings)
   local within = settings.shard and partition.shard(whole, settings.shard[1], settings.shard[2]) or whole
 
-  local compilers <close> = compiles.new(settings.jobs)
+  local compilers <close> = compiles.new(settings.jobs, settings.compile_timeout)
   local backends = { replay }
   if not replay then
     backends = lists.map(targets.choose(plan, settings), function(target)
@@ -220,22 +143,39 @@ function execution.execute(plan, settings)
   end)
   local sizes = find_sizes(plan, whole, backends[1], settings)
 
+  local baseline = baselines.parameters(plan, whole, sizes)
+  local has_own_space = not replay and not settings.configurations
+  local idle_parameters = has_own_space and reach.check_plan(whole, backends[1].resolve) or {}
+
   local store <close> = settings.store and stores.open(settings.store, true)
   local meter <close> = progress.for_run(settings, within, #backends)
-  local shared = { plan = plan, settings = settings, sizes = sizes, store = store }
+  local shared = { plan = plan, settings = settings, sizes = sizes, baseline = baseline, store = store }
+  shared.deadline = started + (settings.seconds or math.huge)
   shared.on_outcome = listener(settings, meter)
   local all_runs = lists.map(backends, function(backend) return runs.new(maps.merge(shared, { backend = backend })) end)
   loop.run(function()
     if store then
-      store:begin(record_of_plan(all_runs[1], whole), settings.command)
+      store:begin(records.of_run(all_runs[1], whole), settings.command)
     end
-    loop.each(all_runs, function(run) evaluate_all(run, within) end)
+    loop.each(all_runs, function(run) schedule.evaluate_all(run, whole, within) end)
   end)
   if store then
     store:flush()
   end
+  if meter then
+    meter:clear()
+  end
+  if has_own_space then
+    reach.check_outcomes(whole, all_runs[1].outcomes, idle_parameters)
+  end
+  for _, run in ipairs(all_runs) do
+    if run.backend.gpu then
+      warnings.tell(run.outcomes, run.backend.gpu)
+    end
+  end
 
   local t, summary = conclude(all_runs, whole.names)
+  summary.baseline = baseline and outcomes.labels(baseline)
   summary.compiles, summary.seconds = compilers.count, system.now() - started
   return t, summary
 end

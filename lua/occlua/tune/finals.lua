@@ -1,8 +1,11 @@
--- Times the leaders again, in turn, so that the winner is no accident of noise.
+-- Times the leaders again, in turn, so that the winner is no accident of noise. A baseline is timed with them.
 local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local outcomes = require "occlua.results.outcome"
+local pack = require "occlua.base.pack"
 local ranking = require "occlua.results.ranking"
 local statistics = require "occlua.base.statistics"
+local system = require "occlua.native.system"
 
 local finals = {}
 
@@ -11,105 +14,150 @@ local MOST_LEADERS, ROUNDS = 8, 9
 local MOST_REPEATS = 3
 local LEAST_DIFFERENCE = 0.002 -- as a share: samples can agree more closely than runs do
 
+---Only times are compared in the finals, so a run with an objective has none.
+---@param run occlua.Run
+---@return boolean
+local function has_finals(run)
+  return run.backend.mode == "timed" and run.settings.finals ~= false and not run.objective
+end
+
+---@param run occlua.Run
 ---@param group occlua.Outcome[] that are ranked together
----@return occlua.Outcome[] leaders the best first
-local function leaders_of(group)
+---@return occlua.Outcome[] entrants the leaders, the best first, and the baseline; none if that is one row
+local function entrants_of(run, group)
   local best = ranking.best(group, MOST_LEADERS)
   local limit = NEAR * outcomes.score(best[1])
-  return lists.filter(best, function(outcome) return outcomes.score(outcome) <= limit end)
+  local entrants = lists.filter(best, function(outcome) return outcomes.score(outcome) <= limit end)
+  local baseline = lists.find(group, function(outcome) return run:is_baseline(outcome.parameters) end)
+  if baseline and not lists.contains(entrants, baseline) then
+    table.insert(entrants, baseline)
+  end
+  return #entrants > 1 and entrants or {}
 end
 
----@param own { median: number, error: number }
----@param best { median: number, error: number }
----@return boolean whether the two differ by no more than two standard errors
-local function is_within_noise(own, best)
-  return own.median / best.median - 1 <= math.max(LEAST_DIFFERENCE, 2 * math.sqrt(own.error ^ 2 + best.error ^ 2))
+---@param final occlua.Final
+---@return number error the standard error of its median, as a share of it
+local function error_of(final) return statistics.error_of_median(final.cells.spread or 0, final.cells.samples) end
+
+---Marks the finals that differ from the best of them by no more than two standard errors.
+---@param group occlua.Outcome[]
+local function mark_close(group)
+  local timed = lists.filter(group, function(outcome) return outcome.final and outcome.final.cells.time_us end)
+  local best = ranking.best(timed, 1)[1]
+  for _, outcome in ipairs(timed) do
+    local noise = 2 * math.sqrt(error_of(outcome.final) ^ 2 + error_of(best.final) ^ 2)
+    local difference = outcome.final.cells.time_us / best.final.cells.time_us - 1
+    outcome.final.is_close = nil
+    if outcome ~= best and difference <= math.max(LEAST_DIFFERENCE, noise) then
+      outcome.final.is_close = true
+    end
+  end
 end
 
----@param results { samples: number[], failure: occlua.Failure? }[]
----@return occlua.Final[]
-local function finals_from(results)
-  local summaries, best = {}, nil
-  for i, result in ipairs(results) do
-    if not result.failure then
-      summaries[i] = statistics.summarize(result.samples)
-      if not best or summaries[i].median < best.median then
-        best = summaries[i]
-      end
-    end
+---@param result { samples: number[], failure: occlua.Failure?, warning: string? }
+---@param first occlua.Cells of the first measurement
+---@return occlua.Final
+local function final_from(result, first)
+  local failure = result.failure
+  if failure then
+    return { cells = { status = failure.status, message = failure.message }, is_transient = failure.is_transient }
   end
-  local list = {}
-  for i, result in ipairs(results) do
-    local failure, own = result.failure, summaries[i]
-    if failure then
-      list[i] = { cells = { status = failure.status, message = failure.message }, is_transient = failure.is_transient }
-    else
-      list[i] = { cells = { time_us = own.median, spread = own.spread, samples = ROUNDS } }
-      if best and own ~= best and is_within_noise(own, best) then
-        list[i].is_close = true
-      end
-    end
+  local summary = statistics.summarize(result.samples)
+  local cells = { time_us = summary.median, spread = summary.spread, samples = #result.samples }
+  if result.warning and not (first.warning or ""):find(result.warning, 1, true) then
+    cells.warning = table.concat(lists.concat({ first.warning }, { result.warning }), "\n")
   end
-  return list
+  return { cells = cells }
 end
 
 ---@param run occlua.Run
----@param leaders occlua.Outcome[]
-local function time_again(run, leaders)
-  local configurations = lists.map(leaders, function(outcome) return outcome.parameters end)
-  for i, final in ipairs(finals_from(run.backend:time_in_turn(configurations, ROUNDS))) do
-    run:add_rates(final.cells, leaders[i].parameters)
-    leaders[i].final = final
-    if run.store then
-      run.store:save(leaders[i])
-    end
+---@param entrants occlua.Outcome[]
+---@param name string that all the finals of this run share
+local function time_again(run, entrants, name)
+  local configurations = lists.map(entrants, function(outcome) return outcome.parameters end)
+  for i, result in ipairs(run.backend:time_in_turn(configurations, ROUNDS, run.deadline)) do
+    local outcome = entrants[i]
+    outcome.final = maps.merge(final_from(result, outcome.cells), { name = name })
+    run:add_rates(outcome.final.cells, outcome)
   end
 end
 
+---Stored finals stand if no row was timed since, every entrant has one that went well, and all are of one run.
 ---@param run occlua.Run
----@return boolean has_timed false if every group's best has been in the finals, or has no rival
-local function time_untried_leaders(run)
-  local has_timed = false
-  for _, group in ipairs(ranking.groups(run.outcomes, run.sizes)) do
-    local leaders = leaders_of(group)
-    if #leaders > 1 and not leaders[1].final then
-      time_again(run, leaders)
-      has_timed = true
-    end
+---@param group occlua.Outcome[]
+local function adopt_earlier_finals(run, group)
+  local entrants = entrants_of(run, group)
+  local finalists = lists.filter(group, function(outcome) return outcome.earlier_final end)
+  if #entrants == 0 or lists.any(group, function(outcome) return not outcome.is_reused end) then
+    return
+  elseif not lists.all(entrants, function(outcome) return outcome.earlier_final end) then
+    return
   end
-  return has_timed
-end
-
----The finals of an earlier run stand, unless a row was timed since.
----@param run occlua.Run
----@return boolean whether they do
-local function adopt_earlier_finals(run)
-  local function is_newly_timed(outcome) return not outcome.is_reused and outcome.cells.time_us end
-  local finalists = lists.filter(run.outcomes, function(outcome) return outcome.earlier_final end)
-  if #finalists == 0 or lists.any(run.outcomes, is_newly_timed) then
-    return false
-  end
+  local name = entrants[1].earlier_final.name
   for _, outcome in ipairs(finalists) do
-    outcome.final = outcome.earlier_final
-    run:add_rates(outcome.final.cells, outcome.parameters)
-  end
-  return true
-end
-
----Call it in a task of the loop. Only times are compared in the finals, so a run with an objective has none.
----@param run occlua.Run
-function finals.hold(run)
-  if run.backend.mode ~= "timed" or run.settings.finals == false or run.objective then
-    return
-  elseif adopt_earlier_finals(run) then
-    return
-  end
-  -- On a card that has warmed up, the leaders may fall behind a row that wasn't among them.
-  for _ = 1, MOST_REPEATS do
-    if not time_untried_leaders(run) then
+    if outcome.earlier_final.name == name and outcome.earlier_final.cells.status then
+      return
+    elseif outcome.earlier_final.name ~= name and lists.contains(entrants, outcome) then
       return
     end
   end
+  for _, outcome in ipairs(finalists) do
+    if outcome.earlier_final.name == name then
+      outcome.final = outcome.earlier_final
+      run:add_rates(outcome.final.cells, outcome)
+    end
+  end
+end
+
+---@param run occlua.Run
+---@param group occlua.Outcome[]
+local function hold_for_group(run, group)
+  adopt_earlier_finals(run, group)
+  local adopted = lists.find(group, function(outcome) return outcome.final end)
+  local name = adopted and adopted.final.name or pack.key { os.time(), system.pid(), system.now() }:sub(1, 12)
+  -- On a card that has warmed up, the leaders may fall behind a row that wasn't among them.
+  for repeats = 0, MOST_REPEATS - 1 do
+    local sound = lists.filter(group, outcomes.score)
+    local entrants = #sound > 0 and entrants_of(run, sound) or {}
+    if #entrants == 0 or entrants[1].final or (repeats > 0 and system.now() >= run.deadline) then
+      break
+    end
+    time_again(run, entrants, name)
+  end
+  mark_close(group)
+  for _, outcome in ipairs(group) do
+    if run.store and outcome.final then
+      run.store:save(outcome, true)
+    end
+  end
+end
+
+---Call it in a task of the loop.
+---@param run occlua.Run
+function finals.hold(run)
+  if not has_finals(run) then
+    return
+  end
+  for _, group in ipairs(ranking.groups(run.outcomes, run.sizes)) do
+    hold_for_group(run, group)
+    if run.store then
+      run.store:flush()
+    end
+  end
+end
+
+---@param run occlua.Run
+---@return number seconds that the finals would take if the search ended now
+function finals.seconds_needed(run)
+  local seconds = 0
+  if has_finals(run) then
+    for _, group in ipairs(ranking.groups(run.outcomes, run.sizes)) do
+      for _, entrant in ipairs(entrants_of(run, group)) do
+        seconds = seconds + ROUNDS * run.backend:seconds_for_turn(entrant.cells.time_us)
+      end
+    end
+  end
+  return seconds
 end
 
 return finals

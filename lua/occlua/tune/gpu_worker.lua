@@ -4,11 +4,13 @@ local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local problem = require "occlua.base.problem"
 local recipes = require "occlua.data.recipes"
+local system = require "occlua.native.system"
 local worker = require "occlua.process.worker"
 
 local gpu_workers = {}
 
 local START_SECONDS = 300
+local SECONDS_TO_FINISH = 0.3 -- for a call whose task was cancelled; after that, a new worker is quicker
 local RUNS_TO_OBSERVE = 4 -- that an observer may take beyond the timeout
 
 ---What an error means for a row, by the error's name. Any other is a crash.
@@ -24,10 +26,12 @@ local MEANINGS = {
 }
 
 ---@class occlua.GpuWorker
+---@field seconds_to_load number what its latest run took beside the kernel's own time
 ---@field package gpu occlua.Gpu
 ---@field package timeout number
 ---@field package process occlua.Worker
----@field package expected_key string?
+---@field package expected { key: string, changed: table<integer, true>? }? what it compares outputs with
+---@field package has_run_job boolean?
 local GpuWorker = {}
 GpuWorker.__index = GpuWorker
 
@@ -35,11 +39,15 @@ GpuWorker.__index = GpuWorker
 ---@param timeout number seconds for any one call
 ---@return occlua.GpuWorker
 function gpu_workers.new(gpu, timeout)
-  return setmetatable({ gpu = gpu, timeout = timeout, process = worker.new "gpu" }, GpuWorker)
+  return setmetatable({ gpu = gpu, timeout = timeout, process = worker.new "gpu", seconds_to_load = 0 }, GpuWorker)
 end
 
 function GpuWorker:start()
+  if self.process.is_busy then
+    self.process:drop_answer(SECONDS_TO_FINISH)
+  end
   if not self.process:is_running() then
+    self.expected, self.has_run_job = nil, false
     local _, wrong = self.process:call("open", self.gpu.index, START_SECONDS)
     if wrong then
       problem.fail("can't work on %s: %s", tostring(self.gpu), wrong.message)
@@ -49,7 +57,7 @@ end
 
 function GpuWorker:stop()
   self.process:stop()
-  self.expected_key = nil
+  self.expected, self.has_run_job = nil, false
 end
 
 ---@param self occlua.GpuWorker
@@ -73,33 +81,72 @@ end
 
 ---Runs a job once, on fresh data. Its data and any shared code are sent only if the worker asks for them.
 ---@param job occlua.Runnable
----@return number? microseconds
+---@return occlua.FirstRun?
 ---@return occlua.Failure?
 function GpuWorker:run(job)
   self:start()
+  self.has_run_job = true
   local brief = maps.merge(job, { buffers = lists.map(job.buffers, recipes.without_data) })
   if job.code_key then
     brief.image = nil
   end
-  local microseconds, failure = call(self, "run", brief, self.timeout)
-  if microseconds == false then
-    return call(self, "run", job, self.timeout)
+  local started = system.now()
+  local run, failure = call(self, "run", brief, self.timeout)
+  if run == false then
+    run, failure = call(self, "run", job, self.timeout)
   end
-  return microseconds, failure
+  if run then
+    self.seconds_to_load = math.max(0, system.now() - started - run.microseconds / 1e6)
+  end
+  return run, failure
+end
+
+---@return boolean whether its process has run any job
+function GpuWorker:has_run() return self.has_run_job == true end
+
+---Has all its data made anew for the next job, with what the outputs should hold.
+function GpuWorker:distrust()
+  self.expected = nil
+  call(self, "distrust", true, self.timeout)
 end
 
 ---@param key string?
 ---@return boolean whether it holds the outputs that `expect` was given under that key
-function GpuWorker:expects(key) return key ~= nil and self.expected_key == key end
+function GpuWorker:expects(key)
+  return self.expected ~= nil and self.expected.key == key and not self.process.is_busy
+end
 
 ---@param key string
 ---@param sources (integer|occlua.Recipe)[] for each output, a buffer of the job that ran last, or a recipe
+---@param changed table<integer, true>? the buffers that that job changed
 ---@return number[]? peaks
 ---@return occlua.Failure?
-function GpuWorker:expect(key, sources)
+function GpuWorker:expect(key, sources, changed)
   self:start()
-  self.expected_key = key
+  self.expected = { key = key, changed = changed }
   return call(self, "expect", sources, self.timeout)
+end
+
+---@return table<integer, true>? changed the buffers that the reference changed, if there is one
+function GpuWorker:changed_by_reference() return self.expected and self.expected.changed end
+
+---@param place integer of a buffer that the job has changed
+---@return { count: integer, first: integer }?
+---@return occlua.Failure?
+function GpuWorker:change(place) return call(self, "change", place, self.timeout) end
+
+---@param self occlua.GpuWorker
+---@param first_us number
+---@return number seconds for a call that runs the job a few times
+local function seconds_for_runs(self, first_us) return self.timeout + RUNS_TO_OBSERVE * first_us / 1e6 + 1 end
+
+---Gets the job ready to run again and again.
+---@param mode occlua.InputsMode?
+---@param first_us number
+---@return "fresh"|"reused"|nil
+---@return occlua.Failure?
+function GpuWorker:settle(mode, first_us)
+  return call(self, "settle", mode or "auto", seconds_for_runs(self, first_us))
 end
 
 ---@param comparison occlua.Comparison
@@ -117,7 +164,7 @@ end
 ---@return occlua.Cells?
 ---@return occlua.Failure?
 function GpuWorker:observe(observer, observation)
-  local seconds = self.timeout + RUNS_TO_OBSERVE * observation.first_us / 1e6 + 1
+  local seconds = seconds_for_runs(self, observation.first_us)
   return call(self, "observe", { observer = observer, observation = observation }, seconds)
 end
 

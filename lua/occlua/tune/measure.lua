@@ -1,4 +1,5 @@
 -- One compiled configuration on a GPU: run once on fresh data, checked, and only then observed.
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local outputs = require "occlua.tune.outputs"
 local plans = require "occlua.plan"
@@ -6,6 +7,7 @@ local problem = require "occlua.base.problem"
 local scope = require "occlua.base.scope"
 local system = require "occlua.native.system"
 local values = require "occlua.base.values"
+local writes = require "occlua.tune.writes"
 
 local measure = {}
 
@@ -16,13 +18,16 @@ local LONG_RUN_US = 1e4 -- one such run is a sample good enough for a round of t
 ---@field plan occlua.Plan
 ---@field trial occlua.Trial
 ---@field runnable occlua.Runnable
+---@field is_constant table<integer, boolean> for each of its buffers, whether kernels take it only as const
 ---@field reference occlua.Runnable?
+---@field finds_state boolean whether it is to be found out if its inputs need restoring
 ---@field observers string[]
 ---@field cutoff fun(): number? the time past which it is a clear loser
 
 ---@class occlua.Measured
 ---@field cells occlua.Cells
 ---@field failure occlua.Failure?
+---@field sampling "one"|"few"|"full"|nil
 
 ---Ends the run if no configuration can be checked, and else costs the one row.
 ---@param comparison occlua.Comparison
@@ -36,13 +41,18 @@ function measure.reference_failed(comparison, failure)
 end
 
 ---@param trial occlua.Trial
----@param peaks number[] of the reference's outputs
-local function warn_of_zeros(trial, peaks)
+---@param run occlua.FirstRun the reference's
+---@param peaks number[] of its outputs
+local function warn_of_reference(trial, run, peaks)
   for i, output in ipairs(trial.comparison.outputs) do
     if peaks[i] == 0 and trial.job.buffers[output.buffer].count > 0 then
       local warning = "the reference leaves %s all zero, so a kernel that writes nothing there passes the check"
       problem.warn(warning, output.label)
     end
+  end
+  if run.stray then
+    local label = writes.label(trial.comparison.reference_origin, run.stray.buffer)
+    problem.warn("the check's reference writes outside %s: %s", label, run.stray.words)
   end
 end
 
@@ -51,44 +61,67 @@ end
 ---@param measurement occlua.Measurement
 ---@return occlua.Failure?
 local function set_expected(worker, measurement)
-  local trial = measurement.trial
+  local trial, run, crash = measurement.trial, nil, nil
   if measurement.reference then
-    local _, failure = worker:run(measurement.reference)
-    if failure then
-      return measure.reference_failed(trial.comparison, failure)
-    end
+    run, crash = worker:run(measurement.reference)
   end
-  local peaks, failure = worker:expect(trial.expected_key, trial.comparison.wanted)
-  if peaks and measurement.reference then
-    warn_of_zeros(trial, peaks)
+  if crash then
+    return measure.reference_failed(trial.comparison, crash)
+  end
+  local peaks, failure = worker:expect(trial.expected_key, trial.comparison.wanted, run and run.changed)
+  if peaks and run then
+    warn_of_reference(trial, run, peaks)
   end
   return failure
 end
 
+---What the checks on the device found.
+---@class occlua.Checked
+---@field first_us number?
+---@field failure occlua.Failure?
+---@field warnings string[]
+
 ---@param worker occlua.GpuWorker
 ---@param measurement occlua.Measurement
----@param renew boolean? make what the outputs should hold, although the worker has it
----@return number? microseconds
----@return occlua.Failure?
-local function run_and_compare(worker, measurement, renew)
-  local comparison = measurement.trial.comparison
-  if not comparison then
-    return worker:run(measurement.runnable)
+---@param run occlua.FirstRun
+---@return occlua.Checked
+local function check_inputs(worker, measurement, run)
+  local checked = { first_us = run.microseconds, warnings = {} }
+  for _, write in ipairs(writes.to_inputs(measurement, run.changed, worker:changed_by_reference())) do
+    local change, crash = worker:change(write.place)
+    if not change then
+      return { failure = crash, warnings = {} }
+    end
+    local words = writes.describe(measurement.trial, write, change)
+    if write.is_wrong then
+      return { failure = { status = "wrong", message = words }, warnings = {} }
+    end
+    table.insert(checked.warnings, words)
   end
-  renew = renew or not worker:expects(measurement.trial.expected_key)
-  if renew then
+  return checked
+end
+
+---@param worker occlua.GpuWorker
+---@param measurement occlua.Measurement
+---@return occlua.Checked
+local function run_and_check(worker, measurement)
+  local trial = measurement.trial
+  if trial.comparison and not worker:expects(trial.expected_key) then
     local failure = set_expected(worker, measurement)
     if failure then
-      return nil, failure
+      return { failure = failure, warnings = {} }
     end
   end
-  local first_us, failure = worker:run(measurement.runnable)
-  failure = failure or worker:compare(comparison)
-  if failure and failure.status == "wrong" and not renew then
-    -- An earlier kernel's stray write may have spoilt what it was compared with.
-    return run_and_compare(worker, measurement, true)
+  local run, failure = worker:run(measurement.runnable)
+  if run and run.stray then
+    failure = { status = "wrong", message = writes.stray(trial, run.stray) }
+  elseif run and trial.comparison then
+    failure = worker:compare(trial.comparison)
   end
-  return first_us, failure
+  if not run or failure then
+    return { failure = failure, warnings = {} }
+  end
+  return check_inputs(worker, measurement, run)
 end
 
 ---@param check function the plan's
@@ -129,41 +162,76 @@ end
 
 ---@param worker occlua.GpuWorker
 ---@param measurement occlua.Measurement
+---@param checked occlua.Checked
+---@param cells occlua.Cells so far
+---@return occlua.Measured
+local function observe(worker, measurement, checked, cells)
+  local plan, warnings = measurement.plan, checked.warnings
+  if measurement.finds_state then
+    local done, crash = worker:settle(plan.inputs, checked.first_us)
+    if crash then
+      return { cells = {}, failure = crash }
+    end
+    cells.inputs = done
+  end
+  local observation = { first_us = checked.first_us, cutoff_us = measurement.cutoff(), flush_l2 = plan.flush_l2 }
+  for _, observer in ipairs(measurement.observers) do
+    local observed, crash = worker:observe(observer, observation)
+    if not observed then
+      return { cells = {}, failure = crash }
+    end
+    cells = maps.merge(cells, observed)
+    warnings = lists.concat(warnings, { observed.warning })
+  end
+  if #warnings > 0 then
+    cells.warning = table.concat(warnings, "\n")
+  end
+  local sampling
+  if cells.time_us and not observation.cutoff_us then
+    sampling = "full"
+  elseif cells.time_us then
+    sampling = cells.samples == 1 and "one" or "few"
+  end
+  return { cells = cells, sampling = sampling }
+end
+
+---@param worker occlua.GpuWorker
+---@param measurement occlua.Measurement
 ---@return occlua.Measured
 function measure.first(worker, measurement)
-  local cells = {}
-  local first_us, failure = run_and_compare(worker, measurement)
+  local has_run_others = worker:has_run()
+  local checked = run_and_check(worker, measurement)
+  if checked.failure and checked.failure.status == "wrong" and has_run_others then
+    -- An earlier kernel's stray write may have spoilt its inputs, or what it was compared with.
+    worker:distrust()
+    checked = run_and_check(worker, measurement)
+  end
+  local cells, failure = {}, checked.failure
   if not failure and plans.runs_on_host(measurement.plan) then
     failure = run_on_host(worker, measurement, cells)
   end
   if failure then
     return { cells = cells, failure = failure }
   end
-  local observation = { first_us = first_us, cutoff_us = measurement.cutoff(), flush_l2 = measurement.plan.flush_l2 }
-  for _, observer in ipairs(measurement.observers) do
-    local observed, crash = worker:observe(observer, observation)
-    if crash then
-      return { cells = {}, failure = crash }
-    end
-    cells = maps.merge(cells, observed)
-  end
-  return { cells = cells }
+  return observe(worker, measurement, checked, cells)
 end
 
 ---Times a configuration that was checked before.
 ---@param worker occlua.GpuWorker
 ---@param plan occlua.Plan
 ---@param runnable occlua.Runnable
----@return number? microseconds
+---@return occlua.Cells? cells of the time's observer
 ---@return occlua.Failure?
 function measure.again(worker, plan, runnable)
-  local first_us, failure = worker:run(runnable)
-  if not first_us then
+  local run, failure = worker:run(runnable)
+  if run then
+    failure = select(2, worker:settle(plan.inputs, run.microseconds))
+  end
+  if not run or failure then
     return nil, failure
   end
-  local observation = { first_us = first_us, flush_l2 = plan.flush_l2, samples = first_us > LONG_RUN_US and 1 or 3 }
-  local timing, crash = worker:observe("time", observation)
-  return timing and timing.time_us, crash
+  local samples = run.microseconds > LONG_RUN_US and 1 or 3
+  return worker:observe("time", { first_us = run.microseconds, flush_l2 = plan.flush_l2, samples = samples })
 end
 
 return measure

@@ -31,6 +31,14 @@ function methods:read(first, count)
   return types.unpack(types.by_name[self.type], self:bytes(first, count))
 end
 
+---@param first integer?
+---@param count integer?
+---@return number
+function methods:sum(first, count)
+  options.self(self, Remote, "x:sum")
+  return types.sum(types.by_name[self.type], self:bytes(first, count))
+end
+
 local PAGE = 1 << 14 -- elements that are fetched at once for x[i]
 
 function Remote:__index(key)

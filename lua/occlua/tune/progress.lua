@@ -87,7 +87,8 @@ function Progress:report(done, fresh, details)
   local rate, seconds_left = fresh / elapsed, (self.seconds or math.huge) - elapsed
   local line = text.grouped(done)
   if self.total then
-    line = line .. " of " .. text.grouped(self.total)
+    local total = math.max(self.total --[[@as integer]], done) -- rows that can't launch cost no budget
+    line = line .. " of " .. text.grouped(total)
   end
   if self.total and rate > 0 then
     seconds_left = math.min(seconds_left, (self.total - done) / rate)
@@ -117,10 +118,12 @@ function Progress:add(outcome)
   end
 end
 
-function Progress:__close()
+function Progress:clear()
   if self.on_terminal then
     io.stderr:write(CLEAR_LINE)
   end
 end
+
+Progress.__close = Progress.clear
 
 return progress

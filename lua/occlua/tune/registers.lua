@@ -1,4 +1,5 @@
 -- occ.vary_registers: turns a plan into one that varies only the limit on its kernel's registers.
+local builds = require "occlua.tune.build"
 local compile = require "occlua.compile"
 local compiled_kernel = require "occlua.compile.kernel"
 local devices = require "occlua.devices"
@@ -33,7 +34,7 @@ local LOWEST_CAP, HIGHEST_CAP, DEFAULT_BLOCK = 24, 255, 256
 ---@param settings integer[]
 ---@return occlua.Plan
 local function varying(plan, p, knob, settings)
-  local varied = maps.without(plan, { "where" })
+  local varied = maps.without(plan, { "where", "baseline" })
   varied.over = {}
   for name, value in pairs(p) do
     varied.over[name] = { value }
@@ -116,7 +117,7 @@ end
 ---@param block occlua.Shape
 ---@return occlua.Plan plan that only compiles that step's kernel
 local function for_prediction(plan, job, step, block)
-  local bare = maps.without(plan, { "steps", "args", "check" })
+  local bare = maps.without(plan, { "steps", "setup", "args", "check" })
   bare.launch = maps.merge(step.shape, { block = block })
   bare.kernel = job.request.kernels[step.kernel] or plan.kernel
   return bare
@@ -146,7 +147,7 @@ function registers.vary(plan_or_path, choices)
     problem.note("sweeping with %s", vocabulary.describe(maps.pick(p, maps.keys(plan.over))))
   end
 
-  local step = job.steps[1]
+  local step = job.steps[builds.main_step(job)]
   local kernel = compiled_kernel.new(compile.code(job.request), step.kernel)
   local block = checked.block or step.shape.block or kernel.required_block or kernel.max_threads or DEFAULT_BLOCK
   local runs = can_run_with(step, block)

@@ -1,28 +1,32 @@
 -- The outcomes of one model of card: each configuration comes from the store, or else from the backend and goes into
 -- the store before anyone sees it.
+local lists = require "occlua.base.lists"
+local loop = require "occlua.process.loop"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local outcomes = require "occlua.results.outcome"
 local pack = require "occlua.base.pack"
-local parameters = require "occlua.plan.parameters"
 local ranking = require "occlua.results.ranking"
+local rates = require "occlua.tune.rates"
+local reuse = require "occlua.tune.reuse"
 local statuses = require "occlua.results.statuses"
 local values = require "occlua.base.values"
 
 local runs = {}
 
----The column that each of a plan's amounts of work gives.
-local RATES = { flops = "gflops", bytes = "gbps" }
-
 ---What gives a configuration its outcome: an evaluator, or a replay of recorded rows.
 ---@class occlua.Backend
 ---@field card string
 ---@field mode "timed"|"checked"|"dry"|"replay"
+---@field gpu occlua.Gpu? one of the cards that it measures on
 ---@field is_instant boolean? an outcome costs nothing, and waits for nothing
+---@field check_key string? of all that its check can read
 ---@field prepare fun(self, p: occlua.Parameters): table
 ---@field describe fun(self, trial: table): occlua.JobParts
 ---@field evaluate fun(self, trial: table, cutoff: fun(): number?): occlua.Outcome
----@field time_in_turn? fun(self, configurations: occlua.Parameters[], rounds: integer): table[]
+---@field check? fun(self, trial: table): occlua.Outcome the same, but nothing is observed
+---@field time_in_turn? fun(self, configurations: occlua.Parameters[], rounds: integer, deadline: number): table[]
+---@field seconds_for_turn? fun(self, time_us: number): number
 ---@field close fun(self)
 
 ---@class occlua.RunFields
@@ -30,6 +34,8 @@ local RATES = { flops = "gflops", bytes = "gbps" }
 ---@field backend occlua.Backend
 ---@field settings occlua.TuneOptions
 ---@field sizes string[]
+---@field baseline occlua.Parameters?
+---@field deadline number on the clock of system.now; infinite without `seconds`
 ---@field store occlua.Store?
 ---@field on_outcome (fun(outcome: occlua.Outcome))?
 
@@ -47,23 +53,20 @@ function runs.new(fields)
   return setmetatable(maps.merge(fields, { outcomes = {}, best_us = {}, objective = objective }), Run)
 end
 
----Adds the columns that follow from a time. A dry run has none, but the plan's amounts are still checked.
----@param cells occlua.Cells
 ---@param p occlua.Parameters
-function Run:add_rates(cells, p)
-  if not cells.time_us and cells.status ~= "compiled" then
-    return
+---@return boolean
+function Run:is_baseline(p)
+  if not self.baseline then
+    return false
   end
-  for key, column in pairs(RATES) do
-    local amount = parameters.evaluate(self.plan[key], p)
-    if amount then
-      options.value(key, values.amount, amount)
-    end
-    if amount and cells.time_us then
-      cells[column] = amount / cells.time_us / 1e3
-    end
-  end
+  return lists.all(maps.keys(self.baseline), function(name)
+    return values.label(p[name]) == values.label(self.baseline[name])
+  end)
 end
+
+---@param cells occlua.Cells
+---@param outcome occlua.Outcome whose cells they are, or whose final's
+function Run:add_rates(cells, outcome) rates.add(cells, outcome, self.plan, self.backend.gpu) end
 
 ---@param self occlua.Run
 ---@param outcome occlua.Outcome
@@ -78,40 +81,72 @@ local function add_objective(self, outcome)
   end
 end
 
----A failure is tried again when that is asked for, when it was the machine's, or when there is more time now.
 ---@param self occlua.Run
----@param outcome occlua.Outcome from the store
----@return boolean
-local function is_worth_retrying(self, outcome)
-  if statuses.is_sound(outcome.cells.status) then
-    return false
+---@param p occlua.Parameters
+---@return number? microseconds past which it is a clear loser; nil if it is to be timed in full
+local function cutoff_for(self, p)
+  local best_us = self.best_us[ranking.problem_of(p, self.sizes)]
+  if self.settings.cutoff and best_us and not self:is_baseline(p) then
+    return self.settings.cutoff * best_us
   end
-  local has_more_time = outcome.timeout ~= nil and outcome.timeout < self.settings.timeout
-  return self.settings.retry or outcome.is_transient or has_more_time
 end
 
 ---@param self occlua.Run
----@param key string
----@param p occlua.Parameters
----@return occlua.Outcome?
-local function recall(self, key, p)
-  local outcome = self.store:find(key, self.backend.card, p)
-  if not outcome or is_worth_retrying(self, outcome) then
-    return nil
-  end
-  -- A strategy never sees the finals, so that a resumed search takes the same path.
-  outcome.earlier_final, outcome.final = outcome.final, nil
-  outcome.is_reused = true
+---@param trial table
+---@return occlua.Outcome
+local function evaluate_anew(self, trial)
+  local outcome = self.backend:evaluate(trial, function() return cutoff_for(self, trial.p) end)
+  outcome.is_reused = false
   return outcome
 end
 
 ---@param self occlua.Run
----@param size string
----@return number? microseconds past which a configuration of that problem size is a clear loser
-local function cutoff_for(self, size)
-  if self.settings.cutoff and self.best_us[size] then
-    return self.settings.cutoff * self.best_us[size]
+---@param trial table
+---@param stored occlua.Outcome
+---@return occlua.Outcome outcome the stored one where it holds, and else a new one
+local function reuse_or_evaluate(self, trial, stored)
+  local action = "reuse"
+  if not self.backend.is_instant then
+    action = reuse.decide(stored, trial, self.settings, self.backend.check_key)
+  elseif self.settings.retry and not statuses.is_sound(stored.cells.status) then
+    action = "measure"
   end
+  if action == "measure" then
+    return evaluate_anew(self, trial)
+  elseif action == "check" then
+    local checked = self.backend:check(trial)
+    if not reuse.is_confirmed(stored, checked) and checked.cells.status == "ok" then
+      return evaluate_anew(self, trial)
+    elseif not reuse.is_confirmed(stored, checked) then
+      checked.is_reused = false
+      return checked
+    end
+    outcomes.confirm(stored, checked)
+  end
+  -- A strategy never sees the finals, so that a resumed search takes the same path.
+  stored.earlier_final, stored.final = stored.final or stored.earlier_final, nil
+  stored.is_reused = true
+  return stored
+end
+
+---Completes an outcome, and saves it.
+---@param self occlua.Run
+---@param outcome occlua.Outcome with its `key`, `order` and `evaluation`
+---@param replaced occlua.Outcome? what the store had for it
+local function record(self, outcome, replaced)
+  outcome.card = self.backend.card
+  self:add_rates(outcome.cells, outcome)
+  add_objective(self, outcome)
+  if outcome.cells.time_us then
+    local size = ranking.problem_of(outcome.parameters, self.sizes)
+    self.best_us[size] = math.min(self.best_us[size] or math.huge, outcome.cells.time_us)
+  end
+  if not self.store then
+    return
+  elseif replaced and replaced.cells.time_us and not outcome.is_reused then
+    self.store:keep_as_old(outcome)
+  end
+  self.store:save(outcome, outcome.is_reused or self.backend.is_instant)
 end
 
 ---Call it in a task of the loop.
@@ -120,31 +155,37 @@ end
 ---@param evaluation integer how many were asked for before it, and it
 ---@return occlua.Outcome
 function Run:evaluate(p, order, evaluation)
-  local backend, size = self.backend, ranking.problem_of(p, self.sizes)
-  local trial = backend:prepare(p)
-  local key = self.store and pack.key(backend:describe(trial))
-  local outcome = key and recall(self, key, p)
-  if not outcome then
-    outcome = backend:evaluate(trial, function() return cutoff_for(self, size) end)
-    outcome.is_reused = false
-  end
-
-  outcome.key, outcome.card, outcome.order = key, backend.card, order
-  outcome.cells.evaluation = evaluation
-  self:add_rates(outcome.cells, p)
-  add_objective(self, outcome)
-  if outcome.cells.time_us then
-    self.best_us[size] = math.min(self.best_us[size] or math.huge, outcome.cells.time_us)
-  end
-
+  local trial = self.backend:prepare(p)
+  trial.is_first = evaluation == 1
+  local key = self.store and pack.key(self.backend:describe(trial))
+  local stored = key and self.store:find(key, self.backend.card, p)
+  local outcome = stored and reuse_or_evaluate(self, trial, stored) or evaluate_anew(self, trial)
+  outcome.key, outcome.order, outcome.cells.evaluation = key, order, evaluation
+  record(self, outcome, stored)
   table.insert(self.outcomes, outcome)
-  if self.store then
-    self.store:save(outcome, outcome.is_reused or backend.is_instant)
-  end
   if self.on_outcome then
     self.on_outcome(outcome)
   end
   return outcome
+end
+
+---A stored row may have got one sample as a clear loser to a row that this run doesn't have. Such rows are measured
+---again. Call it in a task of the loop, after the search.
+function Run:measure_former_losers()
+  local places = lists.filter(maps.keys(self.outcomes), function(place)
+    local outcome = self.outcomes[place]
+    if not outcome.is_reused or not outcome.cells.time_us or reuse.sampling_of(outcome) ~= "one" then
+      return false
+    end
+    return outcome.cells.time_us <= (cutoff_for(self, outcome.parameters) or math.huge)
+  end)
+  loop.each(places, function(place)
+    local old = self.outcomes[place]
+    local new = self.backend:evaluate(self.backend:prepare(old.parameters), function() return nil end)
+    new.is_reused, new.key, new.order, new.cells.evaluation = false, old.key, old.order, old.cells.evaluation
+    record(self, new, old)
+    self.outcomes[place] = new
+  end)
 end
 
 return runs

@@ -14,6 +14,8 @@ local searches = {}
 
 local MOST_REPEATS = 100000 -- a strategy that asks for nothing new so many times in a row has ended
 local WINDOW = 4096 -- configurations on their way at once, so that compiles run far ahead of the GPU
+local LEAST_FREE, FREE_FOR_EACH = 1000, 100 -- configurations that can't launch, before they cost budget after all
+local LOOK_SECONDS = 0.05 -- between looks at the clock
 local PAUSE_EVERY = 16 -- configurations, after which the strategy lets them start
 
 ---The built-in strategies work on points, which are the numbers of configurations in the space.
@@ -23,24 +25,27 @@ local PAUSE_EVERY = 16 -- configurations, after which the strategy lets them sta
 ---@field names string[]
 ---@field random occlua.Random
 ---@field budget number
----@field spent integer
+---@field spent integer of the budget, with those on their way
+---@field width integer how many configurations have to be on their way for all compilers to be busy
 ---@field scores table<integer, number|false> by point: infinite for a failure, and false while on its way
 ---@field measured integer[] the points, as they were asked for
 ---@field package run occlua.Run
 ---@field package outcomes table<integer, occlua.Outcome> by point
----@field package running integer
+---@field package running table<integer, thread> the tasks of the points on their way
+---@field package running_count integer
+---@field package free_left number
 ---@field package one_scored occlua.Condition
 ---@field package ended occlua.Condition
 ---@field package repeats integer calls in a row that asked for nothing new
 ---@field package has_ended boolean?
----@field package deadline number
+---@field package deadline (fun(): number)? when it has to end, which may come nearer as it goes
 ---@field package unseen fun(): integer?
 local Search = {}
 Search.__index = Search
 
 ---@param self occlua.Search
 local function wait_for_scores(self)
-  while self.running > 0 do
+  while self.running_count > 0 do
     self.one_scored:wait()
   end
 end
@@ -54,13 +59,8 @@ local function stop(self)
   loop.condition():wait()
 end
 
----Lets other tasks run, and ends the strategy when the time is up.
-function Search:pause()
-  loop.pause()
-  if system.now() >= self.deadline then
-    stop(self)
-  end
-end
+---Lets other tasks run. If the time is up, it doesn't return.
+function Search.pause() loop.pause() end
 
 ---@param point integer
 ---@return boolean whether it is in the space and wasn't asked for yet
@@ -74,8 +74,22 @@ local function score(self, point, evaluation)
   local outcome = self.run:evaluate(self.space:at(point), order, evaluation)
   self.outcomes[point] = outcome
   self.scores[point] = outcomes.score(outcome) or math.huge
-  self.running = self.running - 1
+  self.running[point] = nil
+  self.running_count = self.running_count - 1
+  if outcome.cells.status == "unlaunchable" and self.free_left > 0 then
+    self.free_left = self.free_left - 1
+    self.spent = self.spent - 1
+  end
   self.one_scored:wake_one()
+end
+
+---Where the budget seems spent, it waits: one of those on their way may yet turn out to be free.
+---@return boolean
+function Search:is_spent()
+  while self.spent >= self.budget and self.running_count > 0 do
+    self.one_scored:wait()
+  end
+  return self.spent >= self.budget
 end
 
 ---Starts on a point. It ends the strategy when the budget is spent.
@@ -83,40 +97,50 @@ end
 function Search:submit(point)
   if self.scores[point] ~= nil then
     return
-  elseif self.spent >= self.budget then
+  elseif self:is_spent() then
     stop(self)
   end
-  local evaluation = self.spent + 1
-  self.spent = evaluation
-  self.measured[evaluation] = point
+  table.insert(self.measured, point)
+  local evaluation = #self.measured
+  self.spent = self.spent + 1
   self.scores[point] = false
-  self.running = self.running + 1
+  self.running_count = self.running_count + 1
   if self.run.backend.is_instant then
     score(self, point, evaluation)
   else
-    loop.spawn(function() score(self, point, evaluation) end)
+    self.running[point] = loop.spawn(function() score(self, point, evaluation) end)
   end
 
   -- With a time limit, little is started that couldn't be finished.
-  local has_deadline = self.deadline < math.huge
-  local most_running = has_deadline and 2 * self.run.settings.jobs or WINDOW
-  while self.running >= most_running do
+  local most_running = self.deadline and 2 * self.run.settings.jobs or WINDOW
+  while self.running_count >= most_running do
     self.one_scored:wait()
   end
-  if has_deadline or evaluation % PAUSE_EVERY == 0 then
+  if self.deadline or evaluation % PAUSE_EVERY == 0 then
     self:pause()
   end
+end
+
+---Waits for the scores of the first so many points that were asked for. The later ones stay on their way.
+---@param count integer
+function Search:wait_for_first(count)
+  for i = count, 1, -1 do
+    while self.scores[self.measured[i]] == false do
+      self.one_scored:wait()
+    end
+  end
+  self:pause()
 end
 
 ---Measures points together, and waits for their scores.
 ---@param points integer[]
 function Search:measure(points)
-  local before = self.spent
+  local before = #self.measured
   for _, point in ipairs(points) do
     self:submit(point)
   end
   wait_for_scores(self)
-  if self.spent == before then
+  if #self.measured == before then
     self.repeats = self.repeats + 1
   else
     self.repeats = 0
@@ -223,11 +247,33 @@ function Search:evaluate(wanted)
   return rows[1]
 end
 
+---Ends the strategy, and all that it has on its way, when the time is up.
+---@param self occlua.Search
+---@param strategy_task thread
+local function keep_time(self, strategy_task)
+  while not self.has_ended and system.now() < self.deadline() do
+    loop.await(nil, math.min(self.deadline(), system.now() + LOOK_SECONDS))
+  end
+  local tasks = { strategy_task }
+  for _, task in pairs(self.running) do
+    table.insert(tasks, task)
+  end
+  loop.cancel(tasks)
+  self.has_ended = true
+  self.ended:wake_one()
+end
+
+---@class occlua.SearchLimits
+---@field budget number
+---@field deadline (fun(): number)?
+---@field seed integer
+---@field first integer[] points to evaluate before the strategy starts
+
 ---Runs a strategy until it returns, or its budget or its time is spent. Call it in a task of the loop.
 ---@param run occlua.Run
 ---@param within occlua.Space
 ---@param strategy fun(search: occlua.Search)
----@param limits { budget: number, seconds: number?, seed: integer }
+---@param limits occlua.SearchLimits
 function searches.run(run, within, strategy, limits)
   local self = setmetatable({
     run = run,
@@ -241,19 +287,31 @@ function searches.run(run, within, strategy, limits)
     outcomes = {},
     repeats = 0,
     measured = {},
-    running = 0,
+    running = {},
+    running_count = 0,
+    width = run.settings.jobs,
+    free_left = math.max(LEAST_FREE, FREE_FOR_EACH * limits.budget),
     one_scored = loop.condition(),
     ended = loop.condition(),
-    deadline = system.now() + (limits.seconds or math.huge),
+    deadline = limits.deadline,
   }, Search)
+  if run.backend.is_instant then -- nothing is compiled, and no model has judged the recorded rows
+    self.width, self.free_left = 1, 0
+  end
   for i, name in ipairs(within.names) do
     self.over[name] = lists.concat(within.lists[i])
   end
   self.unseen = within:shuffled(self.random, function() self:pause() end)
-  loop.spawn(function()
+  local task = loop.spawn(function()
+    for _, point in ipairs(limits.first) do
+      self:submit(point)
+    end
     strategy(self)
     stop(self)
   end)
+  if self.deadline then
+    loop.spawn(function() keep_time(self, task) end)
+  end
   while not self.has_ended do
     self.ended:wait()
   end

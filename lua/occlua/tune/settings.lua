@@ -12,13 +12,14 @@ local settings = {}
 
 ---@class occlua.TuneOptions
 ---@field strategy string|function|nil "exhaustive" by default, and "auto" with a budget or seconds; or a Lua file
----@field budget integer? configurations
----@field seconds number?
+---@field budget integer? configurations, of which those that can't launch aren't counted
+---@field seconds number? after which the run has ended, with its finals
 ---@field seed integer? 1 by default
 ---@field store string? a file that keeps every row, and that a run resumes from
 ---@field retry boolean? measure the store's failed rows again
 ---@field shard string|integer[]|nil "2/8", counted from 1
 ---@field timeout number? seconds for one run of a kernel; 30 by default
+---@field compile_timeout number? seconds for one compile; 1800 by default
 ---@field jobs integer? compiles at once; one for each core by default
 ---@field gpus "all"|string|integer|integer[]|nil
 ---@field device occlua.DeviceRef?
@@ -112,6 +113,7 @@ settings.checks = {
   retry = values.boolean,
   shard = shard,
   timeout = seconds,
+  compile_timeout = seconds,
   jobs = values.integer(1, 4096),
   gpus = gpu_list,
   device = values.any,
@@ -148,7 +150,8 @@ end
 ---@param checked occlua.TuneOptions
 ---@return occlua.TuneOptions with the defaults, and with a strategy's file read
 function settings.complete(plan, checked)
-  local defaults = { strategy = "exhaustive", seed = 1, timeout = 30, jobs = system.cores(), cutoff = 1.1 }
+  local defaults =
+    { strategy = "exhaustive", seed = 1, timeout = 30, compile_timeout = 1800, jobs = system.cores(), cutoff = 1.1 }
   if checked.budget or checked.seconds then
     defaults.strategy = "auto"
   end

@@ -33,7 +33,8 @@ local function best_of(search, points)
   return lists.least(points, 1, function(point) return search.scores[point], point end)[1]
 end
 
----Moves to the best value of one parameter after another, until none helps.
+---Moves to the best value of one parameter after another, until none helps. Where one parameter's values are too few to
+---keep the compilers busy, those of the next are tried with them.
 ---@param search occlua.Search
 ---@param point integer
 ---@return integer point
@@ -41,15 +42,22 @@ local function descend(search, point)
   local axes = search.random:shuffle(maps.keys(search.names))
   local turn, turns_without_gain = 0, 0
   while turns_without_gain < #axes do
-    local line = lists.filter(search:line_through(point, axes[turn % #axes + 1], REACH), function(other)
-      return search.space:allows(other)
-    end)
-    local best = best_of(search, line)
+    local others, turns = {}, 0
+    repeat
+      local line = search:line_through(point, axes[(turn + turns) % #axes + 1], REACH)
+      lists.append(others, lists.filter(line, function(other) return search.space:allows(other) end))
+      turns = turns + 1
+      local new_count = #lists.filter(others, function(other) return search.scores[other] == nil end)
+    until search.width == 1 or new_count >= search.width or turns == #axes
+    turn = turn + turns
+
+    local best = best_of(search, others)
     if best and search.scores[best] < search.scores[point] then
-      point, turns_without_gain = best, 0
+      point = best
+      turns_without_gain = turns == 1 and 1 or 0 -- with one parameter, its best value is now known
+    else
+      turns_without_gain = turns_without_gain + turns
     end
-    turns_without_gain = turns_without_gain + 1
-    turn = turn + 1
   end
   return point
 end
@@ -80,8 +88,16 @@ end
 strategies["local"] = function(search)
   local best
   for round = 1, math.maxinteger do
-    local near = round % 3 ~= 1 and jump_from(search, best)
-    local start = best_of(search, near and { near } or search:draw(STARTS))
+    local starts = {}
+    if round % 3 ~= 1 then
+      for _ = 1, search.width do
+        starts[#starts + 1] = jump_from(search, best)
+      end
+    end
+    if #starts == 0 then
+      starts = search:draw(math.max(STARTS, search.width))
+    end
+    local start = best_of(search, starts)
     if not start then
       return
     end

@@ -93,9 +93,11 @@ local function candidates_of(search, ranked, pool)
 end
 
 ---@param search occlua.Search
+---@param count integer of the first points that were asked for, whose scores are known
 ---@return integer[] points to fit the model to, the best first: all, or the best and an even sample of the rest
-local function points_to_fit(search)
-  local ranked = lists.sorted_by(search.measured, function(point) return search.scores[point], point end)
+local function points_to_fit(search, count)
+  local scored = lists.first(search.measured, count)
+  local ranked = lists.sorted_by(scored, function(point) return search.scores[point], point end)
   if #ranked <= MOST_FITTED then
     return ranked
   end
@@ -107,19 +109,30 @@ local function points_to_fit(search)
   return points
 end
 
+---The model doesn't wait for the latest points, so that the compilers have work while it chooses the next. Which
+---scores it sees depends on their number alone, and not on which compile ends first, so a search repeats from its seed.
 ---@param search occlua.Search
 function surrogate.search(search)
   local features = features_of(search.space)
-  search:measure(search:draw(math.min(FIRST_POINTS, math.max(LEAST_BATCH, search.budget // 4))))
-  if #features == 0 or search.spent == 0 then
+  local first_count = math.min(FIRST_POINTS, math.max(LEAST_BATCH, search.budget // 4))
+  local unawaited = math.min(search.width - 1, search.budget // 4)
+  for _, point in ipairs(search:draw(first_count + unawaited)) do
+    search:submit(point)
+  end
+  if #features == 0 or #search.measured == 0 then
     return
   end
   local model, pool, fit_steps = native.new(), {}, FIRST_FIT_STEPS
   while true do
+    local scored_count = math.max(#search.measured - unawaited, math.min(first_count, #search.measured))
+    search:wait_for_first(scored_count)
+    if search:is_spent() then
+      return
+    end
     if #pool < 20 * RANDOM_CANDIDATES then
       lists.append(pool, search:draw(RANDOM_CANDIDATES // 2))
     end
-    local ranked = points_to_fit(search)
+    local ranked = points_to_fit(search, scored_count)
     local candidates = candidates_of(search, ranked, pool)
     if #candidates == 0 then
       pool = lists.filter(pool, function(point) return search.scores[point] == nil end)
@@ -131,9 +144,10 @@ function surrogate.search(search)
     end
     model:fit(features, ranked, targets_of(search, ranked), fit_steps)
     fit_steps = LATER_FIT_STEPS
-    -- A batch is compiled in parallel. Its size depends on nothing of the machine, so that runs repeat.
-    local batch = math.min(#candidates, LARGEST_BATCH, math.max(LEAST_BATCH, search.spent // 32))
-    search:measure(model:choose(features, candidates, batch))
+    local batch = math.min(#candidates, LARGEST_BATCH, math.max(LEAST_BATCH, #search.measured // 32))
+    for _, point in ipairs(model:choose(features, candidates, batch)) do
+      search:submit(point)
+    end
   end
 end
 

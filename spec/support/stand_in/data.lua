@@ -1,5 +1,6 @@
--- Twins of kernels/data.cu, which makes and compares buffers.
+-- Twins of kernels/data.cu, which makes, copies and compares buffers.
 local device = ...
+local digest = require "occlua.native.digest"
 
 local data = {}
 
@@ -11,6 +12,8 @@ local function is_float(launch) return element_of(launch):find "f" ~= nil end
 
 -- The buffer that each of these kernels takes first, and its last index.
 local function buffer_of(launch) return launch.array(1, element_of(launch)), launch.number(2, "i64") - 1 end
+
+local function size_of(launch) return launch.number(2, "i64") * device.size_of(element_of(launch)) end
 
 local function bound(launch, position) return launch.number(position, is_float(launch) and "f64" or "i64") end
 
@@ -26,14 +29,31 @@ function data.iota(launch)
   end
 end
 
+local RANDOM_PERIOD = 1021 -- elements, after which the values repeat, as guard zones are large
+
 function data.uniform(launch)
   local buffer, last = buffer_of(launch)
   local least, most = bound(launch, 4), bound(launch, 5)
   math.randomseed(launch.number(6, "i64"))
-  for i = 0, last do
+  for i = 0, math.min(last, RANDOM_PERIOD - 1) do
     buffer[i] = is_float(launch) and least + math.random() * (most - least) or math.random(least, most)
   end
+  if last >= RANDOM_PERIOD then
+    local address = launch.number(1, "i64")
+    local period = device.read(address, RANDOM_PERIOD * device.size_of(element_of(launch)))
+    device.write(address, period:rep(last // RANDOM_PERIOD + 1):sub(1, size_of(launch)))
+  end
 end
+
+function data.copy(launch) device.write(launch.number(1, "i64"), device.read(launch.number(4, "i64"), size_of(launch))) end
+
+function data.checksum(launch)
+  local hash = digest.sha256(device.read(launch.number(1, "i64"), size_of(launch)))
+  local sum = launch.array(4, "i64")
+  sum[0] = sum[0] + tonumber(hash:sub(1, 16), 16)
+end
+
+function data.nothing() end
 
 function data.peak(launch)
   local buffer, last = buffer_of(launch)
@@ -45,8 +65,8 @@ end
 
 function data.compare(launch)
   local buffer, last = buffer_of(launch)
-  local wanted, found = launch.array(4, element_of(launch)), launch.array(7, "i64")
-  local rtol, atol = launch.number(5, "f64"), launch.number(6, "f64")
+  local wanted, found = launch.array(4, ELEMENTS[launch.number(5, "i64")]), launch.array(8, "i64")
+  local rtol, atol = launch.number(6, "f64"), launch.number(7, "f64")
   for i = last, 0, -1 do
     local is_near = math.abs(buffer[i] - wanted[i]) <= atol + rtol * math.abs(wanted[i])
     if not is_near then

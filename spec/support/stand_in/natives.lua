@@ -31,6 +31,8 @@ end
 
 function gpu.synchronize() return true end
 
+function gpu.clock_reasons() return twins.clock_reasons and twins.clock_reasons() or 0 end
+
 local Memory = {}
 Memory.__index = Memory
 
@@ -55,6 +57,11 @@ function Memory:read(offset, size)
 end
 
 function Memory:copy(offset, source) return self:write(offset, source:read(0, source.size)) end
+
+function Memory:part(offset, size)
+  assert(offset + size <= self.size, "out of range")
+  return memory_at(self.start + offset, size)
+end
 
 function Memory:zero() return self:write(0, ("\0"):rep(self.size)) end
 
@@ -166,10 +173,13 @@ function module.load(index, image)
   return loaded
 end
 
-function module.time(launches, runs)
+function module.time(launches, untimed, runs)
   return catching_faults(function()
     local total = 0
     for _ = 1, runs do
+      for _, launch in ipairs(untimed) do
+        run(launch)
+      end
       for _, launch in ipairs(launches) do
         total = total + run(launch)
       end

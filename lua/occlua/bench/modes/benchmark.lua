@@ -2,7 +2,6 @@
 local cases = require "occlua.bench.cases"
 local lists = require "occlua.base.lists"
 local pack = require "occlua.base.pack"
-local peaks = require "occlua.bench.peaks"
 local rows = require "occlua.bench.rows"
 
 local benchmark = {}
@@ -20,7 +19,7 @@ end
 function benchmark.run(context, outcome)
   local variants = without_repeats(cases.full_size(context))
   local timed = rows.time(context, cases.with_launches(context, variants))
-  lists.append(outcome.notes, peaks.add_shares(context, timed))
+  lists.append(outcome.notes, rows.notes_on_peaks(timed))
   return timed
 end
 

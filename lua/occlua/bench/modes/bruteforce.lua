@@ -3,7 +3,6 @@ local cases = require "occlua.bench.cases"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local occ = require "occlua"
-local peaks = require "occlua.bench.peaks"
 local problem = require "occlua.base.problem"
 local rows = require "occlua.bench.rows"
 local text = require "occlua.base.text"
@@ -100,7 +99,7 @@ function bruteforce.run(context, outcome)
   if outcome.best then
     table.insert(outcome.notes, compare(outcome.best, by_occupancy))
   end
-  lists.append(outcome.notes, peaks.add_shares(context, timed))
+  lists.append(outcome.notes, rows.notes_on_peaks(timed))
 
   local name = context.entry.name
   outcome.files[name .. "_dg.csv"] = matrix(timed, #sized, "grid")

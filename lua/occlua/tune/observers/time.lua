@@ -1,6 +1,7 @@
 -- Gives time_us, spread and samples. A search only has to tell leaders from losers, so most rows get a few samples,
 -- and the finals time the leaders again.
 local maps = require "occlua.base.maps"
+local throttle = require "occlua.gpu.throttle"
 local timer = require "occlua.gpu.timer"
 
 local time = {}
@@ -46,7 +47,9 @@ function time.observe(workload, observation)
   else
     timing = timer.measure(workload, maps.merge(observation, { seconds = SECONDS_FOR_SAMPLES }))
   end
-  return maps.pick(timing, { "time_us", "spread", "samples" })
+  local cells = maps.pick(timing, { "time_us", "spread", "samples" })
+  cells.warning = throttle.warning(workload.gpu)
+  return cells
 end
 
 return time

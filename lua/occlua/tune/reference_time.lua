@@ -1,11 +1,11 @@
--- The time of a plan's reference, which a run's winner is set against.
+-- The time of a plan's reference, which a run's winner is set against where the plan has no baseline.
 local gpus = require "occlua.gpu"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local references = require "occlua.plan.reference"
 local tune = require "occlua.tune"
 
-local baseline = {}
+local reference_time = {}
 
 ---The reference is looked up among the run's rows. If it isn't there, it is timed now.
 ---@param plan occlua.Plan
@@ -13,9 +13,9 @@ local baseline = {}
 ---@param winner table
 ---@param rivals occlua.Table the rows that were ranked with the winner
 ---@return number? time_us
-function baseline.time(plan, settings, winner, rivals)
+function reference_time.of(plan, settings, winner, rivals)
   local reference = references.of(plan)
-  if not reference or plan.replay or not winner.time_us then
+  if not reference or plan.replay or plan.baseline or not winner.time_us then
     return nil
   end
   local p = maps.pick(references.for_row(plan, reference, winner), maps.keys(plan.over or {}))
@@ -27,8 +27,8 @@ function baseline.time(plan, settings, winner, rivals)
   if settings.slurm or not gpu then -- a login node's GPU isn't the run's to use
     return nil
   end
-  local options = { gpus = gpu.index, timeout = settings.timeout }
+  local options = { gpus = gpu.index, timeout = settings.timeout, compile_timeout = settings.compile_timeout }
   return tune.run(references.plan(plan, reference), maps.merge(references.parameters(reference), p), options).time_us
 end
 
-return baseline
+return reference_time

@@ -1,0 +1,25 @@
+-- Whether a card's clocks are being held down, as NVML says. Where NVML is missing, nothing is said.
+local lists = require "occlua.base.lists"
+local native = require "occlua.native.gpu"
+
+local throttle = {}
+
+---NVML's bits. Idling and clocks that the user has set are among its reasons too, and are no throttling.
+local REASONS = {
+  { bits = 0x20 | 0x40, words = "its temperature" },
+  { bits = 0x4 | 0x80, words = "its power limit" },
+  { bits = 0x8, words = "its hardware's protection" },
+}
+
+---Ask right after timing.
+---@param gpu occlua.Gpu
+---@return string? warning
+function throttle.warning(gpu)
+  local bits = native.clock_reasons(gpu.index) or 0
+  local reason = lists.find(REASONS, function(each) return bits & each.bits ~= 0 end)
+  if reason then
+    return ("the card was throttled by %s, so times may be too long, and uneven"):format(reason.words)
+  end
+end
+
+return throttle

@@ -1,0 +1,156 @@
+-- What a GPU worker holds of its latest job: the code, the guarded buffers and the variables. Memory that a job left
+-- unchanged isn't made again for the next.
+local buffers = require "occlua.gpu.buffer"
+local guards = require "occlua.gpu.guards"
+local inputs = require "occlua.gpu.inputs"
+local launch = require "occlua.gpu.launch"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local modules = require "occlua.gpu.modules"
+local pack = require "occlua.base.pack"
+local recipes = require "occlua.data.recipes"
+local regions = require "occlua.gpu.regions"
+
+local stages = {}
+
+local MOST_SHARED_CODE = 64
+
+---@class occlua.Slot: occlua.Guarded
+---@field region occlua.Region its buffer
+---@field recipe_key string
+
+---@class occlua.Stage
+---@field slots occlua.Slot[] one for each of the job's buffers
+---@field package gpu occlua.Gpu
+---@field package originals table<string, occlua.Buffer> untouched copies of the job's `data`, by digest
+---@field package own_code { image: string }? the job's code, unless that is shared
+---@field package shared_code table<string, { image: string }> code that several jobs use, by its key
+---@field package variables occlua.Region[]
+local Stage = {}
+Stage.__index = Stage
+
+---@param gpu occlua.Gpu
+---@return occlua.Stage
+function stages.new(gpu)
+  return setmetatable({ gpu = gpu, slots = {}, originals = {}, shared_code = {}, variables = {} }, Stage)
+end
+
+---@param job occlua.Runnable
+---@return boolean whether it leaves out code or data that this worker doesn't hold
+function Stage:lacks_parts_of(job)
+  if not job.image and not self.shared_code[job.code_key] then
+    return true
+  end
+  return lists.any(job.buffers, function(recipe)
+    return recipe.digest and not recipe.bytes and not self.originals[recipe.digest]
+  end)
+end
+
+---@return occlua.Region[] regions the buffers, their guard zones and the variables
+function Stage:regions()
+  local all = lists.concat(self.variables)
+  for _, slot in ipairs(self.slots) do
+    lists.append(all, { slot.before, slot.region, slot.after })
+  end
+  return all
+end
+
+---After this, nothing is taken to hold its first contents.
+function Stage:distrust()
+  for _, region in ipairs(self:regions()) do
+    region.is_intact = false
+  end
+end
+
+---Frees what the next job can't use, before it allocates anything.
+---@param self occlua.Stage
+---@param wanted occlua.Recipe[]
+local function release_unwanted(self, wanted)
+  for place, slot in pairs(self.slots) do
+    local recipe = wanted[place]
+    if not recipe or slot.buffer.type ~= recipe.type or slot.buffer.count ~= recipe.count then
+      slot.whole:free()
+      self.slots[place] = nil
+    end
+  end
+  for digest, original in pairs(self.originals) do
+    if not lists.any(wanted, function(recipe) return recipe.digest == digest end) then
+      original:free()
+      self.originals[digest] = nil
+    end
+  end
+end
+
+---@param self occlua.Stage
+---@param place integer
+---@param recipe occlua.Recipe
+local function set_buffer(self, place, recipe)
+  self.slots[place] = self.slots[place] or guards.allocate(self.gpu, recipe.type, recipe.count, place)
+  local slot, key = self.slots[place], pack.encode(recipes.without_data(recipe))
+  if slot.recipe_key == key then
+    return
+  end
+  slot.recipe_key, slot.region = key, { buffer = slot.buffer, place = place }
+  if recipe.digest then
+    self.originals[recipe.digest] = self.originals[recipe.digest] or buffers.new(self.gpu, recipe)
+    slot.region.original = self.originals[recipe.digest]
+  else
+    slot.region.recipe = recipe
+  end
+end
+
+---Code of a job's own is unloaded. Shared code stays, with its variables as that job found them.
+---@param self occlua.Stage
+local function release_code(self)
+  for _, variable in ipairs(self.variables) do
+    if not self.own_code then
+      launch.enqueue(regions.restoring(variable), "preparing data")
+    end
+    variable.original:free()
+  end
+  self.variables = {}
+  if self.own_code then
+    modules.unload(self.own_code)
+    self.own_code = nil
+  end
+end
+
+---@param self occlua.Stage
+---@param job occlua.Runnable
+---@return { image: string } code
+local function code_for(self, job)
+  if not job.code_key then
+    self.own_code = { image = job.image }
+    return self.own_code
+  elseif not self.shared_code[job.code_key] then
+    if #maps.keys(self.shared_code) >= MOST_SHARED_CODE then
+      for _, code in pairs(self.shared_code) do
+        modules.unload(code)
+      end
+      self.shared_code = {}
+    end
+    self.shared_code[job.code_key] = { image = job.image }
+  end
+  return self.shared_code[job.code_key]
+end
+
+---Gives every buffer, guard zone and variable the first contents of a job.
+---@param job occlua.Runnable
+---@return occlua.Workload
+function Stage:load(job)
+  release_code(self)
+  release_unwanted(self, job.buffers)
+  for place, recipe in ipairs(job.buffers) do
+    set_buffer(self, place, recipe)
+  end
+  regions.restore(self:regions())
+
+  local code = code_for(self, job)
+  local given = lists.map(self.slots, function(slot) return slot.buffer end)
+  local workload = launch.prepare(self.gpu, code, job.bound, given)
+  self.variables = inputs.of_variables(self.gpu, code, job.variables)
+  regions.restore(self.variables)
+  return workload
+end
+
+return stages
