@@ -56,6 +56,13 @@ local function refuse_overridden(names, text)
   )
 end
 
+---@param text occlua.Sources
+---@param name string
+---@return boolean whether the source asks for a macro of that name, which it doesn't define itself
+function macros.is_tested(text, name)
+  return (text.tested[name] or (text.conditions[name] and not text.fixed[name])) and true or false
+end
+
 ---@param p occlua.Parameters
 ---@param origin occlua.Origin
 ---@param request occlua.Request
@@ -65,7 +72,7 @@ function macros.check(p, origin, request, text)
   for _, name in ipairs(lists.concat(names, maps.keys(request.defines))) do
     check_spelling(name, request, text)
   end
-  local function is_tested(name) return text.tested[name] or (text.conditions[name] and not text.fixed[name]) end
+  local function is_tested(name) return macros.is_tested(text, name) end
   local needed = lists.filter(names, function(name) return is_tested(name) or request.defines[name] end)
   local unpassed = lists.filter(names, function(name) return is_tested(name) and not origin.compiled_in[name] end)
   local refused = lists.find(unpassed, function(name) return text.tested[name] end)

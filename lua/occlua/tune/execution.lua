@@ -145,7 +145,7 @@ function execution.execute(plan, settings)
 
   local baseline = baselines.parameters(plan, whole, sizes)
   local has_own_space = not replay and not settings.configurations
-  local idle_parameters = has_own_space and reach.check_plan(whole, backends[1].resolve) or {}
+  local idle_parameters = has_own_space and reach.check_plan(whole, backends[1].resolve, compilers.sources_of) or {}
 
   local store <close> = settings.store and stores.open(settings.store, true)
   local meter <close> = progress.for_run(settings, within, #backends)

@@ -2,6 +2,7 @@
 -- wins says nothing about it.
 local identity = require "occlua.plan.identity"
 local lists = require "occlua.base.lists"
+local macros = require "occlua.plan.macros"
 local maps = require "occlua.base.maps"
 local outcomes = require "occlua.results.outcome"
 local pack = require "occlua.base.pack"
@@ -58,15 +59,16 @@ end
 ---Before the run: a parameter that the plan passes to nothing.
 ---@param whole occlua.Space
 ---@param resolve occlua.Resolver
----@return string[] names that were warned of
-function reach.check_plan(whole, resolve)
+---@param sources_of fun(request: occlua.Request): occlua.Sources
+---@return string[] names of such parameters
+function reach.check_plan(whole, resolve, sources_of)
   local function job_key(p) return pack.key(identity.parts(resolve(p), { key = "" } --[[@as table]])) end
   local idle = lists.filter(varying(whole), function(name) return never_changes_the_job(whole, name, job_key) end)
   for _, name in ipairs(idle) do
     local meant = suggest.slip(name, maps.keys(space.special))
     if meant then
       warn(name, ("did you mean %s?"):format(meant))
-    else
+    elseif not macros.is_tested(sources_of(resolve(whole:example()).request), name) then -- that has a fuller message
       warn(name, "only a name with a capital becomes a define by itself")
     end
   end
