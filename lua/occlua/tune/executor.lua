@@ -113,9 +113,15 @@ function calls.change(place)
   return { count = count, first = first }
 end
 
----@param part { buffer: integer, first: integer, count: integer }
----@return string bytes
-function calls.read(part) return stage.slots[part.buffer].buffer:bytes(part.first, part.count) end
+---@param part { buffer: integer, what: "bytes"|"sum", first: integer, count: integer }
+---@return string|number
+function calls.read(part)
+  local buffer = stage.slots[part.buffer].buffer
+  if part.what == "sum" then
+    return buffer:sum(part.first, part.count)
+  end
+  return buffer:bytes(part.first, part.count)
+end
 
 ---Gets the job ready to run again and again. Its outputs can't be checked after this.
 ---@param mode occlua.InputsMode

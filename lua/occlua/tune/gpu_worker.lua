@@ -170,12 +170,13 @@ end
 
 ---It doesn't let other tasks run, because the user's function that reads may be inside a call that can't yield.
 ---@param buffer integer
+---@param what "bytes"|"sum"
 ---@param first integer
 ---@param count integer
----@return string? bytes
+---@return string|number|nil
 ---@return occlua.Failure?
-function GpuWorker:read(buffer, first, count)
-  return call(self, "read", { buffer = buffer, first = first, count = count })
+function GpuWorker:read(buffer, what, first, count)
+  return call(self, "read", { buffer = buffer, what = what, first = first, count = count })
 end
 
 return gpu_workers

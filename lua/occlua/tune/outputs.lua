@@ -9,7 +9,7 @@ local outputs = {}
 ---@class occlua.RemoteBuffer
 ---@field type string
 ---@field count integer
----@field package fetch fun(first: integer, count: integer): string
+---@field package fetch fun(what: "bytes"|"sum", first: integer, count: integer): any
 ---@field package pages table<integer, number[]>
 ---@field [integer] number
 local methods = {}
@@ -20,7 +20,7 @@ local Remote = { __name = "buffer" }
 ---@return string
 function methods:bytes(first, count)
   options.self(self, Remote, "x:read")
-  return self.fetch(span(self.count, first, count))
+  return self.fetch("bytes", span(self.count, first, count))
 end
 
 ---@param first integer?
@@ -36,7 +36,7 @@ end
 ---@return number
 function methods:sum(first, count)
   options.self(self, Remote, "x:sum")
-  return types.sum(types.by_name[self.type], self:bytes(first, count))
+  return self.fetch("sum", span(self.count, first, count))
 end
 
 local PAGE = 1 << 14 -- elements that are fetched at once for x[i]
@@ -63,12 +63,12 @@ function Remote:__len() return self.count end
 function outputs.of(worker, job, origin)
   local remotes, by_key, has_expired = {}, {}, false
   for place, recipe in ipairs(job.buffers) do
-    local function fetch(first, count)
+    local function fetch(what, first, count)
       if has_expired then
         problem.raise "x:read: a plan's buffers can be read only while its check or finish runs"
       end
-      local bytes, failure = worker:read(place, first, count)
-      return bytes or problem.fail("x:read: %s", failure and failure.message)
+      local answer, failure = worker:read(place, what, first, count)
+      return answer or problem.fail("x:read: %s", failure and failure.message)
     end
     remotes[place] = setmetatable({ type = recipe.type, count = recipe.count, fetch = fetch, pages = {} }, Remote)
   end
