@@ -13,7 +13,7 @@ describe("a run on a GPU", function()
   on_gpu("finds state in a struct's pointer, and in variables that have no plain name", function()
     local done = occ.zeros("i32", TILES)
     local args_of = {
-      drain_struct = { occ.struct { done, occ.zeros("u32", 1) }, TILES },
+      drain_struct = { occ.struct { { "ptr", done }, { "ptr", occ.zeros("u32", 1) } }, TILES },
       drain_static = { done, TILES },
       drain_unnamed = { done, TILES },
       drain_local = { done, TILES },

@@ -32,7 +32,7 @@ return function(occ, it, assert, threads)
     local in_place, apart = occ.tune(sorting(x, x), { cutoff = false }), occ.tune(sorting(occ.zeros("f32", 32 * threads), x), { cutoff = false })
     assert.same({ { [2] = true }, { "fresh", "fresh" } }, { in_place:column "winner", in_place:column "inputs" })
     assert.equal("reused", apart[2].inputs)
-    assert.near(1, in_place[2].time_us / apart[2].time_us, 0.1)
+    assert.near(1, in_place[2].time_us / apart[2].time_us, 0.05)
     assert.is_true(in_place[1].time_us > 3 * in_place[2].time_us)
   end)
 

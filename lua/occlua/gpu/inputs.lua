@@ -8,6 +8,8 @@ local maps = require "occlua.base.maps"
 local modules = require "occlua.gpu.modules"
 local problem = require "occlua.base.problem"
 local regions = require "occlua.gpu.regions"
+local timer = require "occlua.gpu.timer"
+local types = require "occlua.data.types"
 
 local inputs = {}
 
@@ -83,6 +85,24 @@ local function state_of(workload, bound, changed)
   return read
 end
 
+---Restoring leaves its end in L2, where a kernel without state finds its inputs only if they fit there beside its
+---outputs. So a state of more than half of L2 is pushed out again, by writing as much elsewhere.
+---@param gpu occlua.Gpu
+---@param state occlua.Region[]
+---@return any[] launches
+local function displacing(gpu, state)
+  local size = 0
+  for _, region in ipairs(state) do
+    size = size + region.buffer.count * types.by_name[region.buffer.type].size
+  end
+  if size <= gpu.properties.l2_bytes // 2 then
+    return {}
+  end
+  local eviction = timer.eviction_buffer(gpu)
+  local words = buffers.over(gpu, "u32", math.min(size, eviction.count) // 4, eviction.memory)
+  return buffers.making(words, { make = "zeros" }).launches
+end
+
 ---Puts the restoring of a workload's state before its runs.
 ---@param workload occlua.Workload
 ---@param bound occlua.Bound
@@ -98,7 +118,7 @@ function inputs.settle(workload, bound, changed, mode)
   for _, region in ipairs(state) do
     lists.append(restoring, regions.restoring(region).launches)
   end
-  workload.untimed = lists.concat(restoring, workload.untimed)
+  workload.untimed = lists.concat(restoring, displacing(workload.gpu, state), workload.untimed)
   if mode == "fresh" or #state > 0 then
     return "fresh"
   end

@@ -1,6 +1,7 @@
 -- Whether a card's clocks are being held down, as NVML says. Where NVML is missing, nothing is said.
 local lists = require "occlua.base.lists"
 local native = require "occlua.native.gpu"
+local system = require "occlua.native.system"
 
 local throttle = {}
 
@@ -11,11 +12,19 @@ local REASONS = {
   { bits = 0x8, words = "its hardware's protection" },
 }
 
+local SECONDS_BETWEEN_ASKING = 0.1 -- an answer can take longer than a row does
+
+---@type { gpu: occlua.Gpu, at: number, bits: integer }?
+local latest
+
 ---Ask right after timing.
 ---@param gpu occlua.Gpu
 ---@return string? warning
 function throttle.warning(gpu)
-  local bits = native.clock_reasons(gpu.index) or 0
+  if not latest or latest.gpu ~= gpu or system.now() - latest.at >= SECONDS_BETWEEN_ASKING then
+    latest = { gpu = gpu, bits = native.clock_reasons(gpu.index) or 0, at = system.now() }
+  end
+  local bits = latest.bits
   local reason = lists.find(REASONS, function(each) return bits & each.bits ~= 0 end)
   if reason then
     return ("the card was throttled by %s, so times may be too long, and uneven"):format(reason.words)

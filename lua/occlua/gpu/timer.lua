@@ -77,6 +77,10 @@ local EVENT_COST_US = maps.memo(function(gpu)
   return math.max(0, median_of(separately, MOST_SEPARATE_RUNS) - median_of(in_a_row, MOST_QUEUED // 2))
 end)
 
+---@param gpu occlua.Gpu
+---@return occlua.Buffer bytes that push all else out of L2 when they are written
+function timer.eviction_buffer(gpu) return buffers.kept(gpu, "eviction", "u8", 2 * gpu.properties.l2_bytes) end
+
 ---@param workload occlua.Workload
 ---@param runs integer
 ---@param flush_l2 boolean? first overwrite memory that is larger than L2
@@ -84,7 +88,7 @@ end)
 function timer.sample(workload, runs, flush_l2)
   local gpu = workload.gpu
   if flush_l2 then -- every kernel then has its own two events, so their cost stays in
-    return raw_sample(workload, runs, buffers.kept(gpu, "eviction", "u8", 2 * gpu.properties.l2_bytes).memory)
+    return raw_sample(workload, runs, timer.eviction_buffer(gpu).memory)
   elseif #workload.untimed == 0 then
     return raw_sample(workload, runs)
   end
