@@ -74,7 +74,7 @@ local PAGE = { heading = { "a", 3 }, text = { "a", "good" }, figures = { { { "a"
   plot = function() return rows(), { x = "a", y = "b" } end, table = function() return rows(), { title = "a", search = true } end,
   image = { { name = "a", png = "\137PNG\r\n\26\n" } }, provenance = { { card = "a", compiler = "b" } }, format = {}, save = { "p.html" } }
 local GPU = { select = {}, synchronize = {}, reset = {}, free_memory = {}, buffer = { occ.iota("f32", 4) } }
-local BUFFER = { read = { 1, 2 }, bytes = { 1, 2 }, write = { { 1, 2 }, 2 }, fill = { 1 }, free = {} }
+local BUFFER = { read = { 1, 2 }, bytes = { 1, 2 }, sum = { 1, 2 }, write = { { 1, 2 }, 2 }, fill = { 1 }, free = {} }
 local function launch()
   return { grid = 1, block = 32, args = { occ.gpu():buffer(occ.zeros("f32", 4)), 1 }, symbols = { c = occ.zeros("f32", 2) }, carveout = 50 }
 end

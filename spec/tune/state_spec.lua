@@ -7,7 +7,31 @@ local compiling = h.with_compiler(it, pending)
 local TWINS = { twins = h.spec .. "/support/stand_in/state_twins.lua" }
 
 insulate("a run on the stand-in GPU", function()
-  verdicts(stand_in.install(teardown, TWINS), compiling, assert, 1)
+  local occ = stand_in.install(teardown, TWINS)
+  verdicts(occ, compiling, assert, 1)
+
+  -- Leaves in a store only what the first release wrote, with a time of 1 µs.
+  local function as_first_release(path)
+    local store <close> = require("occlua.store").open(path, true)
+    store:query [[UPDATE rows SET time_us = 1,
+      cells = json_set(json_remove(cells, '$.inputs', '$._check', '$._sampling', '$._order', '$._arithmetic'), '$.time_us', 1)]]
+    store:query "UPDATE runs SET plan = json_remove(plan, '$.judging')"
+  end
+
+  compiling("measures a row of the first release again if it has state, and else reuses it", function()
+    local function second_run(kernel, args)
+      local plan = { file = h.spec .. "/support/state.cu", kernel = kernel, launch = { block = 1, grid = 1 }, args = args }
+      local store = h.folder() .. "/runs.db"
+      plan.check = function() return true end
+      occ.tune(plan, { store = store })
+      as_first_release(store)
+      assert.equal(1, occ.load(store)[1].time_us)
+      local row = occ.tune(plan, { store = store })[1]
+      return { row.reused, row.time_us, occ.load(store)[1].time_us, #occ.load(store, { all = true }) }
+    end
+    assert.same({ false, 401, 401, 2 }, second_run("drain", { occ.zeros("i32", 40), 40, occ.zeros("u32", 1) }))
+    assert.same({ true, 1, 1, 1 }, second_run("thirds", { occ.zeros("f32", 1), 0 }))
+  end)
 end)
 
 describe("a kernel with state", function()

@@ -8,17 +8,7 @@ local compiling = h.with_compiler(it, pending)
 local N = 16
 local SLOW, FAST, FAULT, HANG, WRONG, DIES, BROKEN, SPOILS_INPUT, REFUSED = 0, 1, 2, 3, 4, 5, 6, 7, 8
 
--- A plan whose kernel takes `us` microseconds.
-local function waiting(occ, over, changes)
-  return maps.merge({
-    file = stand_in.kernels(),
-    kernel = "wait",
-    over = over,
-    launch = { grid = 1, block = 1 },
-    args = function(p) return { occ.zeros("i32", 1), p.us } end,
-    check = { expected = { occ.fill("i32", 1, 1) } },
-  }, changes)
-end
+local waiting = require("support.stand_in.plans").waiting
 
 -- A plan whose kernel doubles its input, or fails in the way that MODE says.
 local function doubling(occ, modes, changes)

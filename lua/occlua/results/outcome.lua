@@ -7,6 +7,9 @@ local values = require "occlua.base.values"
 
 local outcomes = {}
 
+---The `check_key` of a check that reads what no key can cover, such as a file.
+outcomes.OPEN_CHECK = "open"
+
 ---Values by the names of results/columns.lua, and any others that an observer or a replayed file brings.
 ---@alias occlua.Cells table<string, any>
 

@@ -105,17 +105,26 @@ end
 local REPLACED = [[SELECT DISTINCT run, last FROM (SELECT run, max(run) OVER same AS last, count(*) OVER same AS jobs
   FROM rows WHERE instr(job, ?) = 0 WINDOW same AS (PARTITION BY card, parameters)) WHERE jobs > 1 AND run < last]]
 
+---@param later occlua.PlanRecord that replaces earlier runs
+---@param earlier occlua.PlanRecord
+---@return boolean whether it replaces that one; another shard of its own work answers for itself
+local function replaces(later, earlier)
+  local own, other = later.shard, earlier.shard
+  return not (own and other and own[2] == other[2] and own[1] ~= other[1])
+end
+
 ---@param store occlua.Store
 ---@param runs occlua.StoredRun[] the latest first
 ---@param current occlua.StoredRun
 ---@return table<integer, true> ids of the runs of the plan as it was before an edit
 function history.outdated(store, runs, current)
-  local outdated, is_replaced = {}, false
+  local outdated, replacing = {}, {}
   for _, run in ipairs(runs) do
+    local is_replaced = lists.any(replacing, function(later) return replaces(later, run.plan) end)
     if is_replaced or is_edit(run.plan, current.plan) then
       outdated[run.id] = true
     elseif run.plan.replaces_earlier then
-      is_replaced = true
+      table.insert(replacing, run.plan)
     end
   end
   if #runs > 1 then -- an edit may show only in a configuration that has got another job

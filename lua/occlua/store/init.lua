@@ -186,6 +186,11 @@ function Store:begin(plan, command)
   return self.run
 end
 
+---Notes that the rows of earlier runs don't hold for this one, although their plans look the same.
+function Store:replace_earlier_runs()
+  self:query("UPDATE runs SET plan = json_set(plan, '$.replaces_earlier', json('true')) WHERE id = ?", self.run)
+end
+
 ---@param p occlua.Parameters
 ---@return string json as the column `parameters` has them
 local function encode_parameters(p) return json.encode(outcomes.labels(p), maps.keys(p)) end

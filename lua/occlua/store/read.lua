@@ -3,6 +3,7 @@ local history = require "occlua.store.history"
 local json = require "occlua.base.json"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local outcomes = require "occlua.results.outcome"
 local problem = require "occlua.base.problem"
 local records = require "occlua.store.record"
 local results = require "occlua.results"
@@ -78,6 +79,18 @@ local function note_missing_shards(path, runs, shard)
   end
 end
 
+---@param path string
+---@param all occlua.Outcome[] with their winners marked
+---@param current occlua.StoredRun
+local function note_unconfirmed_winners(path, all, current)
+  local function is_unconfirmed(outcome)
+    return outcome.is_winner and outcome.check_key == outcomes.OPEN_CHECK and outcome.timed_with < current.id
+  end
+  if not current.plan.shard and lists.any(all, is_unconfirmed) then
+    problem.note("%s: a winner wasn't checked by the latest run, and what the check reads may have changed since", path)
+  end
+end
+
 ---@param all occlua.Outcome[]
 ---@param names string[] the plan's parameters
 ---@return string[] names with those of any other rows
@@ -115,6 +128,7 @@ function read.table(path, with_outdated)
     problem.note("%s also has %d rows of another version of the plan; --all (all = true) includes them", path, left_out)
   end
   local t, summary = results.conclude(all, parameter_names(all, plan.parameters or {}), plan.sizes or {})
+  note_unconfirmed_winners(path, all, current)
   summary.kernel, summary.baseline = plan.kernel, plan.baseline
   summary.command = current.command and current.command:gsub(" # shard .*", "")
   return t, summary

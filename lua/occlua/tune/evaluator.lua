@@ -308,7 +308,8 @@ local function outcome_of(self, trial, observer_names, cutoff)
   elseif not self.target.is_dry then
     outcome.arithmetic = arithmetic_of(trial.job, build.code)
   end
-  outcome.work_key, outcome.sampling, outcome.check_key = work_key, measured.sampling, self.check_key or "open"
+  outcome.work_key, outcome.sampling = work_key, measured.sampling
+  outcome.check_key = self.check_key or outcomes.OPEN_CHECK
   return outcome
 end
 

@@ -1,5 +1,6 @@
 -- Whether a stored outcome may stand for a new one. Its key says that the job is the same; this looks at the rest, so
 -- that a run with a store gives the statuses and the winner of a run with none.
+local outcomes = require "occlua.results.outcome"
 local statuses = require "occlua.results.statuses"
 
 local reuse = {}
@@ -79,6 +80,14 @@ function reuse.is_confirmed(stored, checked)
     return true
   end
   return (stored.cells.inputs or "reused") == checked.cells.inputs
+end
+
+---@param stored occlua.Outcome
+---@param checked occlua.Outcome the same job, checked just now
+---@return boolean whether a check that reads files or the like has changed its mind, and so may have for other rows
+function reuse.shows_unseen_edit(stored, checked)
+  local old, new = stored.cells.status, checked.cells.status
+  return checked.check_key == outcomes.OPEN_CHECK and old ~= new and (new == "ok" or new == "wrong")
 end
 
 return reuse

@@ -115,6 +115,9 @@ local function reuse_or_evaluate(self, trial, stored)
     return evaluate_anew(self, trial)
   elseif action == "check" then
     local checked = self.backend:check(trial)
+    if reuse.shows_unseen_edit(stored, checked) then
+      self.store:replace_earlier_runs()
+    end
     if not reuse.is_confirmed(stored, checked) and checked.cells.status == "ok" then
       return evaluate_anew(self, trial)
     elseif not reuse.is_confirmed(stored, checked) then
