@@ -122,6 +122,13 @@ static int bind_setenv(lua_State *L) {
   return push_outcome(L, setenv(luaL_checkstring(L, 1), luaL_checkstring(L, 2), 1));
 }
 
+/* yield_cores() -> true; from now on, other processes get the processor before this one */
+static int bind_yield_cores(lua_State *L) {
+  enum { NICENESS = 10 };
+  errno = 0;
+  return push_outcome(L, nice(NICENESS) == -1 && errno != 0);
+}
+
 /* now() -> seconds on a clock that only goes forward */
 static int bind_now(lua_State *L) {
   struct timespec now;
@@ -150,7 +157,8 @@ int open_system(lua_State *L) {
       {"mkdir", bind_mkdir}, {"mkdtemp", bind_mkdtemp},   {"chmod", bind_chmod},
       {"sync", bind_sync},   {"setenv", bind_setenv},     {"now", bind_now},
       {"cores", bind_cores}, {"pid", bind_pid},           {"symlink", bind_symlink},
-      {"touch", bind_touch}, {"is_local", bind_is_local}, {NULL, NULL}};
+      {"touch", bind_touch}, {"is_local", bind_is_local}, {"yield_cores", bind_yield_cores},
+      {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -125,7 +125,7 @@ end
 ---@param settings occlua.TimerOptions
 ---@return integer runs for one sample
 local function warm_up(workload, settings)
-  if (settings.first_us or 0) > 1e6 * WARM_SECONDS then
+  if (settings.first_us or 0) >= SAMPLE_US then -- that run has done it
     return 1
   end
   local finish = system.now()

@@ -75,6 +75,12 @@ function Condition:wait()
   coroutine.yield()
 end
 
+---For a task that was woken, but found that another had been quicker. It keeps its place.
+function Condition:wait_again()
+  table.insert(self.waiting, 1, (coroutine.running()))
+  coroutine.yield()
+end
+
 function Condition:wake_one()
   while #self.waiting > 0 do
     local task = table.remove(self.waiting, 1)

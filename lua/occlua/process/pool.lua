@@ -38,8 +38,11 @@ function Pool:with(use)
       self.one_returned:wake_one()
     end
   end)
-  while #self.idle == 0 do
+  if #self.idle == 0 then
     self.one_returned:wait()
+  end
+  while #self.idle == 0 do
+    self.one_returned:wait_again()
   end
   item = table.remove(self.idle, 1)
   return (use(item))

@@ -27,7 +27,7 @@ local toolkit = require "occlua.compile.toolkit"
 local evaluators = {}
 
 local LEAST_ROUNDS = 3 -- of the finals, even where the time is up
-local RUNS_IN_A_TURN, SHORTEST_SAMPLE_US = 6, 1000 -- roughly, for guessing how long the finals take
+local RUNS_IN_A_TURN, SHORTEST_TURN_US = 3, 6000 -- roughly, for guessing how long the finals take
 
 ---A configuration with its job and its check, before anything is compiled.
 ---@class occlua.Trial
@@ -380,7 +380,7 @@ end
 ---@param time_us number
 ---@return number seconds that one turn of such a configuration takes in the finals, roughly
 function Evaluator:seconds_for_turn(time_us)
-  return self.seconds_to_load + RUNS_IN_A_TURN * math.max(time_us, SHORTEST_SAMPLE_US) / 1e6
+  return self.seconds_to_load + math.max(RUNS_IN_A_TURN * time_us, SHORTEST_TURN_US) / 1e6
 end
 
 return evaluators

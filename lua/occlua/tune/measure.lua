@@ -11,7 +11,7 @@ local writes = require "occlua.tune.writes"
 
 local measure = {}
 
-local LONG_RUN_US = 1e4 -- one such run is a sample good enough for a round of the finals
+local US_IN_A_TURN, MOST_SAMPLES_IN_A_TURN = 3000, 3 -- of the finals
 
 ---A job that is ready for a GPU worker, with all that its check needs.
 ---@class occlua.Measurement
@@ -230,7 +230,7 @@ function measure.again(worker, plan, runnable)
   if not run or failure then
     return nil, failure
   end
-  local samples = run.microseconds > LONG_RUN_US and 1 or 3
+  local samples = math.ceil(math.min(MOST_SAMPLES_IN_A_TURN, US_IN_A_TURN / run.microseconds))
   return worker:observe("time", { first_us = run.microseconds, flush_l2 = plan.flush_l2, samples = samples })
 end
 
