@@ -189,13 +189,13 @@ columns.list = {
     best = "most",
     shown = true,
     may_be_parameter = true,
-    meaning = "Its `gbps` or `gflops` over [the card's peak](plans.md#share-of-peak), whichever is larger.",
+    meaning = "Its `gbps` or `gflops` over [the card's peak](verdicts.md#share-of-peak), whichever is larger.",
   },
   {
     name = "inputs",
     shown = true,
     may_be_parameter = true,
-    meaning = "`fresh` if memory was [restored before each timed run](plans.md#kernels-with-state), and else `reused`.",
+    meaning = "`fresh` if memory was [restored before each timed run](verdicts.md#kernels-with-state), or else `reused`.",
   },
   {
     name = "warning",

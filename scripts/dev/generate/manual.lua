@@ -10,7 +10,7 @@ local STATUSES = {
   { "0", "done" },
   { "1", "the job or the script failed, or a gate tripped" },
   { "2", "wrong usage, or input that can't be read" },
-  { "130", "stopped by Ctrl-C" },
+  { "130, 143", "stopped by Ctrl-C; by SIGTERM" },
   { "141", "the output was a pipe, and its reader left" },
 }
 local VARIABLES = {
