@@ -195,7 +195,7 @@ columns.list = {
     name = "inputs",
     shown = true,
     may_be_parameter = true,
-    meaning = "`fresh` if memory was [restored before each timed run](verdicts.md#kernels-with-state), or else `reused`.",
+    meaning = "`fresh` if memory was [restored](verdicts.md#kernels-with-state) before each run, or else `reused`.",
   },
   {
     name = "warning",
