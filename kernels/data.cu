@@ -69,6 +69,14 @@ __device__ double value_of(u64 bits, int type) {
   return type % 2 ? (double)bits : (double)((long long)(bits << spare) >> spare);
 }
 
+// The next float above or below.
+__device__ u64 neighbour(u64 bits, int type, bool is_above) {
+  u64 sign = 1ull << (8 * size_of(type) - 1);
+  if ((bits & ~sign) == 0)
+    return is_above ? 1 : sign | 1;
+  return is_above == !(bits & sign) ? bits + 1 : bits - 1;
+}
+
 // Steele, Lea and Flood's SplitMix64 finaliser.
 __device__ u64 scramble(u64 x) {
   x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
@@ -96,12 +104,14 @@ __global__ void uniform(void *data, u64 count, int type, u64 a, u64 b, u64 seed)
   FOR_EACH(i, count) {
     u64 draw = scramble(key + (i + 1) * golden), span = b - a + 1;
     u64 bits = span ? a + __umul64hi(draw, span) : draw;
-    // Rounding to a narrow type can land outside the range.
-    for (int tries = 0; type > U64 && tries < 64; tries++, draw = scramble(draw + golden)) {
+    if (type > U64) {
       double share = (draw >> 11) * 0x1p-53;
       bits = bits_of(least * (1 - share) + bound * share, type);
-      if (value_of(bits, type) >= least && value_of(bits, type) < bound)
-        break;
+      // Rounding can land outside the range. Its neighbour inside keeps every type's data alike.
+      if (value_of(bits, type) >= bound)
+        bits = neighbour(bits, type, false);
+      else if (value_of(bits, type) < least)
+        bits = neighbour(bits, type, true);
     }
     store_bits(data, i, type, bits);
   }
@@ -124,10 +134,11 @@ __device__ u64 widened(u64 bits, int type) {
   return type % 2 ? bits : (long long)(bits << spare) >> spare;
 }
 
-// Adds the elements that differ to found[0], and raises found[1] to the complement of the first.
+// Adds the elements that differ to found[0], and raises found[1] to the complement of the first and
+// found[2] to the last.
 __global__ void compare(const void *data, u64 count, int type, const void *wanted,
                         long long wanted_type, double rtol, double atol, u64 *found) {
-  u64 wrong = 0, first = 0;
+  u64 wrong = 0, first = 0, last = 0;
   FOR_EACH(i, count) {
     u64 got_bits = load_bits(data, i, type), want_bits = load_bits(wanted, i, wanted_type);
     double got = value_of(got_bits, type), want = value_of(want_bits, wanted_type);
@@ -139,10 +150,13 @@ __global__ void compare(const void *data, u64 count, int type, const void *wante
     }
     if (!right && wrong++ == 0)
       first = i;
+    if (!right)
+      last = i;
   }
   if (wrong) {
     atomicAdd(found, wrong);
     atomicMax(found + 1, ~first);
+    atomicMax(found + 2, last);
   }
 }
 

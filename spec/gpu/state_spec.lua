@@ -34,6 +34,21 @@ describe("a run on a GPU", function()
     assert.near(in_a_row, occ.run(plan).time_us, 0.7)
   end)
 
+  on_gpu("gives every type of float the same random numbers, but for rounding", function()
+    local function numbers(type) return occ.gpu():buffer(occ.random(type, 20000, { min = -1, max = 0, seed = 1 })):read() end
+    local exact = numbers "f64"
+    for _, type in ipairs { "f16", "bf16", "f32" } do
+      for i, number in ipairs(numbers(type)) do
+        assert(math.abs(number - exact[i]) < 2 ^ -8 and number >= -1 and number < 0, type)
+      end
+    end
+  end)
+
+  on_gpu("sees a clamp that runs past its buffer", function()
+    local source = "__global__ void k(float *y) { y[threadIdx.x] = fmaxf(y[threadIdx.x], 0); }"
+    assert.equal("wrong", occ.run { source = source, launch = { block = 1024, grid = 1 }, args = { occ.random("f32", 1000) } }.status)
+  end)
+
   on_gpu("adds up a buffer", function()
     for _, type in ipairs { "i8", "u32", "i64", "bf16", "f32", "f64" } do
       local x <close> = occ.gpu():buffer(occ.iota(type, 100))

@@ -82,6 +82,10 @@ __global__ void start_at(unsigned *next, unsigned tile) {
   *next = tile;
 }
 
+__global__ void append(int *list, unsigned *length) {
+  list[atomicAdd(length, 1)] = -1;
+}
+
 // out = 2 in. Then it writes at an offset of out, of in, or of spare, where that isn't 0.
 __global__ void scale(float *out, const float *in, float *spare, int n, int at_out, int at_in,
                       int at_spare) {

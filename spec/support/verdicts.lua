@@ -51,6 +51,23 @@ return function(occ, it, assert, threads)
     assert_tiles(TILES, row.time_us)
   end)
 
+  it("restores a small state in a large buffer", function()
+    local row = occ.run(draining { args = { occ.zeros("i32", TILES), TILES, occ.zeros("u32", 1 << 16) } })
+    assert_tiles(TILES, row.time_us)
+  end)
+
+  it("compares a variable that the check names, and warns of one that it doesn't", function()
+    local taken = occ.zeros("u32", 1)
+    local function row_with(check)
+      local args = function(p) return { occ.zeros("i32", TILES), p.tiles } end
+      check.reference = { tiles = TILES }
+      return occ.run(draining { kernel = "drain_variable", over = { tiles = { 3 } }, args = args, symbols = { taken = taken }, check = check })
+    end
+    h.has(row_with { outputs = { taken } }.message, "the variable taken: 1 of 1 elements differ")
+    h.has(row_with { atol = 1, outputs = { 1 } }.warning, "the variable taken differs from the reference's, and isn't checked")
+    assert.same({ "ok" }, { row_with { atol = 1, scratch = { taken } }.status, row_with { atol = 1, scratch = { taken } }.warning })
+  end)
+
   it("restores nothing where an earlier step overwrites the state, unless told to", function()
     local done, next_tile = occ.zeros("i32", TILES), occ.zeros("u32", 1)
     local plan = draining { steps = { { kernel = "start_at", args = { next_tile, 0 } }, { args = { done, TILES, next_tile } } } }

@@ -10,13 +10,14 @@ local SEEDS, EDITS = 3, 12
 
 local PLAN = [[
   local occ = require "occlua"
-  WANT, LIMITS = $want, { error = $tolerance }
+  WANT, LIMITS, math.allowed_error = $want, { error = $tolerance }, $tolerance
   local function is_near(value) return math.abs(value - WANT) <= LIMITS.error end
   local CHECKS = {
     reference = { reference = { block = 32, error = 0 }, rtol = $tolerance },
     expected = { expected = { occ.data("f32", { 0, 1 / 3, 2 / 3, WANT }) }, atol = $tolerance },
     global = function(out) return math.abs(out[1][4] - WANT) <= LIMITS.error end,
     helper = function(out) return is_near(out[1][4]) end,
+    library = function(out) return math.abs(out[1][4] - 1) <= math.allowed_error end,
     variable = function(out) return math.abs(out[1][4] - os.getenv "EDITS_WANT") <= 0.05 end,
   }
   return {
@@ -36,12 +37,12 @@ local CHOICES = {
   grid = { 1, 2 },
   last_grid = { 1, 2 },
   smem = { 400, 400000 },
-  check = { "reference", "expected", "global", "helper", "variable" },
+  check = { "reference", "expected", "global", "helper", "library", "variable" },
   tolerance = { 0.001, 0.05, 0.5 },
   want = { 1, 1.2 },
   objective = { "nil", "function(row) return row.time_us * WANT + row.block * 50 end" },
   inputs = { "nil", '"fresh"' },
-  baseline = { "nil", "{ block = 32, error = 0 }" },
+  baseline = { "nil", "{ block = 32, error = 0 }", "{ block = 48, error = 0 }" },
   cutoff = { 1.1, false, 1.01 },
   budget = { false, false, 3 },
 }
@@ -59,6 +60,7 @@ end
 insulate("a store", function()
   local occ = stand_in.install(teardown, { twins = h.spec .. "/tune/edits_twins.lua" })
   local system = require "occlua.native.system"
+  teardown(function() rawset(math, "allowed_error", nil) end)
 
   local function tune(edition, more)
     local words = maps.merge(edition, { file = ("%q"):format(h.spec .. "/support/state.cu") })

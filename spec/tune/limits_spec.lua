@@ -45,9 +45,15 @@ insulate("a search", function()
     end
   end)
 
+  compiling("begins with its store's best row when it has only so many seconds", function()
+    local plan, store = plans.waiting(occ, { us = occ.range(2000, 20000) }), h.folder() .. "/runs.db"
+    occ.tune(plan, { configurations = { { us = 2000 }, { us = 2500 } }, store = store })
+    assert.equal(2000, select(2, occ.tune(plan, { seconds = 1.5, strategy = "random", store = store })).winners[1].us)
+  end)
+
   compiling("holds its finals when its seconds end it", function()
-    local t = occ.tune(plans.waiting(occ, { us = occ.range(200000, 209000), block = occ.range(1, 10) }), { seconds = 2 })
-    assert.is_true(#t > 1 and #t < 90010)
+    local t = occ.tune(plans.waiting(occ, { us = occ.range(2000, 2090), grid = occ.range(1, 99), block = occ.range(1, 10) }), { seconds = 2 })
+    assert.is_true(#t > 1 and #t < 90000)
     assert.is_true(t:where { winner = true }[1].samples >= 3)
     assert.is_true(#t:where { tie = true } > 0) -- only the finals can tell
   end)

@@ -10,6 +10,14 @@ insulate("a run on the stand-in GPU", function()
   local occ = stand_in.install(teardown, TWINS)
   verdicts(occ, compiling, assert, 1)
 
+  compiling("sees a stray write of a later run where inputs are reused", function()
+    local plan = { file = h.spec .. "/support/state.cu", kernel = "append", launch = { block = 1, grid = 1 } }
+    plan.args = { occ.zeros("i32", 1), occ.zeros("u32", 1) }
+    assert.equal("ok", occ.run(plan).status)
+    plan.inputs = "reused"
+    h.has(occ.run(plan).message, "argument 1", "written past its end")
+  end)
+
   -- Leaves in a store only what the first release wrote, with a time of 1 µs.
   local function as_first_release(path)
     local store <close> = require("occlua.store").open(path, true)

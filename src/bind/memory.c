@@ -82,10 +82,10 @@ static int bind_copy(lua_State *L) {
 /* memory:part(offset, size) -> so much of it, which lives as long as it does */
 static int bind_part(lua_State *L) {
   const device_memory *whole = check_memory(L, 1);
-  luaL_argcheck(L, !whole->whole, 1, "a part already");
   size_t size = (size_t)luaL_checkinteger(L, 3);
   char *address = check_span(L, whole, 2, size);
-  *new_memory(L, whole->context) = (device_memory){whole->context, address, size, true, whole};
+  *new_memory(L, whole->context) =
+      (device_memory){whole->context, address, size, true, whole->whole ? whole->whole : whole};
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, -2, 1);
   return 1;

@@ -11,9 +11,9 @@ local compare = {}
 ---@field peak_rtol number? adds this share of the wanted buffer's largest magnitude to `atol`
 
 ---@param gpu occlua.Gpu
----@return occlua.Buffer two zeroed words, for a kernel's answer
+---@return occlua.Buffer three zeroed words, for a kernel's answer
 local function answer_buffer(gpu)
-  local answer = buffers.kept(gpu, "answer", "i64", 2)
+  local answer = buffers.kept(gpu, "answer", "i64", 3)
   buffers.make(answer, { make = "zeros" })
   return answer
 end
@@ -32,11 +32,12 @@ end
 ---@param atol number
 ---@return integer count of the elements that differ
 ---@return integer first of them, counted from 0
+---@return integer last
 local function count_differences(got, wanted, rtol, atol)
   local answer, wanted_type = answer_buffer(got.gpu), types.by_name[wanted.type].code
   helpers.run("compare", got, wanted:address(), wanted_type, rtol + 0.0, atol + 0.0, answer:address())
-  local count, complement = table.unpack(answer:read())
-  return count, ~complement
+  local count, complement, last = table.unpack(answer:read())
+  return count, ~complement, last
 end
 
 ---Compares two buffers of one type as bits, so that a NaN equals itself.
@@ -44,6 +45,7 @@ end
 ---@param wanted occlua.Buffer
 ---@return integer count of the elements that differ
 ---@return integer first of them, counted from 0
+---@return integer last
 function compare.bits(got, wanted)
   local integers = "u" .. 8 * types.by_name[got.type].size
   local function as_bits(buffer) return buffers.over(buffer.gpu, integers, buffer.count, buffer.memory) end

@@ -15,8 +15,8 @@ local FIRST_SEED = -1 << 48 -- far from those of any other recipe
 ---@field before occlua.Region
 ---@field after occlua.Region
 
----Each zone has values of its own, so that copying one into another shows. They are small and not 0, so that adding to
----them shows, and a kernel that only reads them comes to no harm.
+---Each zone has values of its own, so that copying one into another shows. They are small, so that adding to them
+---shows and reading them does no harm, and floats have both signs, so that a clamp or an absolute value shows.
 ---@param kind occlua.Type
 ---@param seed integer
 ---@return table recipe
@@ -24,7 +24,7 @@ local function pattern(kind, seed)
   if kind.is_integer then
     return { make = "random", first = 1, second = 127, seed = seed }
   end
-  return { make = "random", first = 1.0, second = 2.0, seed = seed }
+  return { make = "random", first = -64.0, second = 64.0, seed = seed }
 end
 
 ---@param gpu occlua.Gpu
@@ -55,7 +55,7 @@ function guards.stray_write(guarded)
   local length = guarded.buffer.count
   if not guarded.after.is_intact then
     local count, first = regions.difference(guarded.after)
-    local words = "%s written past its end, the first at offset %d; it has %d elements"
+    local words = "%s written past its end, the first at offset %d; its length is %d"
     return words:format(elements(count), length + first, length)
   elseif not guarded.before.is_intact then
     local count, first = regions.difference(guarded.before)

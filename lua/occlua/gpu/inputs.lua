@@ -13,6 +13,9 @@ local types = require "occlua.data.types"
 
 local inputs = {}
 
+---@type occlua.Region[] that the latest workload restores in place of whole ones
+local latest_parts = {}
+
 ---@alias occlua.InputsMode "auto"|"fresh"|"reused"
 
 ---Call it once the variables are filled, and free each region's `original` afterwards.
@@ -103,7 +106,7 @@ local function displacing(gpu, state)
   return buffers.making(words, { make = "zeros" }).launches
 end
 
----Puts the restoring of a workload's state before its runs.
+---Puts the restoring of a workload's state before its runs. It lasts until the next call.
 ---@param workload occlua.Workload
 ---@param bound occlua.Bound
 ---@param changed occlua.Region[] by its first run
@@ -114,6 +117,15 @@ function inputs.settle(workload, bound, changed, mode)
     return "reused"
   end
   local state = mode == "fresh" and changed or state_of(workload, bound, changed)
+  for _, part in ipairs(latest_parts) do
+    part.original:free()
+  end
+  latest_parts = {}
+  state = lists.map(state, function(region)
+    local part = regions.changed_part(region)
+    latest_parts[#latest_parts + 1] = part
+    return part or region
+  end)
   local restoring = {}
   for _, region in ipairs(state) do
     lists.append(restoring, regions.restoring(region).launches)

@@ -5,10 +5,12 @@ local compare = require "occlua.gpu.compare"
 local helpers = require "occlua.gpu.helpers"
 local launch = require "occlua.gpu.launch"
 local lists = require "occlua.base.lists"
+local types = require "occlua.data.types"
 
 local regions = {}
 
 local SUMS_AT_ONCE = 256
+local LEAST_PART_SIZE, SMALL_SHARE = 64 << 10, 0.25 -- of the part of a region that is restored alone
 
 ---@class occlua.Region
 ---@field buffer occlua.Buffer
@@ -85,13 +87,39 @@ function regions.changed(all)
 end
 
 ---@param region occlua.Region
+---@return occlua.Buffer copy of its first contents, to be freed
+local function first_contents(region)
+  local copy = buffers.allocate(region.buffer.gpu, region.buffer.type, region.buffer.count)
+  launch.enqueue(regions.restoring(region, copy), "preparing data")
+  return copy
+end
+
+---@param region occlua.Region
 ---@return integer count of its elements that differ from its first contents in any bit
 ---@return integer first of those, counted from 0
 function regions.difference(region)
-  local buffer = region.buffer
-  local original <close> = buffers.allocate(buffer.gpu, buffer.type, buffer.count)
-  launch.enqueue(regions.restoring(region, original), "preparing data")
-  return compare.bits(buffer, original)
+  local original <close> = first_contents(region)
+  local count, first = compare.bits(region.buffer, original)
+  return count, first
+end
+
+---Restoring all of a large region for the sake of a small part would push other data out of L2.
+---@param region occlua.Region that has changed
+---@return occlua.Region? part that holds all the changes, if that is small; free its `original` afterwards
+function regions.changed_part(region)
+  local buffer, size = region.buffer, types.by_name[region.buffer.type].size
+  if SMALL_SHARE * buffer.count * size < LEAST_PART_SIZE then
+    return nil
+  end
+  local original <close> = first_contents(region)
+  local differing, first, last = compare.bits(buffer, original)
+  local unit = LEAST_PART_SIZE // size
+  local start = first // unit * unit
+  local count = math.min(buffer.count, (last // unit + 1) * unit) - start
+  if differing > 0 and count <= SMALL_SHARE * buffer.count then
+    local kept = buffers.copy(buffers.part(original, start, count))
+    return { buffer = buffers.part(buffer, start, count), original = kept }
+  end
 end
 
 return regions

@@ -61,6 +61,10 @@ local function raw_sample(workload, runs, eviction)
   return total / runs
 end
 
+---@param gpu occlua.Gpu
+---@return any[] launches of one kernel that does nothing
+function timer.empty_launches(gpu) return helpers.prepare("nothing", buffers.kept(gpu, "nothing", "u8", 1)).launches end
+
 ---How much longer an empty kernel takes between two events of its own than as one of many in a row. Taking that off
 ---lets the times of kernels with and without state be compared.
 ---@type table<occlua.Gpu, number>
@@ -72,7 +76,7 @@ local EVENT_COST_US = maps.memo(function(gpu)
     end
     return statistics.summarize(samples).median
   end
-  local in_a_row = helpers.prepare("nothing", buffers.kept(gpu, "nothing", "u8", 1))
+  local in_a_row = { gpu = gpu, launches = timer.empty_launches(gpu), untimed = {} }
   local separately = maps.merge(in_a_row, { untimed = in_a_row.launches })
   return math.max(0, median_of(separately, MOST_SEPARATE_RUNS) - median_of(in_a_row, MOST_QUEUED // 2))
 end)

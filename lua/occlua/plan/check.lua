@@ -12,7 +12,7 @@ local values = require "occlua.base.values"
 
 local checks = {}
 
----@alias occlua.CheckedBuffer { buffer: integer, label: string }
+---@alias occlua.CheckedBuffer { buffer: integer, label: string, is_variable: boolean? }
 
 ---@class occlua.Comparison
 ---@field outputs occlua.CheckedBuffer[]
@@ -36,12 +36,14 @@ local CHECKS = {
 
 ---@param origin occlua.Origin
 ---@param output any an argument's position, or a recipe
+---@param key "outputs"|"scratch"
 ---@return integer buffer
-local function buffer_of(origin, output)
+local function buffer_of(origin, output, key)
   local buffer = origin.positions[output] or origin.collection.places[output]
   if not buffer then
     problem.raise(
-      "check: %s is no buffer of the launch; give the position of one (%s) or its recipe",
+      "check: %s: %s is no buffer of the launch; give the position of one (%s) or its recipe",
+      key,
       values.show(output),
       table.concat(maps.keys(origin.positions), ", ")
     )
@@ -62,7 +64,7 @@ end
 local function outputs_of(origin, listed)
   local buffers = maps.keys(origin.collection.buffers)
   if listed then
-    buffers = lists.map(listed, function(output) return buffer_of(origin, output) end)
+    buffers = lists.map(listed, function(output) return buffer_of(origin, output, "outputs") end)
   end
   if #buffers == 0 then
     problem.raise "check: there is no buffer to compare"
@@ -202,7 +204,7 @@ end
 ---@param origin occlua.Origin
 ---@param listed any[] positions or recipes
 local function set_scratch(comparison, origin, listed)
-  comparison.scratch = lists.map(listed, function(each) return buffer_of(origin, each) end)
+  comparison.scratch = lists.map(listed, function(each) return buffer_of(origin, each, "scratch") end)
   for i = #comparison.outputs, 1, -1 do
     if lists.contains(comparison.scratch, comparison.outputs[i].buffer) then
       table.remove(comparison.outputs, i)
@@ -211,6 +213,20 @@ local function set_scratch(comparison, origin, listed)
   end
   if #comparison.outputs == 0 then
     problem.raise "check: every buffer to compare is scratch"
+  end
+end
+
+---An output that was named, and that only fills a variable, stands for that variable.
+---@param comparison occlua.Comparison
+---@param job occlua.Job
+---@param origin occlua.Origin
+local function name_variables(comparison, job, origin)
+  for name, value in pairs(job.symbols) do
+    for _, output in ipairs(comparison.outputs) do
+      if output.buffer == value.buffer and not origin.labels[output.buffer] then
+        output.label, output.is_variable = "the variable " .. name, true
+      end
+    end
   end
 end
 
@@ -240,6 +256,9 @@ function checks.resolver(plan, arch)
     end
     if check.scratch then
       set_scratch(comparison, origin, listed_outputs(check.scratch, p) or {})
+    end
+    if listed or check.expected then
+      name_variables(comparison, job, origin)
     end
     comparison.tolerance = maps.pick(check, { "rtol", "atol", "peak_rtol" })
     check_alike(comparison, job)

@@ -8,18 +8,23 @@ local recipes = require "occlua.data.recipes"
 
 local environment = {}
 
----Lua's own functions and libraries whose results depend on their arguments alone, with their names.
+local LIBRARIES = { [math] = "math", [string] = "string", [table] = "table", [utf8] = "utf8" }
+
+---@param value any
+---@return boolean
+local function is_in_c(value) return type(value) == "function" and debug.getinfo(value, "S").what == "C" end
+
+---Lua's own functions whose results depend on their arguments alone, with their names.
 ---@type table<any, string>
 local PURE = {}
 for name in ("assert error getmetatable ipairs next pairs pcall print rawequal rawget rawlen rawset select "
   .. "setmetatable tonumber tostring type xpcall"):gmatch "%S+" do
   PURE[_G[name]] = name
 end
-for _, library in ipairs { "math", "string", "table", "utf8" } do
-  PURE[_G[library]] = library
-  for name, value in pairs(_G[library]) do
-    if type(value) == "function" and name ~= "random" then
-      PURE[value] = library .. "." .. name
+for library, library_name in pairs(LIBRARIES) do
+  for name, value in pairs(library) do
+    if is_in_c(value) and name ~= "random" then
+      PURE[value] = library_name .. "." .. name
     end
   end
 end
@@ -42,7 +47,9 @@ local function describe_table(walk, value)
       walk.is_open = true -- such keys have no order
       return parts
     end
-    contents[key] = item
+    if not (LIBRARIES[value] and is_in_c(item)) then -- of a library, only what the user may have added
+      contents[key] = item
+    end
   end
   for _, key in ipairs(maps.keys(contents)) do
     parts[key] = describe(walk, contents[key])

@@ -60,7 +60,11 @@ function identity.of_expected(comparison, sources_of)
   local wanted = lists.map(comparison.wanted, function(source)
     return type(source) == "table" and recipes.without_data(source) or { source }
   end)
-  return pack.key { reference_parts or false, { buffers = wanted } }
+  local parts = { buffers = wanted }
+  for i, output in ipairs(comparison.outputs) do
+    parts[i] = output.is_variable
+  end
+  return pack.key { reference_parts or false, parts }
 end
 
 return identity

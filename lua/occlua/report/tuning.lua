@@ -43,7 +43,7 @@ end
 local function against_baseline(baseline, winner, rivals)
   local row, name = rivals:where(baseline)[1], vocabulary.describe(baseline)
   if not row then
-    return (". The baseline (%s) has no result here, so no gain can be stated"):format(name)
+    return (". The baseline (%s) failed or wasn't measured, so no gain can be stated"):format(name)
   elseif row.winner then
     return ". That is the baseline, so there is nothing to gain"
   elseif row.tie then

@@ -85,6 +85,8 @@ local function is_edit(a, b)
     return true
   elseif a.judging and b.judging and a.judging ~= b.judging then
     return true
+  elseif a.baseline and not is_same(a.baseline, b.baseline or false) then -- its row may lie outside the space
+    return true
   elseif a.listed or b.listed then -- their parts are those of whichever configuration came first
     return not is_same(a.over, b.over)
   end

@@ -3,6 +3,7 @@
 local files = require "occlua.base.files"
 local history = require "occlua.store.history"
 local json = require "occlua.base.json"
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local native = require "occlua.native.sqlite"
 local outcomes = require "occlua.results.outcome"
@@ -207,6 +208,14 @@ function Store:find(job, card, p)
   if row then
     return records.to_outcome((json.decode(row.cells, self.path)), p, card)
   end
+end
+
+---@param card string
+---@return occlua.Parameters[] labels of the rows that the run before this one timed, the fastest first
+function Store:timed_in_previous_run(card)
+  local statement = "SELECT parameters FROM rows WHERE run = ? AND card = ? AND status = 'ok' ORDER BY time_us"
+  local rows = self:query(statement, self.run - 1, card)
+  return lists.map(rows, function(row) return (json.decode(row.parameters, self.path)) end)
 end
 
 ---@param job string

@@ -5,6 +5,7 @@ local builds = require "occlua.tune.build"
 local bytecode = require "occlua.plan.bytecode"
 local checks = require "occlua.plan.check"
 local environment = require "occlua.plan.environment"
+local finals = require "occlua.tune.finals"
 local gpu_workers = require "occlua.tune.gpu_worker"
 local gpus = require "occlua.gpu"
 local identity = require "occlua.plan.identity"
@@ -26,8 +27,7 @@ local toolkit = require "occlua.compile.toolkit"
 
 local evaluators = {}
 
-local LEAST_ROUNDS = 3 -- of the finals, even where the time is up
-local RUNS_IN_A_TURN, SHORTEST_TURN_US = 3, 6000 -- roughly, for guessing how long the finals take
+local RUNS_IN_A_TURN, SHORTEST_TURN_US = 2, 6000 -- roughly, for guessing how long the finals take
 
 ---A configuration with its job and its check, before anything is compiled.
 ---@class occlua.Trial
@@ -331,15 +331,16 @@ end
 ---@field samples number[]
 ---@field failure occlua.Failure?
 ---@field warning string?
+---@field is_apart boolean
 
 ---A worker that is killed is no fault of the entrant's, which so gets a second try.
 ---@param worker occlua.GpuWorker
 ---@param plan occlua.Plan
 ---@param entrant occlua.Entrant
 local function take_turn(worker, plan, entrant)
-  local cells, failure = measure.again(worker, plan, entrant.runnable)
+  local cells, failure = measure.again(worker, plan, entrant.runnable, entrant.is_apart)
   if failure and failure.is_transient then
-    cells, failure = measure.again(worker, plan, entrant.runnable)
+    cells, failure = measure.again(worker, plan, entrant.runnable, entrant.is_apart)
   end
   entrant.failure = failure
   if cells then
@@ -348,16 +349,17 @@ local function take_turn(worker, plan, entrant)
   end
 end
 
----Times configurations in turn, round after round, on one card.
----@param configurations occlua.Parameters[]
+---Times rows in turn, round after round, on one card. A gap between runs makes them a little quicker, so if some have
+---their inputs restored, all get one.
+---@param rows occlua.Outcome[]
 ---@param rounds integer
 ---@param deadline number no round starts that would end later, once there have been a few
 ---@return occlua.Entrant[]
-function Evaluator:time_in_turn(configurations, rounds, deadline)
-  local entrants = {}
-  loop.each(configurations, function(p, place)
-    local build = builds.make(self.compiles, self.target, (self.resolve(p)))
-    entrants[place] = { runnable = build.runnable, failure = build.failure, samples = {} }
+function Evaluator:time_in_turn(rows, rounds, deadline)
+  local entrants, is_apart = {}, lists.any(rows, function(row) return row.cells.inputs == "fresh" end)
+  loop.each(rows, function(row, place)
+    local build = builds.make(self.compiles, self.target, (self.resolve(row.parameters)))
+    entrants[place] = { runnable = build.runnable, failure = build.failure, samples = {}, is_apart = is_apart }
   end)
   self.workers:with(function(worker)
     for round = 1, rounds do
@@ -369,7 +371,7 @@ function Evaluator:time_in_turn(configurations, rounds, deadline)
         end
       end
       local next_would_end = system.now() + (system.now() - started)
-      if round >= LEAST_ROUNDS and next_would_end > deadline then
+      if round >= finals.LEAST_ROUNDS and next_would_end > deadline then
         break
       end
     end

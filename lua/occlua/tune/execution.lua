@@ -77,8 +77,9 @@ local function find_sizes(plan, whole, backend, settings)
   elseif settings.configurations then
     return plan_sizes.find(plan, whole)
   end
-  local sizes = plan_sizes.find(plan, whole, backend --[[@as occlua.Evaluator]].resolve)
-  if backend.mode == "timed" or (backend.mode == "dry" and plan.args) then
+  local resolve = backend --[[@as occlua.Evaluator]].resolve
+  local sizes = plan_sizes.find(plan, whole, resolve)
+  if backend.mode == "timed" or (backend.mode == "dry" and resolve(whole:example()).steps[1].args) then
     checks.warn_of_gaps(plan, sizes)
   end
   return sizes

@@ -12,6 +12,7 @@ local observers = require "occlua.tune.observers"
 local regions = require "occlua.gpu.regions"
 local stages = require "occlua.tune.stage"
 local timer = require "occlua.gpu.timer"
+local types = require "occlua.data.types"
 
 local calls = {}
 
@@ -19,6 +20,7 @@ local calls = {}
 ---@class occlua.FirstRun
 ---@field microseconds number
 ---@field changed table<integer, true> the places of the buffers that it changed
+---@field variables table<string, integer> checksums of those that it changed, by symbol
 ---@field stray { buffer: integer, words: string }? a write outside a buffer
 
 ---@type occlua.Gpu
@@ -60,16 +62,37 @@ function calls.run(job)
   local workload = stage:load(job)
   local microseconds = timer.sample(workload, 1)
   latest = { workload = workload, bound = job.bound, changed = {} }
-  local changed_places = {}
+  local changed_places, variables = {}, {}
   for _, region in ipairs(regions.changed(stage:regions())) do
     if region.place then
       changed_places[region.place] = true
+    elseif region.symbol then
+      variables[region.symbol] = regions.checksums({ region })[1]
     end
     if region.place or region.symbol then
       table.insert(latest.changed, region)
     end
   end
-  return { microseconds = microseconds, changed = changed_places, stray = find_stray_write() }
+  return { microseconds = microseconds, changed = changed_places, variables = variables, stray = find_stray_write() }
+end
+
+---@return { buffer: integer, words: string }|false stray a write outside a buffer, by any run of the job so far
+function calls.look_for_strays()
+  regions.changed(stage:regions())
+  return find_stray_write() or false
+end
+
+---@param place integer of a buffer of the latest job
+---@param is_variable boolean? the variable that it filled is meant
+---@return occlua.Buffer
+local function result_in(place, is_variable)
+  local buffer = stage.slots[place].buffer
+  for symbol, value in pairs(is_variable and latest.bound.symbols or {}) do
+    if value.buffer == place then
+      return buffers.over(gpu, buffer.type, buffer.count, stage:variable(symbol):part(0, types.bytes_of(buffer)))
+    end
+  end
+  return buffer
 end
 
 ---Makes the next job's data anew, whatever the checksums have said.
@@ -80,16 +103,22 @@ function calls.distrust()
 end
 
 ---Sets what outputs should hold.
----@param sources (integer|occlua.Recipe)[] for each, a buffer of the latest job, or a recipe
+---@param check { outputs: occlua.CheckedBuffer[], wanted: (integer|occlua.Recipe)[] } see occlua.Comparison
 ---@return number[] peaks the largest magnitude in each
-function calls.expect(sources)
+function calls.expect(check)
   for _, old in ipairs(expected) do
     old.buffer:free()
   end
-  expected = lists.map(sources, function(source)
-    local buffer = type(source) == "table" and buffers.new(gpu, source) or buffers.copy(stage.slots[source].buffer)
-    return { buffer = buffer, peak = compare.peak(buffer) }
-  end)
+  expected = {}
+  for i, source in ipairs(check.wanted) do
+    local buffer
+    if type(source) == "table" then
+      buffer = buffers.new(gpu, source)
+    else
+      buffer = buffers.copy(result_in(source --[[@as integer]], check.outputs[i].is_variable))
+    end
+    expected[i] = { buffer = buffer, peak = compare.peak(buffer) }
+  end
   return lists.map(expected, function(each) return each.peak end)
 end
 
@@ -97,7 +126,7 @@ end
 ---@return string|false difference
 function calls.compare(check)
   for i, output in ipairs(check.outputs) do
-    local got, wanted = stage.slots[output.buffer].buffer, expected[i]
+    local got, wanted = result_in(output.buffer, output.is_variable), expected[i]
     local difference = compare.difference(got, wanted.buffer, check.tolerance, wanted.peak)
     if difference then
       return output.label .. ": " .. difference
@@ -124,13 +153,19 @@ function calls.read(part)
 end
 
 ---Gets the job ready to run again and again. Its outputs can't be checked after this.
----@param mode occlua.InputsMode
+---@param how { mode: occlua.InputsMode, is_apart: boolean? } `is_apart` gives each run its own events in any case
 ---@return "fresh"|"reused"
-function calls.settle(mode)
-  if mode == "reused" then -- later runs may do other things than the first
-    stage:distrust()
+function calls.settle(how)
+  if how.mode == "reused" then -- later runs may change more than the first
+    for _, slot in ipairs(stage.slots) do
+      slot.region.is_intact = false
+    end
   end
-  return inputs.settle(latest.workload, latest.bound, latest.changed, mode)
+  local done = inputs.settle(latest.workload, latest.bound, latest.changed, how.mode)
+  if how.is_apart and #latest.workload.untimed == 0 then
+    latest.workload.untimed = timer.empty_launches(gpu)
+  end
+  return done
 end
 
 ---@param request { observer: string, observation: occlua.Observation }

@@ -9,9 +9,12 @@ local system = require "occlua.native.system"
 
 local finals = {}
 
+finals.LEAST_ROUNDS = 3
+
 local NEAR = 1.05 -- a leader is within this ratio of the best
 local MOST_LEADERS, ROUNDS = 8, 9
 local MOST_REPEATS = 3
+local GRACE_SECONDS = 0.2 -- past a run's time, for finals that only just don't fit
 local LEAST_DIFFERENCE = 0.002 -- as a share: samples can agree more closely than runs do
 
 ---Only times are compared in the finals, so a run with an objective has none.
@@ -74,12 +77,25 @@ end
 ---@param entrants occlua.Outcome[]
 ---@param name string that all the finals of this run share
 local function time_again(run, entrants, name)
-  local configurations = lists.map(entrants, function(outcome) return outcome.parameters end)
-  for i, result in ipairs(run.backend:time_in_turn(configurations, ROUNDS, run.deadline)) do
+  for i, result in ipairs(run.backend:time_in_turn(entrants, ROUNDS, run.deadline)) do
     local outcome = entrants[i]
     outcome.final = maps.merge(final_from(result, outcome.cells), { name = name })
     run:add_rates(outcome.final.cells, outcome)
   end
+end
+
+---@param run occlua.Run
+---@param entrants occlua.Outcome[]
+---@return occlua.Outcome[] entrants the first so many as there is time for; none if that is one row
+local function those_in_time(run, entrants)
+  local kept, finish = {}, system.now()
+  for _, entrant in ipairs(entrants) do
+    finish = finish + finals.LEAST_ROUNDS * run.backend:seconds_for_turn(entrant.cells.time_us)
+    if finish <= run.deadline + GRACE_SECONDS then
+      table.insert(kept, entrant)
+    end
+  end
+  return #kept > 1 and kept or {}
 end
 
 ---Stored finals stand if no row was timed since, every entrant has one that went well, and all are of one run.
@@ -116,10 +132,10 @@ local function hold_for_group(run, group)
   local adopted = lists.find(group, function(outcome) return outcome.final end)
   local name = adopted and adopted.final.name or pack.key { os.time(), system.pid(), system.now() }:sub(1, 12)
   -- On a card that has warmed up, the leaders may fall behind a row that wasn't among them.
-  for repeats = 0, MOST_REPEATS - 1 do
+  for _ = 1, MOST_REPEATS do
     local sound = lists.filter(group, outcomes.score)
-    local entrants = #sound > 0 and entrants_of(run, sound) or {}
-    if #entrants == 0 or entrants[1].final or (repeats > 0 and system.now() >= run.deadline) then
+    local entrants = #sound > 0 and those_in_time(run, entrants_of(run, sound)) or {}
+    if #entrants == 0 or entrants[1].final then
       break
     end
     time_again(run, entrants, name)

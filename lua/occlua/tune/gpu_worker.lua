@@ -30,7 +30,7 @@ local MEANINGS = {
 ---@field package gpu occlua.Gpu
 ---@field package timeout number
 ---@field package process occlua.Worker
----@field package expected { key: string, changed: table<integer, true>? }? what it compares outputs with
+---@field package expected { key: string, reference: occlua.FirstRun? }? what it compares outputs with
 ---@field package has_run_job boolean?
 local GpuWorker = {}
 GpuWorker.__index = GpuWorker
@@ -117,18 +117,21 @@ function GpuWorker:expects(key)
 end
 
 ---@param key string
----@param sources (integer|occlua.Recipe)[] for each output, a buffer of the job that ran last, or a recipe
----@param changed table<integer, true>? the buffers that that job changed
+---@param comparison occlua.Comparison
+---@param reference occlua.FirstRun? its reference's, which has to be the job that ran last
 ---@return number[]? peaks
 ---@return occlua.Failure?
-function GpuWorker:expect(key, sources, changed)
+function GpuWorker:expect(key, comparison, reference)
   self:start()
-  self.expected = { key = key, changed = changed }
-  return call(self, "expect", sources, self.timeout)
+  self.expected = { key = key, reference = reference }
+  return call(self, "expect", maps.pick(comparison, { "outputs", "wanted" }), self.timeout)
 end
 
----@return table<integer, true>? changed the buffers that the reference changed, if there is one
-function GpuWorker:changed_by_reference() return self.expected and self.expected.changed end
+---@return occlua.FirstRun? run of the reference whose outputs it holds
+function GpuWorker:reference_run() return self.expected and self.expected.reference end
+
+---@return { buffer: integer, words: string }|false|nil stray a write outside a buffer, by any run of the job so far
+function GpuWorker:look_for_strays() return (call(self, "look_for_strays", true, self.timeout)) end
 
 ---@param place integer of a buffer that the job has changed
 ---@return { count: integer, first: integer }?
@@ -143,10 +146,11 @@ local function seconds_for_runs(self, first_us) return self.timeout + RUNS_TO_OB
 ---Gets the job ready to run again and again.
 ---@param mode occlua.InputsMode?
 ---@param first_us number
+---@param is_apart boolean? each run gets its own events, as it does with anything untimed before it
 ---@return "fresh"|"reused"|nil
 ---@return occlua.Failure?
-function GpuWorker:settle(mode, first_us)
-  return call(self, "settle", mode or "auto", seconds_for_runs(self, first_us))
+function GpuWorker:settle(mode, first_us, is_apart)
+  return call(self, "settle", { mode = mode or "auto", is_apart = is_apart }, seconds_for_runs(self, first_us))
 end
 
 ---@param comparison occlua.Comparison

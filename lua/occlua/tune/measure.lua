@@ -68,7 +68,7 @@ local function set_expected(worker, measurement)
   if crash then
     return measure.reference_failed(trial.comparison, crash)
   end
-  local peaks, failure = worker:expect(trial.expected_key, trial.comparison.wanted, run and run.changed)
+  local peaks, failure = worker:expect(trial.expected_key, trial.comparison, run)
   if peaks and run then
     warn_of_reference(trial, run, peaks)
   end
@@ -86,8 +86,9 @@ end
 ---@param run occlua.FirstRun
 ---@return occlua.Checked
 local function check_inputs(worker, measurement, run)
-  local checked = { first_us = run.microseconds, warnings = {} }
-  for _, write in ipairs(writes.to_inputs(measurement, run.changed, worker:changed_by_reference())) do
+  local reference = measurement.reference and worker:reference_run()
+  local checked = { first_us = run.microseconds, warnings = writes.to_variables(measurement, run, reference) }
+  for _, write in ipairs(writes.to_inputs(measurement, run.changed, reference and reference.changed)) do
     local change, crash = worker:change(write.place)
     if not change then
       return { failure = crash, warnings = {} }
@@ -183,6 +184,10 @@ local function observe(worker, measurement, checked, cells)
     cells = maps.merge(cells, observed)
     warnings = lists.concat(warnings, { observed.warning })
   end
+  local stray = plan.inputs == "reused" and worker:look_for_strays() -- later runs may do other things than the first
+  if stray then
+    return { cells = {}, failure = { status = "wrong", message = writes.stray(measurement.trial, stray) } }
+  end
   if #warnings > 0 then
     cells.warning = table.concat(warnings, "\n")
   end
@@ -220,12 +225,13 @@ end
 ---@param worker occlua.GpuWorker
 ---@param plan occlua.Plan
 ---@param runnable occlua.Runnable
+---@param is_apart boolean whether each run is to have its own events
 ---@return occlua.Cells? cells of the time's observer
 ---@return occlua.Failure?
-function measure.again(worker, plan, runnable)
+function measure.again(worker, plan, runnable, is_apart)
   local run, failure = worker:run(runnable)
   if run then
-    failure = select(2, worker:settle(plan.inputs, run.microseconds))
+    failure = select(2, worker:settle(plan.inputs, run.microseconds, is_apart))
   end
   if not run or failure then
     return nil, failure

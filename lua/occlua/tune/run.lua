@@ -25,7 +25,7 @@ local runs = {}
 ---@field describe fun(self, trial: table): occlua.JobParts
 ---@field evaluate fun(self, trial: table, cutoff: fun(): number?): occlua.Outcome
 ---@field check? fun(self, trial: table): occlua.Outcome the same, but nothing is observed
----@field time_in_turn? fun(self, configurations: occlua.Parameters[], rounds: integer, deadline: number): table[]
+---@field time_in_turn? fun(self, rows: occlua.Outcome[], rounds: integer, deadline: number): table[]
 ---@field seconds_for_turn? fun(self, time_us: number): number
 ---@field close fun(self)
 

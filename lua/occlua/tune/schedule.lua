@@ -6,6 +6,7 @@ local lists = require "occlua.base.lists"
 local loop = require "occlua.process.loop"
 local partition = require "occlua.plan.partition"
 local problem = require "occlua.base.problem"
+local ranking = require "occlua.results.ranking"
 local searches = require "occlua.tune.search"
 local strategies = require "occlua.tune.strategies"
 local system = require "occlua.native.system"
@@ -100,6 +101,18 @@ local function evaluate_outside(run, whole, configurations)
   loop.each(outside, function(p, place) run:evaluate(p, place - #outside - 1, 0) end)
 end
 
+---How far a search gets in its time is chance, so it begins with what the run before it found.
+---@param run occlua.Run
+---@return occlua.Parameters[] labels of the best stored row of each problem size
+local function stored_leaders(run)
+  if not run.store or not run.settings.seconds or run.settings.budget then
+    return {}
+  end
+  local fastest_first = run.store:timed_in_previous_run(run.backend.card)
+  local rows_of, problems = lists.group_by(fastest_first, function(p) return ranking.problem_of(p, run.sizes) end)
+  return lists.map(problems, function(name) return rows_of[name][1] end)
+end
+
 ---Call it in a task of the loop.
 ---@param run occlua.Run
 ---@param whole occlua.Space
@@ -110,7 +123,7 @@ function schedule.evaluate_all(run, whole, within)
   else
     local baseline = baselines.configurations(run.plan, whole, run.baseline)
     evaluate_outside(run, whole, baseline)
-    search(run, within, baseline)
+    search(run, within, lists.concat(baseline, stored_leaders(run)))
   end
   if run.settings.seconds and #run.outcomes == 0 and within:candidates() > 0 then
     problem.warn("no configuration was finished within %g s", run.settings.seconds)

@@ -25,6 +25,7 @@ local MOST_SHARED_CODE = 64
 ---@field package originals table<string, occlua.Buffer> untouched copies of the job's `data`, by digest
 ---@field package own_code { image: string }? the job's code, unless that is shared
 ---@field package shared_code table<string, { image: string }> code that several jobs use, by its key
+---@field package code { image: string } the job's
 ---@field package variables occlua.Region[]
 local Stage = {}
 Stage.__index = Stage
@@ -54,6 +55,10 @@ function Stage:regions()
   end
   return all
 end
+
+---@param symbol string
+---@return any memory of a variable of the job's code
+function Stage:variable(symbol) return modules.variable(self.gpu, self.code, symbol) end
 
 ---After this, nothing is taken to hold its first contents.
 function Stage:distrust()
@@ -145,10 +150,10 @@ function Stage:load(job)
   end
   regions.restore(self:regions())
 
-  local code = code_for(self, job)
+  self.code = code_for(self, job)
   local given = lists.map(self.slots, function(slot) return slot.buffer end)
-  local workload = launch.prepare(self.gpu, code, job.bound, given)
-  self.variables = inputs.of_variables(self.gpu, code, job.variables)
+  local workload = launch.prepare(self.gpu, self.code, job.bound, given)
+  self.variables = inputs.of_variables(self.gpu, self.code, job.variables)
   regions.restore(self.variables)
   return workload
 end

@@ -1,6 +1,8 @@
 -- Judges where a configuration's first run wrote: outside its buffers, or into one that is only an input. A change
 -- that a sound plan may mean is a warning; any other makes the row wrong.
+local binary = require "occlua.native.binary"
 local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 
 local writes = {}
 
@@ -54,6 +56,30 @@ function writes.to_inputs(measurement, changed, reference_changed)
     end
   end
   return all
+end
+
+---A variable has no type to compare it by, unless the plan gives it a recipe.
+---@param measurement occlua.Measurement
+---@param run occlua.FirstRun
+---@param reference occlua.FirstRun?
+---@return string[] warnings of variables that the run left otherwise than the reference did, and that aren't checked
+function writes.to_variables(measurement, run, reference)
+  if not reference then
+    return {}
+  end
+  local comparison, warnings = measurement.trial.comparison --[[@as occlua.Comparison]], {}
+  for _, symbol in ipairs(maps.keys(reference.variables)) do
+    local filling = measurement.runnable.bound.symbols[symbol] or {}
+    local function is_its(output) return output.is_variable and output.buffer == filling.buffer end
+    local is_named = lists.any(comparison.outputs, is_its) or lists.contains(comparison.scratch or {}, filling.buffer)
+    local differs = run.variables[symbol] ~= reference.variables[symbol]
+    if differs and measurement.runnable.variables[symbol] and not is_named then
+      local words = "the variable %s differs from the reference's, and isn't checked; "
+        .. "give it a recipe in symbols, and name that in the check's outputs or scratch"
+      table.insert(warnings, words:format(binary.demangle(symbol)))
+    end
+  end
+  return warnings
 end
 
 ---@param trial occlua.Trial

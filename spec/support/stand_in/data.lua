@@ -70,7 +70,7 @@ function data.compare(launch)
   for i = last, 0, -1 do
     local is_near = math.abs(buffer[i] - wanted[i]) <= atol + rtol * math.abs(wanted[i])
     if not is_near then
-      found[0], found[1] = found[0] + 1, ~i
+      found[0], found[1], found[2] = found[0] + 1, ~i, math.max(found[2], i)
     end
   end
 end

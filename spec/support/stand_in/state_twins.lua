@@ -37,6 +37,13 @@ function twins.start_at(launch)
   return 5
 end
 
+function twins.append(launch)
+  local length = launch.array(2, "u32")
+  launch.array(1, "i32")[length[0]] = -1
+  length[0] = length[0] + 1
+  return 1000
+end
+
 function twins.scale(launch)
   local out, input = launch.array(1, "f32"), launch.array(2, "f32")
   for i = 0, launch.number(4, "i32") - 1 do
