@@ -20,8 +20,11 @@ export CC LUA_SHARE
 # Without a toolkit this is empty, and the calculator is built alone.
 CUDART := $(shell CUDA_HOME='$(CUDA_HOME)' scripts/dev/toolkit.sh find $(WHEELS))
 CUDA_INCLUDE := $(if $(CUDART),-isystem $(abspath $(dir $(CUDART))../include))
+# Without CUPTI's headers this is empty, and there is no recorder.
+CUPTI_HEADERS := $(shell CUDA_HOME='$(CUDA_HOME)' scripts/dev/toolkit.sh cupti $(WHEELS))
+CUDA_INCLUDE += $(CUPTI_HEADERS:%=-isystem %)
 WITH_CUDA := $(wildcard src/gpu/*.c) $(patsubst %,src/bind/%.c,gpu memory module rtc) spec/support/header.c
-LEFT_OUT := $(if $(CUDART),src/bind/no_cuda.c,$(WITH_CUDA))
+LEFT_OUT := $(if $(CUDART),src/bind/no_cuda.c,$(WITH_CUDA)) $(if $(CUPTI_HEADERS),,spec/support/fake_cuda.c)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wformat=2
 PREPROCESS := -std=c11 -D_GNU_SOURCE -Isrc -isystem $(LUA_INCLUDE) $(CUDA_INCLUDE)
@@ -30,7 +33,8 @@ COMPILE = $(CC) $(PREPROCESS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 STATIC := lua5.4 jansson edit tinfo bsd md iberty zstd lz4 sqlite3 stb z
 LIBRARIES := -Wl,-E -Wl,-Bstatic $(STATIC:%=-l%) $(CUDART) -Wl,-Bdynamic -lm -ldl -lrt -lpthread
 
-SOURCES := $(filter-out $(LEFT_OUT),$(wildcard src/*/*.c))
+RECORDER := $(if $(CUPTI_HEADERS),$(BUILD)/recorder.so)
+SOURCES := $(filter-out $(LEFT_OUT) src/inject/%,$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 MODULES := $(sort $(shell find lua -name '*.lua')) lua/argparse.lua
 PLAIN := $(sort $(filter-out $(MODULES),$(shell find lua kernels -type f)) $(wildcard scripts/*.lua))
@@ -58,7 +62,8 @@ endif
 $(BUILD)/toolkit: always | needs
 	@mkdir -p $(@D)
 	@test ! -d $(WHEELS) || test -e $(BUILD)/cuda || ln -sr $(WHEELS) $(BUILD)/cuda
-	@echo '$(realpath $(CUDART))' | cmp -s - $@ || echo '$(realpath $(CUDART))' >$@
+	@test ! -d $(WHEELS)-cupti || test -e $(BUILD)/cuda-cupti || ln -sr $(WHEELS)-cupti $(BUILD)/cuda-cupti
+	@echo '$(realpath $(CUDART) $(CUPTI_HEADERS))' | cmp -s - $@ || echo '$(realpath $(CUDART) $(CUPTI_HEADERS))' >$@
 
 $(BUILD)/occlua: $(OBJECTS)
 	@echo "link $@" >&2
@@ -68,10 +73,16 @@ $(BUILD)/%.o: %.c Makefile $(BUILD)/toolkit
 	@mkdir -p $(@D)
 	@$(COMPILE) -MMD -MP -c -o $@ $<
 
+# It is built into the program, which writes it out for each run. A sanitizer's flags would go with it into users' programs.
+$(BUILD)/recorder.so: $(wildcard src/inject/* src/binary/*.h) src/binary/cubin.c src/binary/elf.c Makefile $(BUILD)/toolkit
+	@$(CC) $(PREPROCESS) -std=gnu11 $(WARNINGS) -O2 $(filter -Werror,$(CFLAGS)) -fPIC -fvisibility=hidden -shared -s \
+	  -Wl,--no-undefined,-z,nodelete -o $@ $(filter %.c,$^) -ldl -lpthread
+
 # Rewritten only when the list of files changes.
 $(BUILD)/embedded.c: always | needs
 	@mkdir -p $(@D)
-	@scripts/dev/embed.sh $(foreach module,$(MODULES),$(module)=$(BUILD)/$(module)c) $(PLAIN) >$@.new
+	@scripts/dev/embed.sh $(foreach module,$(MODULES),$(module)=$(BUILD)/$(module)c) $(PLAIN) \
+	  $(RECORDER:%=recorder.so=%) >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 $(BUILD)/precompile: scripts/dev/precompile.c | needs
@@ -87,12 +98,15 @@ $(BUILD)/lua/%.luac: lua/%.lua $(BUILD)/precompile
 $(BUILD)/lua/argparse.luac: $(wildcard $(LUA_SHARE)/argparse.lua) $(BUILD)/precompile
 	@$(PRECOMPILE)
 
-$(BUILD)/embedded.o: $(BUILD)/embedded.c $(MODULES:%=$(BUILD)/%c) $(PLAIN)
+$(BUILD)/embedded.o: $(BUILD)/embedded.c $(MODULES:%=$(BUILD)/%c) $(PLAIN) $(RECORDER)
 	@$(COMPILE) -c -o $@ $<
 
 $(BUILD)/spec/%.so: spec/support/%.c $(BUILD)/toolkit
 	@mkdir -p $(@D)
 	@$(COMPILE) -O3 -shared -fPIC -o $@ $<
+
+# The recorder finds it as the driver.
+$(BUILD)/spec/fake_cuda.so: COMPILE += -Wl,-soname,libcuda.so.1,-z,nodelete
 
 specs: all $(SPEC_MODULES)
 
@@ -142,7 +156,7 @@ docs: $(BUILD)/generated/devices.c
 
 lint:
 	@clang-format --dry-run -Werror $(C_FILES) $(CUDA_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(PREPROCESS)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(PREPROCESS) -std=gnu11
 	luacheck --quiet lua kernels scripts spec
 
 types:

@@ -9,7 +9,7 @@ root=$2
 GENERATED='libocclua.a:lib/libocclua.a generated/occlua.1:share/man/man1/occlua.1
   generated/occlua.bash:share/bash-completion/completions/occlua generated/occlua.zsh:share/zsh/site-functions/_occlua'
 LINKED='liblua5.4-dev lua-argparse libjansson-dev libedit-dev libncurses-dev libbsd-dev libmd-dev libiberty-dev
-  libzstd-dev liblz4-dev libsqlite3-dev libstb-dev zlib1g-dev'
+  libzstd-dev liblz4-dev libsqlite3-dev libstb-dev libxxhash-dev zlib1g-dev'
 
 remove() {
   for pair in $GENERATED; do
@@ -58,10 +58,12 @@ put() {
   install -D -m 644 -t "$root/share/occlua/scripts" scripts/*.lua
   cp -R --no-preserve=mode kernels lua "$root/share/occlua/"
   install -m 644 "$build/generated/init.lua" "$root/share/occlua/lua/occlua/init.lua"
-  if [ -d "$build/cuda" ]; then # the wheels that toolkit.sh fetched
-    mkdir "$root/lib/occlua"
-    cp -RH "$build/cuda" "$root/lib/occlua/cuda"
-  fi
+  for wheels in cuda cuda-cupti; do # what toolkit.sh fetched
+    if [ -d "$build/$wheels" ]; then
+      mkdir -p "$root/lib/occlua"
+      cp -RH "$build/$wheels" "$root/lib/occlua/$wheels"
+    fi
+  done
 }
 
 case $1 in

@@ -47,6 +47,7 @@ for group; do
     need liblz4-dev has_archive liblz4.a
     need libsqlite3-dev has_archive libsqlite3.a
     need libstb-dev has_archive libstb.a
+    need libxxhash-dev has_archive libxxhash.a
     need zlib1g-dev has_archive libz.a
     ;;
   wheels)

@@ -1,7 +1,9 @@
 #!/bin/sh
 # The CUDA toolkit to build with.
 #   toolkit.sh find FOLDER    prints the libcudart_static.a of the first toolkit that is new enough, or nothing
-#   toolkit.sh fetch FOLDER   where there is none, puts NVIDIA's wheels from PyPI into FOLDER; offline, it only says so
+#   toolkit.sh cupti FOLDER   prints the folder of that toolkit's cupti.h, or nothing
+#   toolkit.sh fetch FOLDER   where there is none, puts NVIDIA's wheels from PyPI into FOLDER, and where it lacks CUPTI,
+#                             that into FOLDER-cupti; offline, it only says so
 # CUDA_WHEELS=12 or 13 chooses the wheels. By default they are the newest that the driver supports.
 set -eu
 own=$2
@@ -34,12 +36,22 @@ find_runtime() {
   return 0
 }
 
+find_cupti() {
+  runtime=$(find_runtime)
+  [ -n "$runtime" ] || return 0
+  base=$(dirname "$runtime")/..
+  for headers in "$base/include" "$base/extras/CUPTI/include" "$base/../../extras/CUPTI/include" "$own-cupti/include"; do
+    [ -e "$headers/cupti.h" ] && realpath "$headers" && return
+  done
+  return 0
+}
+
 wheels() {
   driver=$(grep -soE ' [0-9]{3}\.[0-9]' /proc/driver/nvidia/version | head -n 1 | tr -dc '0-9.')
   driver=${driver%.*}
   case ${CUDA_WHEELS:-$([ "${driver:-580}" -ge 580 ] && echo 13 || echo 12)} in
-  13) echo 'cuda-toolkit[cudart,nvrtc,nvcc,nvvm,crt,cccl,curand]==13.0.2' ;;
-  12) echo 'cuda-toolkit[cudart,nvrtc,nvcc,cccl,curand]==12.9.1' ;;
+  13) echo 'cuda-toolkit[cudart,nvrtc,nvcc,nvvm,crt,cccl,curand,cupti]==13.0.2' ;;
+  12) echo 'cuda-toolkit[cudart,nvrtc,nvcc,cccl,curand,cupti]==12.9.1' ;;
   *)
     echo "CUDA_WHEELS is '$CUDA_WHEELS'; expected 12 or 13" >&2
     return 1
@@ -47,11 +59,12 @@ wheels() {
   esac
 }
 
-# The folder appears whole or not at all.
+# fetch WHEELS FOLDER WHY. The folder appears whole or not at all.
 fetch() {
-  wanted=$(wheels)
-  draft=$own.part
-  echo "No CUDA toolkit of 12.8 or later was found. Taking NVIDIA's $wanted from PyPI into $own." >&2
+  wanted=$1
+  folder=$2
+  draft=$folder.part
+  echo "$3 Taking NVIDIA's $wanted from PyPI into $folder." >&2
   rm -rf "$draft"
   mkdir -p "$draft/toolkit"
   trap 'rm -rf "$draft"' EXIT
@@ -65,17 +78,30 @@ fetch() {
   for part in "$draft"/wheels/nvidia/*/; do
     cp -Rlf "$part." "$draft/toolkit"
   done
-  find "$draft"/wheels/nvidia_cuda_runtime* -name License.txt -exec cp {} "$draft/toolkit/EULA.txt" \;
-  rm -rf "$draft"/toolkit/lib/libcurand* "$draft"/toolkit/lib/*.alt.* "$own"
+  find "$draft"/wheels -path '*/nvidia_cuda_*' -name License.txt -exec cp {} "$draft/toolkit/EULA.txt" \;
+  rm -rf "$draft"/toolkit/lib/libcurand* "$draft"/toolkit/lib/*.alt.* "$folder"
   ln -s lib "$draft/toolkit/lib64" # where nvcc links from
-  mv "$draft/toolkit" "$own"
+  mv "$draft/toolkit" "$folder"
+}
+
+fetch_missing() {
+  runtime=$(find_runtime)
+  if [ -z "$runtime" ]; then
+    wanted=$(wheels)
+    fetch "$wanted" "$own" "No CUDA toolkit of 12.8 or later was found."
+  elif [ -z "$(find_cupti)" ]; then
+    version=13.0.2
+    grep -q '^#define CUDART_VERSION  *12' "$(dirname "$runtime")/../include/cuda_runtime_api.h" && version=12.9.1
+    fetch "cuda-toolkit[cupti]==$version" "$own-cupti" "The CUDA toolkit has no CUPTI, which tracing programs needs."
+  fi
 }
 
 case $1 in
 find) find_runtime ;;
-fetch) [ -n "$(find_runtime)" ] || fetch ;;
+cupti) find_cupti ;;
+fetch) fetch_missing ;;
 *)
-  echo "Usage: toolkit.sh find|fetch FOLDER" >&2
+  echo "Usage: toolkit.sh find|cupti|fetch FOLDER" >&2
   exit 2
   ;;
 esac
