@@ -117,12 +117,15 @@ __global__ void uniform(void *data, u64 count, int type, u64 a, u64 b, u64 seed)
   }
 }
 
-// Raises *most to the bits of the largest finite magnitude, which order as the values do.
-__global__ void peak(const void *data, u64 count, int type, u64 *most) {
+// Raises *most to the bits of the largest finite magnitude, which order as the values do. With
+// `old`, only the elements that differ from its own count.
+__global__ void peak(const void *data, u64 count, int type, u64 *most, const void *old) {
   double largest = 0;
   FOR_EACH(i, count) {
-    double size = fabs(value_of(load_bits(data, i, type), type));
-    largest = isfinite(size) ? fmax(largest, size) : largest;
+    u64 bits = load_bits(data, i, type);
+    double size = fabs(value_of(bits, type));
+    if (isfinite(size) && !(old && bits == load_bits(old, i, type)))
+      largest = fmax(largest, size);
   }
   if (largest > __longlong_as_double(*(volatile u64 *)most))
     atomicMax(most, __double_as_longlong(largest));
@@ -157,6 +160,28 @@ __global__ void compare(const void *data, u64 count, int type, const void *wante
     atomicAdd(found, wrong);
     atomicMax(found + 1, ~first);
     atomicMax(found + 2, last);
+  }
+}
+
+// The same for two runs of one launch, whose data may be of any kind. Equal bits always pass, and
+// so do those of `ignored` unless that is negative. A subnormal is more likely an integer, so it
+// has to be equal.
+__global__ void compare_runs(const void *data, u64 count, int type, const void *wanted, double rtol,
+                             double atol, long long ignored, u64 *found) {
+  const double least_normal = type == F64 ? 0x1p-1022 : type == F16 ? 0 : 0x1p-126;
+  u64 wrong = 0, first = 0;
+  FOR_EACH(i, count) {
+    u64 got_bits = load_bits(data, i, type), want_bits = load_bits(wanted, i, type);
+    if (got_bits == want_bits || (ignored >= 0 && got_bits == ignored))
+      continue;
+    double got = value_of(got_bits, type), want = value_of(want_bits, type);
+    bool is_float = type > U64 && isfinite(want) && fmax(fabs(got), fabs(want)) >= least_normal;
+    if (!(is_float && fabs(got - want) <= atol + rtol * fabs(want)) && wrong++ == 0)
+      first = i;
+  }
+  if (wrong) {
+    atomicAdd(found, wrong);
+    atomicMax(found + 1, ~first);
   }
 }
 

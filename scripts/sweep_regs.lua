@@ -6,10 +6,13 @@ local flags, out = occ.command {
   summary = "Compile a kernel under each register cap that changes it, and time each on a GPU",
   example = "occlua sweep_regs.lua gemm.cu --kernel 'gemm<float, 8>' --device h100 --block 256",
   { "file", "a .cu file to predict for, or a plan to time; by default a bundled N-body kernel", count = "?" },
+  "optional_command",
   "kernel",
   "device",
   "block",
   "compile",
+  "sweep_seconds",
+  "most_memory",
   "format",
   "html",
 }
@@ -37,15 +40,29 @@ local function show_model_alone(device, why)
   t:plot { x = "registers", y = "occupancy", kind = "steps", to = out.aside }
 end
 
--- 1. Read the plan, and choose the device.
-local plan = occ.plan(flags.file or "occlua:kernels/hermite.lua", {
-  kernel = flags.kernel,
-  include = flags.include,
-  defines = flags.defines,
-  flags = flags.flags,
-  compiler = flags.compiler,
-  compile_commands = flags.compile_commands,
-})
+---@return occlua.Plan plan of a launch of the program's costliest kernel
+local function capture_program()
+  if flags.file then
+    error("give either a file or a command", 0)
+  end
+  io.stderr:write "occlua: the program will be run twice: to find the launch, and to record it\n"
+  local captured = occ.capture { command = flags.command, kernel = flags.kernel, most_memory = flags.most_memory }
+  if captured.problem then
+    error(captured.problem, 0)
+  end
+  return occ.plan(captured.plan)
+end
+
+-- 1. Read or capture the plan, and choose the device.
+local plan = flags.command and capture_program()
+  or occ.plan(flags.file or "occlua:kernels/hermite.lua", {
+    kernel = flags.kernel,
+    include = flags.include,
+    defines = flags.defines,
+    flags = flags.flags,
+    compiler = flags.compiler,
+    compile_commands = flags.compile_commands,
+  })
 local gpu = occ.gpu_like(flags.device)
 local device = occ.device(flags.device or gpu or plan.device or "h100")
 local can_compile, why_not = occ.can_compile(device)
@@ -54,26 +71,38 @@ if not can_compile then
 end
 
 -- 2. Find the caps that change the code.
-local capped_plan, sweep = occ.vary_registers(plan, { device = device, block = flags.block })
+local capped_plan, sweep = occ.vary_registers(plan, { device = device, block = flags.block, seconds = flags.seconds })
 
--- 3. Check each and time it in full; or, if it can't be run here, only predict.
+-- 3. Check each and time it; or, if it can't be run here, only predict.
 local is_timed = gpu and sweep.runs
-local t = occ.tune(capped_plan, { device = device, dry = not is_timed, cutoff = false, finals = false })
+sweep.options.device, sweep.options.dry = device, not is_timed
+local t = occ.tune(capped_plan, sweep.options)
+if sweep.capture then -- its rows come in the order of their promise
+  t = t:sort "registers"
+end
 
 -- 4. Show the rows.
-local columns = { sweep.knob, "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status" }
+local columns = { table.unpack(sweep.knobs) }
+for _, column in ipairs { "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status" } do
+  table.insert(columns, column)
+end
 local card, method = device.name, "predicted"
 if gpu and is_timed then
   card, method = gpu.name, "checked and timed"
   table.insert(columns, "time_us")
 end
 local name = sweep.kernel.short_name
-local title = ("%s on %s, blocks of %s, %s (0 is as written)"):format(name, card, sweep.block, method)
+local legend = sweep.capture and "0 0 5 is the shipped code" or "0 is as written"
+local title = ("%s on %s, blocks of %s, %s (%s)"):format(name, card, sweep.block, method, legend)
 out:say("%s\n", title)
 out:result(t:select(columns))
 for row in t:rows() do
   if row.message then
-    out:say("%s %d: %s", sweep.knob, row[sweep.knob], row.message)
+    local settings = {}
+    for i, knob in ipairs(sweep.knobs) do
+      settings[i] = ("%s %d"):format(knob, row[knob])
+    end
+    out:say("%s: %s", table.concat(settings, ", "), row.message)
   end
 end
 
@@ -86,6 +115,8 @@ if verdict.best then
   else
     t:where { status = "compiled" }:plot { x = "registers", y = "occupancy", to = out.aside }
   end
+end
+if verdict.best or sweep.capture then
   out:say("\n%s", verdict.text)
 end
 save_page(t, { title = title, notes = { verdict.text }, best = verdict.best })

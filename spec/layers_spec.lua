@@ -6,6 +6,7 @@ local LINES = {
   "base",
   "vocabulary",
   "code data process",
+  "capture",
   "table devices",
   "predict",
   "compile",

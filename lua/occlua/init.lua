@@ -59,6 +59,14 @@ local API = {
   merge = function() return require("occlua.store.merge").merge end,
   bench = function() return require("occlua.bench").run end,
 
+  -- Programs
+  trace = function() return require("occlua.program.trace").trace end,
+  capture = function() return require("occlua.program.capture").one end,
+  capture_costliest = function() return require("occlua.program.capture").costliest end,
+  save_tuned = function() return require("occlua.program.tuned").save end,
+  confirm = function() return require("occlua.program.confirm").confirm end,
+  conclude = function() return require("occlua.program.conclusion").conclude end,
+
   -- Reports and scripts
   report = function() return (require "occlua.report.pages") end,
   doctor = function() return require("occlua.report.doctor").examine end,

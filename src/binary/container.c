@@ -31,6 +31,16 @@ static bool take(bytes *rest, uint64_t header_size, uint64_t size, bytes *body) 
          bytes_slice(*rest, header_size + size, rest->size - header_size - size, rest);
 }
 
+/* The header says where in it their offset and size are. */
+static bytes options_in(bytes header) {
+  uint64_t place = bytes_number(header, 20, 4);
+  bytes options = {0};
+  if (place >= ENTRY_HEADER)
+    (void)bytes_slice(header, bytes_number(header, place, 4), bytes_number(header, place + 4, 4),
+                      &options);
+  return options;
+}
+
 static const char *walk_entries(bytes entries, const walker *to) {
   const char *problem = NULL;
   while (!problem && entries.size > 0) {
@@ -50,6 +60,7 @@ static const char *walk_entries(bytes entries, const walker *to) {
     if (header_size < ENTRY_HEADER ||
         !take(&entries, header_size, bytes_number(header, 8, 8), &entry.payload))
       return "an entry of a fatbin runs past its end";
+    entry.options = options_in((bytes){header.data, (size_t)header_size});
     entry.size = entry.packing ? bytes_number(header, 56, 8) : entry.payload.size;
     if (entry.packing &&
         !bytes_slice(entry.payload, 0, bytes_number(header, 16, 4), &entry.payload))

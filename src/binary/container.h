@@ -16,6 +16,7 @@ typedef struct {
   char variant;  /* 'a', 'f' or 0 */
   bytes payload; /* as it lies in the file */
   uint64_t size; /* once unpacked */
+  bytes options; /* of PTX: those that ptxas is to get */
 } code_entry;
 
 /* Returns the problem in words, which ends the walk, or NULL. */

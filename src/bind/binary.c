@@ -1,4 +1,5 @@
 /* occlua.native.binary: cubins and symbols. */
+#include "binary/container.h"
 #include "binary/cubin.h"
 #include "binary/demangle.h"
 #include "binary/elf.h"
@@ -123,12 +124,52 @@ static int bind_sections(lua_State *L) {
   return problem ? push_problem(L, problem) : 1;
 }
 
+typedef struct {
+  lua_State *L;
+  unpacker room;
+} ptx_reading;
+
+static void release_ptx_reading(void *reading) {
+  unpacker_free(&((ptx_reading *)reading)->room);
+}
+
+static void set_text(lua_State *L, const char *key, bytes text) {
+  const char *start = text.size > 0 ? (const char *)text.data : "";
+  lua_pushlstring(L, start, strnlen(start, text.size));
+  lua_setfield(L, -2, key);
+}
+
+static const char *add_ptx(void *context, const code_entry *entry) {
+  ptx_reading *reading = context;
+  lua_State *L = reading->L;
+  bytes text;
+  if (entry->kind != CODE_PTX)
+    return NULL;
+  const char *problem = container_unpack(&reading->room, entry, &text);
+  if (!problem) {
+    lua_newtable(L);
+    set_text(L, "text", text);
+    set_text(L, "options", entry->options);
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+  }
+  return problem;
+}
+
+/* ptx(fatbin) -> a list of { text, options } */
+static int bind_ptx(lua_State *L) {
+  bytes file;
+  file.data = (const unsigned char *)luaL_checklstring(L, 1, &file.size);
+  ptx_reading *reading = new_scoped(L, sizeof *reading, release_ptx_reading);
+  reading->L = L;
+  lua_newtable(L);
+  const char *problem = container_walk(file, add_ptx, reading);
+  return problem ? push_problem(L, problem) : 1;
+}
+
 int open_binary(lua_State *L) {
-  static const luaL_Reg functions[] = {{"demangle", bind_demangle},
-                                       {"shorten", bind_shorten},
-                                       {"cubin", bind_cubin},
-                                       {"sections", bind_sections},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"demangle", bind_demangle}, {"shorten", bind_shorten},
+                                       {"cubin", bind_cubin},       {"sections", bind_sections},
+                                       {"ptx", bind_ptx},           {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

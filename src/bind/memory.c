@@ -42,6 +42,53 @@ static int bind_allocate(lua_State *L) {
   return 1;
 }
 
+/* hold(address, size) -> whether nothing else in this process can take those addresses now */
+static int bind_hold(lua_State *L) {
+  lua_pushboolean(
+      L, gpu_hold_addresses((uint64_t)luaL_checkinteger(L, 1), (size_t)luaL_checkinteger(L, 2)));
+  return 1;
+}
+
+/* reserve(gpu, address, size, is_held) -> "reserved" or "taken" */
+static int bind_reserve(lua_State *L) {
+  uint64_t address = (uint64_t)luaL_checkinteger(L, 2);
+  size_t size = (size_t)luaL_checkinteger(L, 3);
+  bool has_them = false;
+  int error = gpu_select(check_context(L, 1).gpu);
+  if (error || (error = gpu_reserve_addresses(address, size, lua_toboolean(L, 4), &has_them)))
+    return push_cuda(L, error);
+  lua_pushstring(L, has_them ? "reserved" : "taken");
+  return 1;
+}
+
+/* place(gpu, address, size) -> memory with any contents, at addresses that were reserved */
+static int bind_place(lua_State *L) {
+  gpu_context context = check_context(L, 1);
+  uint64_t address = (uint64_t)luaL_checkinteger(L, 2);
+  size_t size = (size_t)luaL_checkinteger(L, 3);
+  void *placed = NULL;
+  int error = gpu_select(context.gpu);
+  if (error || (error = gpu_place(context.gpu, address, size, &placed)))
+    return push_cuda(L, error);
+  *new_memory(L, context) = (device_memory){context, placed, size, true, NULL};
+  return 1;
+}
+
+/* memory:load(path, offset) -> the hash of what it read there, as 16 hexadecimal digits */
+static int bind_load(lua_State *L) {
+  const device_memory *memory = check_memory(L, 1);
+  const char *path = luaL_checkstring(L, 2);
+  int64_t offset = luaL_checkinteger(L, 3);
+  uint64_t hash = 0;
+  int error = gpu_select(memory->context.gpu);
+  if (error || (error = gpu_load_file(memory->address, memory->size, path, offset, &hash)))
+    return push_cuda(L, error);
+  char digits[17];
+  (void)snprintf(digits, sizeof digits, "%016lx", hash);
+  lua_pushstring(L, digits);
+  return 1;
+}
+
 /* memory:address() -> its address, or nil and what became of it */
 static int bind_address(lua_State *L) {
   const device_memory *memory = luaL_checkudata(L, 1, MEMORY);
@@ -109,7 +156,7 @@ static int release_memory(lua_State *L) {
 device_memory *new_memory(lua_State *L, gpu_context context) {
   static const luaL_Reg methods[] = {
       {"address", bind_address}, {"write", bind_write}, {"read", bind_read}, {"copy", bind_copy},
-      {"zero", bind_zero},       {"part", bind_part},   {NULL, NULL}};
+      {"zero", bind_zero},       {"part", bind_part},   {"load", bind_load}, {NULL, NULL}};
   if (luaL_getmetatable(L, MEMORY) == LUA_TNIL)
     define_type(L, MEMORY, methods, release_memory);
   lua_pop(L, 1);
@@ -119,7 +166,11 @@ device_memory *new_memory(lua_State *L, gpu_context context) {
 }
 
 int open_memory(lua_State *L) {
-  static const luaL_Reg functions[] = {{"allocate", bind_allocate}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"allocate", bind_allocate},
+                                       {"hold", bind_hold},
+                                       {"reserve", bind_reserve},
+                                       {"place", bind_place},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -1,6 +1,7 @@
 /* occlua.native.process: commands and workers. */
 #include "host/process.h"
 #include "bind/bind.h"
+#include "host/foreground.h"
 
 #include <errno.h>
 #include <math.h>
@@ -22,6 +23,22 @@ static int bind_start(lua_State *L) {
   process *child = new_object(L, PROCESS, sizeof *child, 0);
   int error = process_start((char *const *)argv, is_worker, child);
   return error ? push_errno(L, error) : 1;
+}
+
+/* run(argv, variables, is_repeat) -> the status, or minus a signal, and whether Ctrl-C came */
+static int bind_run(lua_State *L) {
+  int count = 0;
+  foreground_request request = {.is_repeat = lua_toboolean(L, 3)};
+  request.variables = (char *const *)push_string_array(L, 2, &count);
+  request.argv = (char *const *)push_string_array(L, 1, &count);
+  luaL_argcheck(L, count > 0, 1, "empty command");
+  foreground_result result;
+  int error = foreground_run(&request, &result);
+  if (error)
+    return push_errno(L, error);
+  lua_pushinteger(L, result.status);
+  lua_pushboolean(L, result.was_interrupted);
+  return 2;
 }
 
 /* parent() -> in a worker, the process that started it */
@@ -90,8 +107,11 @@ int open_process(lua_State *L) {
                                      {"wait", bind_wait},
 
                                      {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"start", bind_start}, {"parent", bind_parent}, {"poll", bind_poll}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"start", bind_start},
+                                       {"parent", bind_parent},
+                                       {"poll", bind_poll},
+                                       {"run", bind_run},
+                                       {NULL, NULL}};
   define_type(L, PROCESS, methods, release_process);
   luaL_newlib(L, functions);
   return 1;

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -105,6 +106,13 @@ static int bind_is_local(lua_State *L) {
   return 1;
 }
 
+/* can_execute_in(path) -> false if its file system is mounted so that nothing may be run from it */
+static int bind_can_execute_in(lua_State *L) {
+  struct statvfs found = {0};
+  lua_pushboolean(L, statvfs(luaL_checkstring(L, 1), &found) != 0 || !(found.f_flag & ST_NOEXEC));
+  return 1;
+}
+
 /* chmod(path, mode) -> true */
 static int bind_chmod(lua_State *L) {
   return push_outcome(L, chmod(luaL_checkstring(L, 1), (mode_t)luaL_checkinteger(L, 2)));
@@ -152,13 +160,23 @@ static int bind_pid(lua_State *L) {
 }
 
 int open_system(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"stat", bind_stat},   {"realpath", bind_realpath}, {"list", bind_list},
-      {"mkdir", bind_mkdir}, {"mkdtemp", bind_mkdtemp},   {"chmod", bind_chmod},
-      {"sync", bind_sync},   {"setenv", bind_setenv},     {"now", bind_now},
-      {"cores", bind_cores}, {"pid", bind_pid},           {"symlink", bind_symlink},
-      {"touch", bind_touch}, {"is_local", bind_is_local}, {"yield_cores", bind_yield_cores},
-      {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"stat", bind_stat},
+                                       {"realpath", bind_realpath},
+                                       {"list", bind_list},
+                                       {"mkdir", bind_mkdir},
+                                       {"mkdtemp", bind_mkdtemp},
+                                       {"chmod", bind_chmod},
+                                       {"sync", bind_sync},
+                                       {"setenv", bind_setenv},
+                                       {"now", bind_now},
+                                       {"cores", bind_cores},
+                                       {"pid", bind_pid},
+                                       {"symlink", bind_symlink},
+                                       {"touch", bind_touch},
+                                       {"is_local", bind_is_local},
+                                       {"yield_cores", bind_yield_cores},
+                                       {"can_execute_in", bind_can_execute_in},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -39,6 +39,16 @@ int gpu_free(void *address);
 int gpu_copy(void *to, const void *from, size_t size);
 int gpu_zero(void *address, size_t size);
 
+/* Memory at given addresses, which lasts as long as the process. Hold the addresses after the
+ * driver has started and before there is a context, so that nothing else takes them; then reserve
+ * them, and place memory at those that are needed. */
+bool gpu_hold_addresses(uint64_t address, size_t size);
+int gpu_reserve_addresses(uint64_t address, size_t size, bool is_held, bool *has_them);
+int gpu_place(int index, uint64_t address, size_t size, void **placed);
+
+/* `hash` is the XXH3 of as much as could be read. */
+int gpu_load_file(char *to, size_t size, const char *path, int64_t offset, uint64_t *hash);
+
 /* Code */
 
 int gpu_module_load(const void *image, void **module);
@@ -59,6 +69,7 @@ typedef struct {
   unsigned grid[3], block[3], cluster[3];
   size_t dynamic_smem;
   int carveout; /* percent, or -1 */
+  bool is_cooperative;
   void **arguments;
 } gpu_launch;
 

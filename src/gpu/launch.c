@@ -5,7 +5,7 @@
 
 _Static_assert(CUDART_VERSION >= 12080, "occlua needs the CUDA runtime 12.8 or later");
 
-enum { PORTABLE_CLUSTER_SIZE = 8 };
+enum { PORTABLE_CLUSTER_SIZE = 8, MOST_ATTRIBUTES = 2 };
 
 int gpu_module_load(const void *image, void **module) {
   cudaLibrary_t library = NULL;
@@ -56,20 +56,26 @@ int gpu_prepare(const gpu_launch *launch) {
   return (int)error;
 }
 
-static cudaLaunchConfig_t configure(const gpu_launch *launch, cudaLaunchAttribute *cluster) {
-  *cluster = (cudaLaunchAttribute){
-      .id = cudaLaunchAttributeClusterDimension,
-      .val.clusterDim = {launch->cluster[0], launch->cluster[1], launch->cluster[2]}};
+static cudaLaunchConfig_t configure(const gpu_launch *launch,
+                                    cudaLaunchAttribute attributes[MOST_ATTRIBUTES]) {
+  unsigned count = 0;
+  if (volume(launch->cluster) > 1)
+    attributes[count++] = (cudaLaunchAttribute){
+        .id = cudaLaunchAttributeClusterDimension,
+        .val.clusterDim = {launch->cluster[0], launch->cluster[1], launch->cluster[2]}};
+  if (launch->is_cooperative)
+    attributes[count++] =
+        (cudaLaunchAttribute){.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
   return (cudaLaunchConfig_t){.gridDim = {launch->grid[0], launch->grid[1], launch->grid[2]},
                               .blockDim = {launch->block[0], launch->block[1], launch->block[2]},
                               .dynamicSmemBytes = launch->dynamic_smem,
-                              .attrs = cluster,
-                              .numAttrs = volume(launch->cluster) > 1};
+                              .attrs = attributes,
+                              .numAttrs = count};
 }
 
 int gpu_enqueue(const gpu_launch *launch) {
-  cudaLaunchAttribute cluster;
-  cudaLaunchConfig_t config = configure(launch, &cluster);
+  cudaLaunchAttribute attributes[MOST_ATTRIBUTES];
+  cudaLaunchConfig_t config = configure(launch, attributes);
   return (int)cudaLaunchKernelExC(&config, launch->function, launch->arguments);
 }
 
@@ -79,7 +85,7 @@ int gpu_runtime_blocks(const gpu_launch *launch, int *blocks_per_sm) {
 }
 
 int gpu_runtime_clusters(const gpu_launch *launch, int *clusters) {
-  cudaLaunchAttribute cluster;
-  cudaLaunchConfig_t config = configure(launch, &cluster);
+  cudaLaunchAttribute attributes[MOST_ATTRIBUTES];
+  cudaLaunchConfig_t config = configure(launch, attributes);
   return (int)cudaOccupancyMaxActiveClusters(clusters, launch->function, &config);
 }

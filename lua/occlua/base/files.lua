@@ -243,9 +243,10 @@ function files.make_folder(path)
 end
 
 ---A new temporary folder, for a `<close>` variable.
+---@param parent string? the system's temporary folder by default
 ---@return { path: string }
-function files.scratch()
-  local parent = (os.getenv "TMPDIR" or ""):match ".+" or "/tmp"
+function files.scratch(parent)
+  parent = parent or (os.getenv "TMPDIR" or ""):match ".+" or "/tmp"
   local path, wrong = system.mkdtemp(parent .. "/occlua-")
   if not path then
     problem.fail("can't make a temporary folder in %s: %s", parent, wrong)

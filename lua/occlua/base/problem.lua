@@ -86,6 +86,12 @@ function problem.fail(format, ...) throw { words = format:format(...), status = 
 ---@return any never
 function problem.fail_as(name, format, ...) throw { words = format:format(...), status = FAILURE, name = name } end
 
+---The same as `raise`, with such a name.
+---@param name string
+---@param format string
+---@param ... any
+function problem.raise_as(name, format, ...) throw { words = format:format(...), status = USAGE, name = name } end
+
 ---Raises an error about the command line, which is no mistake of the script that reads it.
 ---@param format string
 ---@param ... any

@@ -12,7 +12,9 @@ local cli = {}
 local MIB = 1 << 20
 
 ---Each is a module of this folder.
-cli.commands = { "calc", "devices", "inspect", "diff", "bench", "init", "tune", "results", "merge", "verify", "doctor" }
+cli.commands = {
+  "calc", "devices", "inspect", "diff", "trace", "capture", "bench", "init", "tune", "results", "merge", "verify", "doctor",
+}
 
 ---These leave nothing for a finalizer to do, so the program can end without freeing its state piece by piece.
 local HOLDS_NOTHING = { calc = true, inspect = true, diff = true }

@@ -228,20 +228,39 @@ local function add_reads(reads, functions, symbol, bodies)
   end
 end
 
+---@param source string PTX
+---@return table<string, occlua.PtxFunction>
+local function read_functions(source) return functions_in((source:gsub("//[^\n]*", ""):gsub("/%*.-%*/", ""))) end
+
+---@param functions table<string, occlua.PtxFunction>
+---@param symbol string of one of them
+---@return occlua.Reads
+---@return string code its body, and those of all that it calls
+local function examine(functions, symbol)
+  local reads, bodies, code = { parameters = {}, variables = {} }, {}, {}
+  add_reads(reads, functions, symbol, bodies)
+  for _, body in pairs(bodies) do
+    table.insert(code, body)
+  end
+  table.sort(code)
+  return reads, table.concat(code)
+end
+
+---@param source string PTX
+---@param symbol string of a kernel in it
+---@return occlua.Reads
+---@return string code its body, and those of all that it calls
+function ptx.examine(source, symbol) return examine(read_functions(source), symbol) end
+
 ---Gives each kernel that the PTX holds its `reads` and its `arithmetic`.
 ---@param source string PTX
 ---@param kernels { symbol: string, reads: occlua.Reads?, arithmetic: occlua.Arithmetic? }[]
 function ptx.describe(source, kernels)
-  local functions = functions_in((source:gsub("//[^\n]*", ""):gsub("/%*.-%*/", "")))
+  local functions = read_functions(source)
   for _, kernel in ipairs(kernels) do
     if functions[kernel.symbol] then
-      local reads, bodies, code = { parameters = {}, variables = {} }, {}, {}
-      add_reads(reads, functions, kernel.symbol, bodies)
-      for _, body in pairs(bodies) do
-        table.insert(code, body)
-      end
-      table.sort(code)
-      kernel.reads, kernel.arithmetic = reads, arithmetic.of(table.concat(code))
+      local reads, code = examine(functions, kernel.symbol)
+      kernel.reads, kernel.arithmetic = reads, arithmetic.of(code)
     end
   end
 end

@@ -19,6 +19,7 @@ local flags = {}
 ---@field choices string[]?
 ---@field default any
 ---@field switch boolean? it takes no value
+---@field after_dashes boolean? it takes the words after --, as a list
 ---@field count string? "?", "*" or "+"; a flag with "*" gives a list
 
 ---@class occlua.Command
@@ -45,12 +46,22 @@ local STANDARD = {
   flags = { "--flag", "pass a flag to the compiler", key = "flags", value = "FLAG", count = "*" },
   compiler = { "--compiler", "auto tries NVRTC, then nvcc", choices = { "auto", "nvrtc", "nvcc" } },
   compile_commands = { "--compile-commands", "take flags from CMake's compile_commands.json", value = "FOLDER" },
+  command = { "command", "a program and its arguments", value = "-- COMMAND", count = "+", after_dashes = true },
+  optional_command =
+    { "command", "a program and its arguments", value = "-- COMMAND", count = "*", after_dashes = true },
+  kernel_pattern = { "--kernel", "only the kernels with this name, or that hold this text or glob", value = "PATTERN" },
+  top_kernels = { "--top", "the most kernels to sweep", value = "N", check = values.positive, default = 8 },
+  sweep_seconds =
+    { "--seconds", "the time for the sweep of a captured kernel", value = "S", check = values.amount, default = 6 },
+  rounds = { "--rounds", "how often each code is run to confirm a gain", value = "N", check = values.positive, default = 3 },
+  most_memory =
+    { "--most-memory", "GiB that a captured launch may reach", value = "GIB", check = values.amount, default = 32 },
   format = { "--format", "the result's format", choices = formats.printable_names() },
   html = { "--html", "also write a report, as one self-contained web page", value = "FILE" },
 }
 for name, flag in pairs(STANDARD) do
   if name ~= "device" and name ~= "kernel" then -- these stay text, also where it looks like a number
-    flag.check = vocabulary.checks[name]
+    flag.check = flag.check or vocabulary.checks[name]
   end
 end
 
@@ -69,6 +80,7 @@ local FLAG_CHECKS = {
   choices = values.words,
   default = values.any,
   switch = values.boolean,
+  after_dashes = values.boolean,
   count = values.one_of { "?", "*", "+" },
 }
 

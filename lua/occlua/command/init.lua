@@ -6,6 +6,7 @@ local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local options = require "occlua.base.options"
 local output = require "occlua.command.output"
+local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local values = require "occlua.base.values"
 
@@ -14,6 +15,7 @@ local command = {}
 ---@alias occlua.CommandLine table<string, any> values by their flags' keys; nil for what it leaves out
 
 local TEXT_CHECKS = { summary = values.string, example = values.string }
+local SOURCE_EXTENSIONS = { "cu", "cuh", "lua", "ptx" }
 local HELP_WIDTH, HELP_MARGIN = 100, 30
 
 -- The values of these are flags of other programs.
@@ -28,7 +30,7 @@ local function parser_for(spec, known)
   for _, flag in ipairs(known) do
     local help, value_name = flags.help(flag), flags.value_name(flag)
     if flags.is_positional(flag) then
-      parser:argument(flag[1], help):target(flag.key):args(flag.count or 1):argname(value_name)
+      parser:argument(flag[1], help):target(flag.key):args(flag.after_dashes and "*" or flag.count or 1):argname(value_name)
     elseif flag.switch then
       parser:flag(flag[1], help):target(flag.key)
     else
@@ -143,6 +145,22 @@ local function check_words(words)
   return options.value(place, values.list_of(values.string), listed)
 end
 
+---@param words string[]
+---@param flag occlua.Flag? that takes what follows --
+---@return string[] own
+---@return string[]? rest
+local function split_at_dashes(words, flag)
+  local dashes = flag and lists.find(maps.keys(words), function(i) return words[i] == "--" end)
+  if not dashes or dashes == #words then
+    return words, nil
+  end
+  local rest = table.move(words, dashes + 1, #words, 1, {})
+  if flag and flag.count == "*" and #rest == 1 and lists.contains(SOURCE_EXTENSIONS, paths.extension_of(rest[1])) then
+    return words, nil -- the dashes only say that the file is no flag
+  end
+  return lists.first(words, dashes - 1), rest
+end
+
 ---Reads the command line. It prints the help and exits on --help.
 ---@param spec occlua.Command
 ---@param words string[]? the script's `arg` by default
@@ -154,9 +172,18 @@ function command.read(spec, words)
   words = check_words(words or arg)
   options.read("occ.command", TEXT_CHECKS, maps.pick(spec, maps.keys(TEXT_CHECKS)))
   local known = flags.of(spec)
-  local ok, parsed = parser_for(spec, known):pparse(attach_values(words, known))
+  local after_dashes = lists.find(known, function(flag) return flag.after_dashes end)
+  local own_words, rest = split_at_dashes(words, after_dashes)
+  local ok, parsed = parser_for(spec, known):pparse(attach_values(own_words, known))
   if not ok then
-    problem.usage("%s\nTry '%s --help'.", parsed, spec.name)
+    local hint = after_dashes and not rest and "; a program and its own flags come after --" or ""
+    problem.usage("%s%s\nTry '%s --help'.", parsed, hint, spec.name)
+  elseif after_dashes and #parsed[after_dashes.key] > 0 then
+    problem.usage("too many arguments; a program comes after --\nTry '%s --help'.", spec.name)
+  elseif after_dashes and after_dashes.count == "+" and not rest then
+    problem.usage("give the program after --, as in: %s -- ./my_app", spec.name)
+  elseif after_dashes then
+    parsed[after_dashes.key] = rest
   end
 
   local arguments = {}

@@ -1,5 +1,6 @@
--- One run of NVRTC or nvcc. Each gives a cubin and its PTX, or none, and a log that names the user's file as the
--- user did. The knobs' flags come after the user's own, and so win over them.
+-- One run of NVRTC, nvcc or ptxas. Each gives a cubin and its PTX, or none, and a log that names the user's file as
+-- the user did. The knobs' flags come after the user's own, and so win over them.
+local entry = require "occlua.code.entry"
 local files = require "occlua.base.files"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
@@ -239,6 +240,29 @@ function backends.nvcc(attempt)
     return files.read(cubin), log, (problem.try(files.read, input.ptx))
   elseif log == "" then
     return nil, ("nvcc wrote no cubin, and ended with status %d"):format(status)
+  end
+  return nil, log
+end
+
+---For the PTX of a capture, whose flags are ptxas's own.
+---@type occlua.CompileStep
+function backends.ptxas(attempt)
+  local request, ptx = attempt.request, attempt.sources.main
+  local scratch <close> = files.scratch()
+  local input, cubin = scratch.path .. "/code.ptx", scratch.path .. "/code.cubin"
+  local command = lists.concat({ attempt.compiler.path, "-v" }, request.flags, { "-arch=" .. request.arch })
+  if request.entry then
+    ptx = entry.with_limits(ptx, request.entry.symbol, maps.merge(request.entry, request.knobs))
+    lists.append(command, { "--entry", request.entry.symbol })
+  end
+  for _, flag in ipairs(knobs.flags(request.knobs)) do
+    command[#command + 1] = flag:match "^%-Xptxas=(.*)"
+  end
+  files.write(input, ptx, true)
+  local status, output = shell.run(lists.concat(command, { input, "-o", cubin }))
+  local log = replaced(output, scratch.path .. "/", "")
+  if status == 0 then
+    return files.read(cubin), log, ptx
   end
   return nil, log
 end

@@ -3,6 +3,7 @@
 local backends = require "occlua.compile.backends"
 local diagnostics = require "occlua.compile.diagnostics"
 local facts = require "occlua.compile.facts"
+local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local prebuilt = require "occlua.compile.prebuilt"
@@ -93,7 +94,7 @@ end
 ---@param skip_nvrtc boolean?
 ---@return occlua.CompilerName[] names in the order in which they are tried
 local function compilers_for(request, skip_nvrtc)
-  if request.kind == "ptx" then
+  if request.kind == "ptx" and request.compiler ~= "ptxas" then
     return { "nvcc" }
   elseif request.compiler ~= "auto" then
     return { request.compiler }
@@ -157,7 +158,7 @@ local function from_binary(request, scanned)
   if not image then
     return { problem = wrong, misnamed = true } --[[@as table]]
   end
-  return facts.read(request, scanned, { image = image })
+  return facts.read(request, scanned, { image = image, ptx = request.ptx_file and files.read(request.ptx_file) })
 end
 
 ---@param request occlua.Request

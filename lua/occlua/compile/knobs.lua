@@ -49,7 +49,9 @@ knobs.list = {
     -- No flag does this, so compile/wrapper.lua redefines the macro.
     paste = function(value, row) return ("__launch_bounds__(%d, %d)"):format(row.max_threads, value) end,
     refusal = function(kernel, request)
-      if request.kind == "ptx" then
+      if request.entry then
+        return nil
+      elseif request.kind == "ptx" then
         return "min_blocks needs CUDA source; in PTX, it is the directive .minnctapersm"
       elseif not kernel.max_threads then
         local name = names.parts(kernel.name)

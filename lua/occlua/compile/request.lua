@@ -35,7 +35,9 @@ local request = {}
 ---@field include string[]
 ---@field flags string[]
 ---@field knobs occlua.KnobSettings
----@field compiler "auto"|"nvrtc"|"nvcc"
+---@field compiler "auto"|occlua.CompilerName
+---@field entry { symbol: string, max_threads: integer }? the one kernel of PTX that ptxas is to take, with the knobs as its own limits
+---@field ptx_file string? that a cubin was made from
 
 local HEAD_BYTES = 8192 -- PTX says what it is within so many
 

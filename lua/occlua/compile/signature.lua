@@ -75,6 +75,8 @@ local function kind_in_words(argument)
     return "a buffer"
   elseif argument.type == "struct" then
     return "a struct"
+  elseif argument.type == "captured" then
+    return "the program's value"
   end
   return "a scalar " .. argument.type
 end
@@ -111,7 +113,7 @@ local function pack_argument(argument, kernel, position, buffers)
     return bytes and { bytes = bytes, pointers = {} }, wrong
   end
 
-  local expected = declared and other_kind_expected(argument, declared)
+  local expected = declared and argument.type ~= "captured" and other_kind_expected(argument, declared)
   if expected then
     return nil, ("expected %s, got %s"):format(expected, kind_in_words(argument))
   end

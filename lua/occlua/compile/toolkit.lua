@@ -15,7 +15,7 @@ if not rtc.compile then -- a build without a toolkit
   toolkit.ADVICE = toolkit.ADVICE .. ", and build occlua again ('make demo' fetches one)"
 end
 
----@alias occlua.CompilerName "nvrtc"|"nvcc"
+---@alias occlua.CompilerName "nvrtc"|"nvcc"|"ptxas"
 
 ---@class occlua.Compiler
 ---@field name occlua.CompilerName
@@ -23,7 +23,7 @@ end
 ---@field version string as "13.0"
 ---@field architectures integer[] as 90
 
-local TITLES = { nvrtc = "NVRTC", nvcc = "nvcc" }
+local TITLES = { nvrtc = "NVRTC", nvcc = "nvcc", ptxas = "ptxas" }
 local LIBRARIES = { "libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12" }
 local NVCC_VARIABLES = { "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN" }
 
@@ -48,10 +48,11 @@ local function folder_named_by(name) return (os.getenv(name) or ""):match ".+" e
 ---@return string? folder the toolkit that the user chose, and then no other of the system's is tried
 local function chosen_root() return folder_named_by "CUDA_HOME" end
 
----@return string? folder the toolkit that `make` fetched, in the build or under the prefix
-local function own_root()
+---@param name "cuda"|"cuda-cupti"
+---@return string? folder the toolkit, or the part of one, that `make` fetched: in the build or under the prefix
+local function own_root(name)
   local home = paths.folder_of(system.realpath "/proc/self/exe" or "/")
-  local root = files.locate("cuda", { home, paths.folder_of(home) .. "/lib/occlua" })
+  local root = files.locate(name, { home, paths.folder_of(home) .. "/lib/occlua" })
   if files.kind(root) == "folder" then
     return root
   end
@@ -74,7 +75,7 @@ local roots = once(function()
     end
   end
   add(chosen_root())
-  add(own_root())
+  add(own_root "cuda")
   if not chosen_root() then
     add(folder_named_by "CUDA_PATH")
     add(root_on_path())
@@ -130,32 +131,38 @@ toolkit.nvrtc = once(function()
   return nil
 end)
 
----@param path string
----@return occlua.Compiler? nvcc nil if the program doesn't answer as nvcc does
-local function ask_nvcc(path)
-  local _, banner = shell.run { path, "--version" }
-  local version = banner:match "release (%d+%.%d+)"
-  if not version then
-    return nil
-  end
-  local _, listing = shell.run { path, "--list-gpu-code" }
-  local architectures = {}
-  for digits in listing:gmatch "sm_(%d+)" do
-    table.insert(architectures, tonumber(digits))
-  end
-  return { name = "nvcc", path = path, version = version, architectures = architectures }
-end
-
----@type fun(): occlua.Compiler?
-toolkit.nvcc = once(function()
-  for _, path in ipairs(existing_in(roots(), { "bin/nvcc" })) do
-    local nvcc = ask_nvcc(path)
-    if nvcc then
-      return nvcc
+---@param name "nvcc"|"ptxas"
+---@param listing_flag string that makes it name its architectures
+---@return occlua.Compiler? compiler the first of that name that answers as it should
+local function find_program(name, listing_flag)
+  for _, path in ipairs(existing_in(roots(), { "bin/" .. name })) do
+    local _, banner = shell.run { path, "--version" }
+    local version = banner:match "release (%d+%.%d+)"
+    if version then
+      local _, listing = shell.run { path, listing_flag }
+      local architectures = {}
+      for digits in listing:gmatch "sm_(%d+)" do
+        table.insert(architectures, tonumber(digits))
+      end
+      return { name = name, path = path, version = version, architectures = architectures }
     end
   end
   return nil
-end)
+end
+
+---@type fun(): occlua.Compiler?
+toolkit.nvcc = once(function() return find_program("nvcc", "--list-gpu-code") end)
+
+---@type fun(): occlua.Compiler?
+toolkit.ptxas = once(function() return find_program("ptxas", "--help") end)
+
+---@return string? path of CUPTI's library
+function toolkit.cupti()
+  local folders = toolkit_folders { "lib64", "lib", "extras/CUPTI/lib64" }
+  lists.append(folders, existing_in({ own_root "cuda-cupti" }, { "lib" }))
+  local path = existing_in(folders, { "libcupti.so.13", "libcupti.so.12" })[1]
+  return path and paths.absolute(path)
+end
 
 ---The folders that nvcc searches by itself, and NVRTC has to be told.
 ---@type fun(): string[]

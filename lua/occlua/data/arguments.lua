@@ -8,11 +8,14 @@ local values = require "occlua.base.values"
 
 local arguments = {}
 
+---The address of a buffer, or of the byte `at` in it, which goes to an offset.
+---@alias occlua.Pointer { offset: integer, buffer: integer, at: integer? }
+
 ---Bytes, with the places where the addresses of buffers go.
 ---@class occlua.Bytes
 ---@field type string?
 ---@field bytes string
----@field pointers { offset: integer, buffer: integer }[]
+---@field pointers occlua.Pointer[]
 
 ---One argument. A buffer is named by its place among the launch's buffers.
 ---@alias occlua.Argument number|boolean|occlua.Bytes|{ buffer: integer }
@@ -129,7 +132,7 @@ end
 function arguments.with_addresses(argument, buffers)
   local bytes = argument.bytes
   for _, pointer in ipairs(argument.pointers) do
-    local address = ("<i8"):pack(buffers[pointer.buffer]:address())
+    local address = ("<i8"):pack(buffers[pointer.buffer]:address() + (pointer.at or 0))
     bytes = bytes:sub(1, pointer.offset) .. address .. bytes:sub(pointer.offset + #address + 1)
   end
   return bytes

@@ -219,4 +219,11 @@ function buffers.of_recipe(gpu, recipe)
   return buffers.new(gpu, maps.merge({ seed = next_seed }, recipe))
 end
 
+---@param buffer occlua.Buffer
+---@param name string a type
+---@return occlua.Buffer view of the same memory
+function buffers.cast(buffer, name)
+  return buffers.over(buffer.gpu, name, types.bytes_of(buffer) // types.by_name[name].size, buffer.memory)
+end
+
 return buffers

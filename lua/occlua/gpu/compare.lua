@@ -19,10 +19,11 @@ local function answer_buffer(gpu)
 end
 
 ---@param buffer occlua.Buffer
+---@param old occlua.Buffer? only the elements that differ from its own count
 ---@return number largest finite magnitude
-function compare.peak(buffer)
+function compare.peak(buffer, old)
   local answer = answer_buffer(buffer.gpu)
-  helpers.run("peak", buffer, answer:address())
+  helpers.run("peak", buffer, answer:address(), old and old:address() or 0)
   return (("<d"):unpack(answer:bytes()))
 end
 
@@ -48,8 +49,7 @@ end
 ---@return integer last
 function compare.bits(got, wanted)
   local integers = "u" .. 8 * types.by_name[got.type].size
-  local function as_bits(buffer) return buffers.over(buffer.gpu, integers, buffer.count, buffer.memory) end
-  return count_differences(as_bits(got), as_bits(wanted), 0, 0)
+  return count_differences(buffers.cast(got, integers), buffers.cast(wanted, integers), 0, 0)
 end
 
 ---Of two types, the coarser decides.
@@ -77,6 +77,37 @@ local function spell_element(buffer, index)
   return format:format(buffer[index + 1])
 end
 
+---@param got occlua.Buffer
+---@param wanted occlua.Buffer
+---@param count integer of the elements that differ
+---@param first integer
+---@return string? difference
+local function describe(got, wanted, count, first)
+  if count > 0 then
+    local words = "%d of %d elements differ; element %d, counted from 0, is %s and should be %s"
+    return words:format(count, got.count, first, spell_element(got, first), spell_element(wanted, first))
+  end
+end
+
+---Compares what two runs of one launch left, in bytes or in one type of float.
+---@param got occlua.Buffer
+---@param wanted occlua.Buffer
+---@param tolerance occlua.Tolerance
+---@param peak number
+---@param ignored integer? a byte that always passes
+---@return string? difference
+function compare.runs(got, wanted, tolerance, peak, ignored)
+  local answer = answer_buffer(got.gpu)
+  local rtol, atol = tolerance.rtol or 0, (tolerance.atol or 0) + (tolerance.peak_rtol or 0) * peak
+  helpers.run("compare_runs", got, wanted:address(), rtol + 0.0, atol + 0.0, ignored or -1, answer:address())
+  local count, complement = table.unpack(answer:read())
+  local words = describe(got, wanted, count, ~complement)
+  if words and got.type == "u8" then
+    return (words:gsub("element", "byte"))
+  end
+  return words
+end
+
 ---Compares two buffers as numbers.
 ---@param got occlua.Buffer
 ---@param wanted occlua.Buffer of the same count
@@ -85,11 +116,7 @@ end
 ---@return string? difference
 function compare.difference(got, wanted, tolerance, peak)
   local rtol, atol = limits_for(types.by_name[got.type], types.by_name[wanted.type], tolerance, peak)
-  local count, first = count_differences(got, wanted, rtol, atol)
-  if count > 0 then
-    local words = "%d of %d elements differ; element %d, counted from 0, is %s and should be %s"
-    return words:format(count, got.count, first, spell_element(got, first), spell_element(wanted, first))
-  end
+  return describe(got, wanted, count_differences(got, wanted, rtol, atol))
 end
 
 return compare

@@ -16,6 +16,7 @@ local LEAST_PART_SIZE, SMALL_SHARE = 64 << 10, 0.25 -- of the part of a region t
 ---@field buffer occlua.Buffer
 ---@field recipe occlua.Recipe? that makes its first contents
 ---@field original occlua.Buffer? or else a copy of them
+---@field load (fun(into: occlua.Buffer))? or else what reads them from a file, until a copy is needed
 ---@field checksum integer? of its first contents
 ---@field is_intact boolean? it is known to hold them
 ---@field place integer? among a job's buffers, if it is one
@@ -42,6 +43,10 @@ end
 ---@return occlua.Workload workload that writes its first contents
 function regions.restoring(region, into)
   into = into or region.buffer
+  if region.load and not region.original then
+    region.original = buffers.allocate(into.gpu, into.type, into.count)
+    region.load(region.original)
+  end
   if region.original then
     return helpers.prepare("copy", into, region.original:address())
   end
@@ -60,10 +65,12 @@ end
 ---@param all occlua.Region[]
 function regions.restore(all)
   for _, region in ipairs(all) do
-    if not region.is_intact then
+    if not region.is_intact and region.load and not region.original then
+      region.load(region.buffer)
+    elseif not region.is_intact then
       launch.enqueue(regions.restoring(region), "preparing data")
-      region.is_intact = true
     end
+    region.is_intact = true
   end
   note_checksums(all)
 end

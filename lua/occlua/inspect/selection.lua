@@ -10,45 +10,13 @@ local suggest = require "occlua.base.suggest"
 local selection = {}
 
 local MOST_NAMES_TO_HINT = 50
-local WILDCARDS = { ["*"] = ".-", ["?"] = "." }
-
----@param glob string
----@return string pattern in Lua's syntax, which may match anywhere in a name
-local function pattern_of_glob(glob)
-  local pattern = glob:gsub("%p", function(mark) return WILDCARDS[mark] or ("%" .. mark) end)
-  return (pattern:gsub("^%.%-", "")) -- a wildcard at the start only slows the search
-end
-
----@param name string
----@param pattern string that may be malformed
----@return boolean
-local function holds_pattern(name, pattern)
-  local is_valid, position = pcall(string.find, name, pattern)
-  return is_valid and position ~= nil
-end
-
----@param wanted string text, a Lua pattern or a glob
----@return fun(name: string): boolean matches whether a name holds it, in any of those three meanings
-local function matcher(wanted)
-  local unspaced = wanted:gsub(" ", "")
-  local may_be_pattern = not wanted:find "%w%*" -- "gemm*" is a glob, and doesn't mean "gem"
-  local glob_pattern = wanted:find "[*?]" and pattern_of_glob(wanted)
-  return function(name)
-    if name:gsub(" ", ""):find(unspaced, 1, true) then
-      return true
-    elseif may_be_pattern and holds_pattern(name, wanted) then
-      return true
-    end
-    return glob_pattern ~= nil and name:find(glob_pattern) ~= nil
-  end
-end
 
 ---@param kernels occlua.KernelColumns
 ---@param rows integer[]
 ---@param wanted string
 ---@return integer[] rows whose name or symbol matches
 local function with_name(kernels, rows, wanted)
-  local matches = maps.memo(matcher(wanted))
+  local matches = maps.memo(names.matcher(wanted))
   local name_of, symbol_of = kernels.lists.name, kernels.lists.symbol
   return lists.filter(rows, function(row) return matches[name_of[row]] or matches[symbol_of[row]] end)
 end

@@ -1,4 +1,5 @@
 -- A plan's `check`, resolved for one configuration: which buffers to compare, and with what.
+local captured_check = require "occlua.plan.captured_check"
 local jobs = require "occlua.plan.job"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -12,7 +13,7 @@ local values = require "occlua.base.values"
 
 local checks = {}
 
----@alias occlua.CheckedBuffer { buffer: integer, label: string, is_variable: boolean? }
+---@alias occlua.CheckedBuffer { buffer: integer, label: string, is_variable: boolean?, type: string? }
 
 ---@class occlua.Comparison
 ---@field outputs occlua.CheckedBuffer[]
@@ -21,6 +22,7 @@ local checks = {}
 ---@field reference_origin occlua.Origin?
 ---@field counterparts table<integer, integer> the reference's buffer for each of the job's that it has too
 ---@field scratch integer[]? buffers that may hold anything afterwards, if the plan names any
+---@field capture occlua.Capture? whose shipped code the reference is
 ---@field is_shared boolean? every configuration has this same reference
 ---@field tolerance occlua.Tolerance
 
@@ -236,7 +238,9 @@ end
 ---@param arch string
 ---@return occlua.CheckResolver? resolve nil for a plan that compares no buffers
 function checks.resolver(plan, arch)
-  if type(plan.check) ~= "table" then
+  if plan.capture then
+    return captured_check.resolver(plan, arch)
+  elseif type(plan.check) ~= "table" then
     return nil
   end
   local check = options.read("check", CHECKS, plan.check)
@@ -270,7 +274,7 @@ end
 ---@param plan occlua.Plan
 ---@param sizes string[] the parameters that set the problem, which a reference rightly follows
 function checks.warn_of_gaps(plan, sizes)
-  if not plan.check then
+  if not plan.check and not plan.capture then
     problem.warn "the plan has no check, so a configuration that is fast because it is wrong can win"
   end
   local reference = references.of(plan)

@@ -1,7 +1,9 @@
 -- Reads a plan, and checks what can be checked without a configuration. docs/plans.md has the keys.
+local captured = require "occlua.plan.captured"
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
 local options = require "occlua.base.options"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
@@ -39,6 +41,7 @@ local plans = {}
 ---@field needs table|function|nil the least `static_smem` or `registers` of its kernel, to judge it by before compiling
 ---@field sizes string[]? the parameters that set the problem, and so have a winner for each value
 ---@field objective (fun(row: table): number?)? what to make least; time_us by default
+---@field capture string? a capture's folder, in place of the arguments and the check; with no source, of the code too
 ---@field replay string|occlua.Table|nil recorded rows to search in place of a GPU
 ---@field parameters string[]? the columns of `replay` to search
 ---@field [string] any the other keys of occ.compile
@@ -82,6 +85,7 @@ local CHECKS = maps.merge(requests.checks, {
   needs = a_table,
   sizes = values.words,
   objective = values.callable,
+  capture = values.word,
   replay = values.any,
   parameters = values.words,
 })
@@ -116,7 +120,7 @@ local function guess_folder(plan)
   end
   table.insert(folders, scripts.folder())
   for _, folder in ipairs(folders) do
-    local file = plan.file or plan.replay
+    local file = plan.file or plan.replay or plan.capture
     if type(file) ~= "string" or files.kind(paths.join(folder, file)) then
       return folder
     end
@@ -198,6 +202,9 @@ function plans.open(plan_or_path, changes)
   local plan
   if type(plan_or_path) == "string" then
     local path = files.locate(options.value("occ.plan", values.word, plan_or_path), { ".", scripts.folder() })
+    if files.kind(path .. "/plan.lua") then -- a capture's folder
+      path = path .. "/plan.lua"
+    end
     plan = options.read(path, CHECKS, read_file(path))
   elseif type(plan_or_path) == "table" then
     plan = options.read("the plan", CHECKS, plan_or_path)
@@ -205,6 +212,9 @@ function plans.open(plan_or_path, changes)
     problem.raise("expected a plan or the path of one, got %s", values.show(plan_or_path))
   end
   plan.folder = plan.folder or guess_folder(plan)
+  if plan.capture and not plan.device then
+    plan.device = captured.open(plan).arch
+  end
   return changed(plan, options.read("occ.plan", CHECKS, changes))
 end
 
@@ -217,6 +227,8 @@ function plans.runs_on_host(plan) return type(plan.check) == "function" or plan.
 function plans.title(plan)
   if type(plan.kernel) == "string" then
     return plan.kernel --[[@as string]]
+  elseif plan.capture then
+    return names.brief(captured.name(captured.open(plan)))
   end
   return plan.file
 end

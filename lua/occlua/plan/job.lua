@@ -1,6 +1,7 @@
 -- A plan and one configuration resolve to a job. All the plan's functions that shape the work are called here, so a job
 -- is plain data: it can be hashed for the store, and sent to a worker.
 local arguments = require "occlua.data.arguments"
+local captured = require "occlua.plan.captured"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -28,6 +29,8 @@ local jobs = {}
 ---@field symbols table<string, occlua.Argument>
 ---@field shares_code boolean its code holds the kernels of other configurations too
 ---@field needs { registers: integer?, static_smem: integer? }? the least that its kernel is known to take
+---@field is_captured boolean? its buffers are a capture's
+---@field other_shapes occlua.CapturedShape[]? with which its code has to launch too
 ---@field problem string? why these parameters give no launch
 
 ---How a job relates to what the user wrote. It holds the user's own tables, and so stays in this process.
@@ -209,8 +212,8 @@ end
 
 ---@param plan occlua.Plan
 ---@param arch string
----@return occlua.Resolver resolve with `seeds`, its random buffers hold what another job's do
-function jobs.resolver(plan, arch)
+---@return occlua.Resolver
+local function own_resolver(plan, arch)
   local request_for = request_maker(plan, arch)
   return function(p, seeds)
     local collection = arguments.collection(seeds)
@@ -234,6 +237,22 @@ function jobs.resolver(plan, arch)
     origin.labels = labels_of(job, origin.positions)
     request.defines = maps.merge(request.defines, defines_of(plan, p, origin.compiled_in))
     request.knobs = knobs.override(request.knobs, p)
+    return job, origin
+  end
+end
+
+---@param plan occlua.Plan
+---@param arch string
+---@return occlua.Resolver resolve with `seeds`, its random buffers hold what another job's do
+function jobs.resolver(plan, arch)
+  if not plan.capture then
+    return own_resolver(plan, arch)
+  end
+  local plain, complete = captured.split(plan)
+  local resolve = own_resolver(plain, arch)
+  return function(p)
+    local job, origin = resolve(p)
+    complete(job, origin)
     return job, origin
   end
 end

@@ -5,6 +5,7 @@ local cache = require "occlua.compile.cache"
 local files = require "occlua.base.files"
 local gpus = require "occlua.gpu"
 local lists = require "occlua.base.lists"
+local recorder = require "occlua.program.recorder"
 local shell = require "occlua.base.shell"
 local toolkit = require "occlua.compile.toolkit"
 local version = require "occlua.base.version"
@@ -121,6 +122,17 @@ local function examine_cub()
   return present("CUB", path)
 end
 
+---@return occlua.DoctorRow
+local function examine_cupti()
+  local path = toolkit.cupti()
+  if not recorder.is_built() then
+    return missing("CUPTI", "this build can't trace or capture programs; 'make demo' fetches CUPTI, and builds it in")
+  elseif not path then
+    return missing("CUPTI", "only programs that load their own can be traced or captured; " .. toolkit.ADVICE)
+  end
+  return present("CUPTI", path)
+end
+
 ---Writes a file in the cache, to see whether that works.
 ---@return occlua.DoctorRow
 local function examine_cache()
@@ -149,6 +161,7 @@ function doctor.examine()
     examine_nvcc(),
     examine_headers(),
     examine_cub(),
+    examine_cupti(),
     examine_cache(),
   }
   return Table.of_rows(rows, { "part", "found", "ok", "advice" })

@@ -1,5 +1,6 @@
 -- Takes a job as far as it goes without a GPU: judged by the model, compiled, judged again with its real resources, and
 -- its arguments set against the kernels. So what can't launch costs no GPU time, and where possible no compile.
+local captured = require "occlua.plan.captured"
 local columns = require "occlua.results.columns"
 local diagnostics = require "occlua.compile.diagnostics"
 local kernels = require "occlua.predict.kernel"
@@ -20,6 +21,7 @@ local KERNEL_CELLS, MODEL_CELLS = columns.names "of_kernel", columns.names "of_m
 ---@field code_key string? the worker keeps the code loaded under it, as other jobs share that
 ---@field buffers occlua.Recipe[]
 ---@field variables table<string, integer> the sizes of those that its kernels can change
+---@field captured_variables table<integer, string>? for a capture, the variable that a buffer is
 ---@field bound occlua.Bound
 
 ---@class occlua.Build
@@ -68,6 +70,36 @@ local function prefix_for(job, place)
 end
 
 ---@param target occlua.Target
+---@param kernel occlua.KernelFacts
+---@param shape occlua.CapturedShape
+---@return string? reason why it can't launch so
+local function refusal_of(target, kernel, shape)
+  local verdict, sm_count = kernels.predict(target.device, kernel, shape), target.device.sm_count
+  if not verdict.reason and shape.cooperative and sm_count then
+    local blocks, room = values.volume(shape.grid), verdict.blocks_per_sm * sm_count
+    if blocks > room then
+      return ("a cooperative grid of %d blocks doesn't fit, as the card holds %d"):format(blocks, room)
+    end
+  end
+  return verdict.reason
+end
+
+---@param target occlua.Target
+---@param job occlua.Job
+---@param code occlua.Code
+---@return occlua.Failure? failure if the code couldn't take the shipped code's place in the program
+local function judge_other_shapes(target, job, code)
+  for _, shape in ipairs(job.other_shapes or {}) do
+    local reason = refusal_of(target, code.kernels[1], shape)
+    if reason then
+      local words = "the program launches it with blocks of %s too: %s"
+      return { status = "unlaunchable", message = words:format(values.label(shape.block), reason) }
+    end
+  end
+  return nil
+end
+
+---@param target occlua.Target
 ---@param job occlua.Job
 ---@param code occlua.Code? without it, only the shapes and the plan's `needs` are judged
 ---@return occlua.Build build with the cells of the main step, or of one that can't launch
@@ -89,7 +121,7 @@ local function predict(target, job, code)
       return { cells = step_cells[place], failure = { status = "unlaunchable", message = message } }
     end
   end
-  return { cells = step_cells[builds.main_step(job)] }
+  return { cells = step_cells[builds.main_step(job)], failure = code and judge_other_shapes(target, job, code) }
 end
 
 ---@param target occlua.Target
@@ -120,7 +152,9 @@ end
 local function make_runnable(job, code)
   local bound = signature.bind(code, unbound_steps(job, code), job.symbols, job.buffers)
   local runnable = { image = code.image, buffers = job.buffers, variables = code.writable, bound = bound }
-  if job.shares_code then
+  if job.is_captured then
+    runnable.captured_variables = captured.variables_in(job.buffers --[[@as table]], code)
+  elseif job.shares_code then
     runnable.code_key = code.fingerprint .. #code.image
   end
   return runnable

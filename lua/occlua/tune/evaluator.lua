@@ -3,6 +3,7 @@
 local arithmetic = require "occlua.code.arithmetic"
 local builds = require "occlua.tune.build"
 local bytecode = require "occlua.plan.bytecode"
+local captured = require "occlua.plan.captured"
 local checks = require "occlua.plan.check"
 local environment = require "occlua.plan.environment"
 local finals = require "occlua.tune.finals"
@@ -97,7 +98,6 @@ function evaluators.new(plan, target, compiles, settings)
     card = target.device.name,
     resolve = jobs.resolver(plan, target.arch),
     resolve_check = checks.resolver(plan, target.arch),
-    workers = pools.new(#target.gpus, function(i) return gpu_workers.new(target.gpus[i], settings.timeout) end),
     observers = {},
     measurements = shared.new(),
     versions = { compiler = toolkit.identity().versions },
@@ -107,6 +107,8 @@ function evaluators.new(plan, target, compiles, settings)
     created = system.now(),
     seconds_to_load = 0,
   }, Evaluator)
+  local capture = plan.capture and captured.memory_of(captured.open(plan))
+  self.workers = pools.new(#target.gpus, function(i) return gpu_workers.new(target.gpus[i], settings.timeout, capture) end)
   if not target.is_dry then
     self.observers = observers.wanted(plan, settings)
     self.versions.driver = gpus.driver()
@@ -202,7 +204,7 @@ local function build_reference(self, comparison)
     return nil
   end
   local build = builds.make(self.compiles, self.target, comparison.reference)
-  local own_name = self.plan.check.reference.kernel
+  local own_name = not comparison.capture and self.plan.check.reference.kernel
   if build.is_misnamed and own_name and is_fixed(own_name) then
     problem.raise("check: reference: %s", build.failure.message)
   elseif build.failure then

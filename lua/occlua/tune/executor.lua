@@ -1,9 +1,7 @@
 -- The calls of a GPU worker: the one place where jobs run. It holds one job at a time, and the calls after `run` are
 -- about that job. After any failure the tuner replaces the whole process.
-local buffers = require "occlua.gpu.buffer"
-local compare = require "occlua.gpu.compare"
+local captured_stages = require "occlua.tune.captured_stage"
 local gpus = require "occlua.gpu"
-local guards = require "occlua.gpu.guards"
 local helpers = require "occlua.gpu.helpers"
 local inputs = require "occlua.gpu.inputs"
 local lists = require "occlua.base.lists"
@@ -12,7 +10,6 @@ local observers = require "occlua.tune.observers"
 local regions = require "occlua.gpu.regions"
 local stages = require "occlua.tune.stage"
 local timer = require "occlua.gpu.timer"
-local types = require "occlua.data.types"
 
 local calls = {}
 
@@ -21,35 +18,29 @@ local calls = {}
 ---@field microseconds number
 ---@field changed table<integer, true> the places of the buffers that it changed
 ---@field variables table<string, integer> checksums of those that it changed, by symbol
----@field stray { buffer: integer, words: string }? a write outside a buffer
+---@field stray occlua.StrayWrite? a write outside a buffer
 
 ---@type occlua.Gpu
 local gpu
----@type occlua.Stage
+---@type occlua.Stage|occlua.CapturedStage
 local stage
 ---@type { workload: occlua.Workload, bound: occlua.Bound, changed: occlua.Region[] } of the latest job
 local latest
----@type { buffer: occlua.Buffer, peak: number }[] what outputs should hold
+---@type occlua.Expected[]
 local expected = {}
 
----@param index integer
+---@param message { index: integer, capture: table? } with a capture, all its jobs will be that capture's
 ---@return true
-function calls.open(index)
-  gpu = gpus.open(index)
-  stage = stages.new(gpu)
+function calls.open(message)
+  gpu = gpus.open(message.index)
+  if message.capture then
+    stage = captured_stages.new(gpu, message.capture)
+  else
+    stage = stages.new(gpu)
+  end
   modules.load(gpu, helpers.code(gpu))
   gpu:synchronize()
   return true
-end
-
----@return { buffer: integer, words: string }? stray the first write outside a buffer
-local function find_stray_write()
-  for place, slot in ipairs(stage.slots) do
-    local words = guards.stray_write(slot)
-    if words then
-      return { buffer = place, words = words }
-    end
-  end
 end
 
 ---Runs a job once, on fresh data.
@@ -73,32 +64,21 @@ function calls.run(job)
       table.insert(latest.changed, region)
     end
   end
-  return { microseconds = microseconds, changed = changed_places, variables = variables, stray = find_stray_write() }
+  return { microseconds = microseconds, changed = changed_places, variables = variables, stray = stage:stray_write() }
 end
 
----@return { buffer: integer, words: string }|false stray a write outside a buffer, by any run of the job so far
+---@return occlua.StrayWrite|false stray a write outside a buffer, by any run of the job so far
 function calls.look_for_strays()
   regions.changed(stage:regions())
-  return find_stray_write() or false
-end
-
----@param place integer of a buffer of the latest job
----@param is_variable boolean? the variable that it filled is meant
----@return occlua.Buffer
-local function result_in(place, is_variable)
-  local buffer = stage.slots[place].buffer
-  for symbol, value in pairs(is_variable and latest.bound.symbols or {}) do
-    if value.buffer == place then
-      return buffers.over(gpu, buffer.type, buffer.count, stage:variable(symbol):part(0, types.bytes_of(buffer)))
-    end
-  end
-  return buffer
+  return stage:stray_write() or false
 end
 
 ---Makes the next job's data anew, whatever the checksums have said.
 ---@return true
 function calls.distrust()
-  stage:distrust()
+  for _, region in ipairs(stage:regions()) do
+    region.is_intact = false
+  end
   return true
 end
 
@@ -111,23 +91,19 @@ function calls.expect(check)
   end
   expected = {}
   for i, source in ipairs(check.wanted) do
-    local buffer
-    if type(source) == "table" then
-      buffer = buffers.new(gpu, source)
-    else
-      buffer = buffers.copy(result_in(source --[[@as integer]], check.outputs[i].is_variable))
-    end
-    expected[i] = { buffer = buffer, peak = compare.peak(buffer) }
+    expected[i] = stage:expect(source, check.outputs[i])
   end
   return lists.map(expected, function(each) return each.peak end)
 end
 
----@param check { outputs: occlua.CheckedBuffer[], tolerance: occlua.Tolerance }
+---@param check { outputs: occlua.CheckedBuffer[], tolerance: occlua.Tolerance, is_shipped: boolean? }
 ---@return string|false difference
 function calls.compare(check)
   for i, output in ipairs(check.outputs) do
-    local got, wanted = result_in(output.buffer, output.is_variable), expected[i]
-    local difference = compare.difference(got, wanted.buffer, check.tolerance, wanted.peak)
+    local difference = stage:difference(output, expected[i], check.tolerance)
+    if check.is_shipped and not difference then
+      difference = stage --[[@as occlua.CapturedStage]]:difference_under_poison(output)
+    end
     if difference then
       return output.label .. ": " .. difference
     end

@@ -9,7 +9,7 @@ local worker = require "occlua.process.worker"
 
 local gpu_workers = {}
 
-local START_SECONDS = 300
+local START_SECONDS, MOST_STARTS = 300, 6
 local SECONDS_TO_FINISH = 0.3 -- for a call whose task was cancelled; after that, a new worker is quicker
 local RUNS_TO_OBSERVE = 4 -- that an observer may take beyond the timeout
 
@@ -22,6 +22,7 @@ local MEANINGS = {
   cudaErrorInvalidValue = { status = "unlaunchable" },
   cudaErrorInvalidConfiguration = { status = "unlaunchable" },
   cudaErrorInvalidClusterSize = { status = "unlaunchable" },
+  cudaErrorCooperativeLaunchTooLarge = { status = "unlaunchable" },
   cudaErrorLaunchOutOfResources = { status = "unlaunchable" },
 }
 
@@ -29,6 +30,7 @@ local MEANINGS = {
 ---@field seconds_to_load number what its latest run took beside the kernel's own time
 ---@field package gpu occlua.Gpu
 ---@field package timeout number
+---@field package capture table? its folder and buffers, if the jobs are a capture's
 ---@field package process occlua.Worker
 ---@field package expected { key: string, reference: occlua.FirstRun? }? what it compares outputs with
 ---@field package has_run_job boolean?
@@ -37,9 +39,26 @@ GpuWorker.__index = GpuWorker
 
 ---@param gpu occlua.Gpu
 ---@param timeout number seconds for any one call
+---@param capture table?
 ---@return occlua.GpuWorker
-function gpu_workers.new(gpu, timeout)
-  return setmetatable({ gpu = gpu, timeout = timeout, process = worker.new "gpu", seconds_to_load = 0 }, GpuWorker)
+function gpu_workers.new(gpu, timeout, capture)
+  local self = { gpu = gpu, timeout = timeout, capture = capture, process = worker.new "gpu", seconds_to_load = 0 }
+  return setmetatable(self, GpuWorker)
+end
+
+---Each new process has other addresses free, so one that can't have a capture's is replaced.
+---@param self occlua.GpuWorker
+---@return occlua.CallError?
+local function open(self)
+  local wrong
+  for _ = 1, MOST_STARTS do
+    wrong = select(2, self.process:call("open", { index = self.gpu.index, capture = self.capture }, START_SECONDS))
+    if not wrong or wrong.name ~= "addresses_taken" then
+      break
+    end
+    self.process:stop()
+  end
+  return wrong
 end
 
 function GpuWorker:start()
@@ -48,8 +67,10 @@ function GpuWorker:start()
   end
   if not self.process:is_running() then
     self.expected, self.has_run_job = nil, false
-    local _, wrong = self.process:call("open", self.gpu.index, START_SECONDS)
-    if wrong then
+    local wrong = open(self)
+    if wrong and wrong.name == "damaged" then
+      problem.raise("%s", wrong.message)
+    elseif wrong then
       problem.fail("can't work on %s: %s", tostring(self.gpu), wrong.message)
     end
   end
@@ -72,6 +93,9 @@ local function call(self, name, argument, seconds)
     return result
   end
   self:stop()
+  if wrong.name == "damaged" then -- no fault of the row's
+    problem.raise("%s", wrong.message)
+  end
   local failure = maps.merge({ status = "crashed", message = wrong.message }, MEANINGS[wrong.name])
   if failure.status == "timed_out" then
     failure.timeout = self.timeout
@@ -130,7 +154,7 @@ end
 ---@return occlua.FirstRun? run of the reference whose outputs it holds
 function GpuWorker:reference_run() return self.expected and self.expected.reference end
 
----@return { buffer: integer, words: string }|false|nil stray a write outside a buffer, by any run of the job so far
+---@return occlua.StrayWrite|false|nil stray a write outside a buffer, by any run of the job so far
 function GpuWorker:look_for_strays() return (call(self, "look_for_strays", true, self.timeout)) end
 
 ---@param place integer of a buffer that the job has changed
@@ -154,9 +178,11 @@ function GpuWorker:settle(mode, first_us, is_apart)
 end
 
 ---@param comparison occlua.Comparison
+---@param is_shipped boolean? the latest job is a capture's own code
 ---@return occlua.Failure?
-function GpuWorker:compare(comparison)
-  local difference, failure = call(self, "compare", maps.pick(comparison, { "outputs", "tolerance" }), self.timeout)
+function GpuWorker:compare(comparison, is_shipped)
+  local check = { outputs = comparison.outputs, tolerance = comparison.tolerance, is_shipped = is_shipped }
+  local difference, failure = call(self, "compare", check, self.timeout)
   if difference then
     return { status = "wrong", message = difference }
   end

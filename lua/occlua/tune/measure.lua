@@ -5,6 +5,7 @@ local outputs = require "occlua.tune.outputs"
 local plans = require "occlua.plan"
 local problem = require "occlua.base.problem"
 local scope = require "occlua.base.scope"
+local shipped = require "occlua.tune.shipped"
 local system = require "occlua.native.system"
 local values = require "occlua.base.values"
 local writes = require "occlua.tune.writes"
@@ -34,7 +35,9 @@ local US_IN_A_TURN, MOST_SAMPLES_IN_A_TURN = 3000, 3 -- of the finals
 ---@param failure occlua.Failure the reference's
 ---@return occlua.Failure
 function measure.reference_failed(comparison, failure)
-  if comparison.is_shared then
+  if comparison.capture then
+    shipped.refuse(comparison, failure)
+  elseif comparison.is_shared then
     problem.fail("the check's reference fails: %s", failure.message)
   end
   return maps.merge(failure, { message = "its reference fails: " .. failure.message })
@@ -69,7 +72,9 @@ local function set_expected(worker, measurement)
     return measure.reference_failed(trial.comparison, crash)
   end
   local peaks, failure = worker:expect(trial.expected_key, trial.comparison, run)
-  if peaks and run then
+  if peaks and run and trial.comparison.capture then
+    shipped.check(worker, trial.comparison, run)
+  elseif peaks and run then
     warn_of_reference(trial, run, peaks)
   end
   return failure

@@ -1,6 +1,7 @@
 -- occ.recommend: what the rows of a register sweep say to do. It recommends only a form that was compiled, and claims a
 -- gain only where one was measured.
 local Table = require "occlua.table"
+local captured_sweep = require "occlua.tune.captured_sweep"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local options = require "occlua.base.options"
@@ -18,6 +19,15 @@ local LEAST_GAIN = 1.02 -- beyond the noise of both rows
 --- works
 ---@field paste string? the flag or the launch bounds to use; nil unless a timed row is clearly better
 ---@field gain number? how many times as fast as written that is
+---@field place string? for a capture, a sentence on where to paste it
+---@field shortfall string? for a capture, a sentence on the variants that there was no time for
+
+---@param best table
+---@param written table
+---@return boolean
+local function is_clearly_faster(best, written)
+  return written.time_us / best.time_us >= LEAST_GAIN + (best.spread or 0) + (written.spread or 0)
+end
 
 ---@param best table
 ---@param written table the row of the kernel as written
@@ -27,7 +37,7 @@ local function from_times(best, written, paste)
   local gain, claim = nil, "the fastest that runs"
   if written.time_us then
     gain = written.time_us / best.time_us
-    if gain < LEAST_GAIN + (best.spread or 0) + (written.spread or 0) then
+    if not is_clearly_faster(best, written) then
       return { best = best, text = "Leave it alone: no cap is clearly faster than the kernel as written." }
     end
     claim = ("%.2f times as fast as written"):format(gain)
@@ -78,6 +88,50 @@ local function from_predictions(usable, written, sweep)
   return { best = best, text = ("Nothing was timed, as %s. %s %s"):format(why_untimed(sweep), caution, advice) }
 end
 
+---@param best table
+---@param shipped table
+---@param sweep occlua.RegisterSweep
+---@return occlua.Recommendation
+local function against_shipped(best, shipped, sweep)
+  if not is_clearly_faster(best, shipped) then
+    return { best = best, text = "Leave it alone: no variant is clearly faster than the shipped code." }
+  end
+  local paste, place = captured_sweep.paste(best, sweep.kernel --[[@as table]])
+  local gain = shipped.time_us / best.time_us
+  local text = ("Use %s: %.2f times as fast as the shipped code, in a replay. %s\n"):format(paste, gain, place)
+    .. ("It has %d registers and %.1f%% occupancy, against %d and %.1f%%."):format(
+      best.registers,
+      100 * best.occupancy,
+      shipped.registers,
+      100 * shipped.occupancy
+    )
+  return { best = best, paste = paste, place = place, gain = gain, text = text }
+end
+
+---@param t occlua.Table
+---@param sweep occlua.RegisterSweep of a capture
+---@return occlua.Recommendation
+local function for_capture(t, sweep)
+  local shipped, name = t:where(captured_sweep.SHIPPED)[1], sweep.kernel.short_name
+  if not shipped then
+    return { text = ("There was no time to replay %s; give more --seconds."):format(name) }
+  elseif not results.is_sound(shipped) then
+    return { text = ("The shipped code of %s failed: %s"):format(name, shipped.message) }
+  elseif not shipped.time_us then
+    return { best = shipped, text = ("Nothing was timed, as %s."):format(why_untimed(sweep)) }
+  elseif #t > 1 and #t:where(results.is_sound) == 1 then
+    local failed = t:where(function(row) return row.message end)[1]
+    return { text = ("No variant of %s works: %s"):format(name, failed.message) }
+  end
+  local best = captured_sweep.fastest(t:where { status = "ok" }, sweep.kernel --[[@as table]])
+  local verdict = against_shipped(best, shipped, sweep)
+  if #t < sweep.variants then
+    verdict.shortfall = ("There was time for %d of %s's %d variants; give more --seconds."):format(#t, name, sweep.variants)
+    verdict.text = verdict.text .. "\n" .. verdict.shortfall
+  end
+  return verdict
+end
+
 ---The verdict of sweep_regs.lua.
 ---@param t occlua.Table what occ.tune gave for the plan of occ.vary_registers
 ---@param sweep occlua.RegisterSweep the second result of occ.vary_registers
@@ -87,6 +141,9 @@ function recommend.recommend(t, sweep)
   options.value("occ.recommend: knob", values.one_of(knobs.names), knob)
   local needed = { knob, "status", "time_us", "registers", "spill_stores", "occupancy" }
   local is_sweep = Table.is_table(t) and lists.all(needed, function(name) return lists.contains(t.columns, name) end)
+  if sweep.capture and is_sweep and lists.all(captured_sweep.KNOBS, function(name) return lists.contains(t.columns, name) end) then
+    return for_capture(t, sweep)
+  end
   local written = is_sweep and t:where { [knob] = 0 }[1]
   if not written or (results.is_sound(written) and not written.occupancy) then
     return problem.raise("occ.recommend: expected the rows of occ.tune for a plan of occ.vary_registers")

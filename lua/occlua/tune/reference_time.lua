@@ -1,4 +1,5 @@
 -- The time of a plan's reference, which a run's winner is set against where the plan has no baseline.
+local captured = require "occlua.plan.captured"
 local gpus = require "occlua.gpu"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -14,12 +15,12 @@ local reference_time = {}
 ---@param rivals occlua.Table the rows that were ranked with the winner
 ---@return number? time_us
 function reference_time.of(plan, settings, winner, rivals)
-  local reference = references.of(plan)
+  local reference = references.of(plan) or (plan.capture and {})
   if not reference or plan.replay or plan.baseline or not winner.time_us then
     return nil
   end
   local p = maps.pick(references.for_row(plan, reference, winner), maps.keys(plan.over or {}))
-  local row = references.is_configuration(reference) and rivals:where(p)[1]
+  local row = not plan.capture and references.is_configuration(reference) and rivals:where(p)[1]
   if row then
     return row.time_us
   end
@@ -28,6 +29,9 @@ function reference_time.of(plan, settings, winner, rivals)
     return nil
   end
   local options = { gpus = gpu.index, timeout = settings.timeout, compile_timeout = settings.compile_timeout }
+  if plan.capture then
+    return tune.run(captured.as_shipped(plan), {}, options).time_us
+  end
   return tune.run(references.plan(plan, reference), maps.merge(references.parameters(reference), p), options).time_us
 end
 

@@ -1,5 +1,7 @@
 -- occ.vary_registers: turns a plan into one that varies only the limit on its kernel's registers.
 local builds = require "occlua.tune.build"
+local captured = require "occlua.plan.captured"
+local captured_sweep = require "occlua.tune.captured_sweep"
 local compile = require "occlua.compile"
 local compiled_kernel = require "occlua.compile.kernel"
 local devices = require "occlua.devices"
@@ -23,6 +25,10 @@ local LOWEST_CAP, HIGHEST_CAP, DEFAULT_BLOCK = 24, 255, 256
 
 ---@class occlua.RegisterSweep
 ---@field knob "max_registers"|"min_blocks" which of the two it varies; 0 is the kernel as written
+---@field knobs string[] all that it varies, which for a capture are more
+---@field options occlua.TuneOptions with which to run it
+---@field capture string? the folder of one whose own code is swept
+---@field variants integer? of such a capture
 ---@field kernel occlua.Kernel as written
 ---@field block integer|string
 ---@field runs boolean whether the plan says enough to run the kernel
@@ -125,14 +131,23 @@ end
 
 ---The plan that sweep_regs.lua runs.
 ---@param plan_or_path string|table a plan, or a file of CUDA source
----@param choices { device: occlua.DeviceRef?, block: occlua.Shape? }?
+---@param choices { device: occlua.DeviceRef?, block: occlua.Shape?, seconds: number? }? `seconds` is for a capture
 ---@return occlua.Plan plan over each setting that changes the registers or spills; its other parameters are the
 --- reference's
 ---@return occlua.RegisterSweep
 function registers.vary(plan_or_path, choices)
-  local checked = options.read("occ.vary_registers", { device = values.any, block = values.shape }, choices)
+  local checks = { device = values.any, block = values.shape, seconds = values.amount }
+  local checked = options.read("occ.vary_registers", checks, choices)
   local plan = plans.open(plan_or_path)
-  local device = device_for(plan, checked.device)
+  local device = device_for(plan, checked.device or (plan.capture and plan.device))
+  if captured.has_no_source(plan) then
+    if checked.block then
+      problem.raise "a capture's own code runs with the block that it was launched with"
+    end
+    local varied, summary = captured_sweep.vary(plan, device, checked.seconds)
+    summary.gpu = gpus.like(device)
+    return varied, summary
+  end
   local resolve, defaults = jobs.resolver(plan, requests.arch_of(device)), space.complete(plan)
   local p = maps.merge(defaults, { max_registers = 0, min_blocks = 0, block = checked.block })
   local job, own_knobs = resolve(p), resolve(defaults).request.knobs
@@ -154,7 +169,7 @@ function registers.vary(plan_or_path, choices)
   if not runs then
     plan = for_prediction(plan, job, step, block)
     p.block = nil
-  elseif not plan.check and #job.buffers > 0 then
+  elseif not plan.check and not plan.capture and #job.buffers > 0 then
     plan.check = { reference = {}, peak_rtol = 1e-4 }
   end
 
@@ -169,6 +184,7 @@ function registers.vary(plan_or_path, choices)
   end
   settings = distinct_settings(varying(plan, p, knob, settings), device, knob)
   local summary = { knob = knob, kernel = kernel, block = values.label(block), runs = runs, gpu = gpus.like(device) }
+  summary.knobs, summary.options = { knob }, { cutoff = false, finals = false }
   return varying(plan, p, knob, settings), summary
 end
 

@@ -1,6 +1,7 @@
 -- What a GPU worker holds of its latest job: the code, the guarded buffers and the variables. Memory that a job left
 -- unchanged isn't made again for the next.
 local buffers = require "occlua.gpu.buffer"
+local compare = require "occlua.gpu.compare"
 local guards = require "occlua.gpu.guards"
 local inputs = require "occlua.gpu.inputs"
 local launch = require "occlua.gpu.launch"
@@ -10,6 +11,7 @@ local modules = require "occlua.gpu.modules"
 local pack = require "occlua.base.pack"
 local recipes = require "occlua.data.recipes"
 local regions = require "occlua.gpu.regions"
+local types = require "occlua.data.types"
 
 local stages = {}
 
@@ -19,6 +21,9 @@ local MOST_SHARED_CODE = 64
 ---@field region occlua.Region its buffer
 ---@field recipe_key string
 
+---@alias occlua.StrayWrite { buffer: integer, words: string }
+---@alias occlua.Expected { buffer: occlua.Buffer, peak: number } what an output should hold
+
 ---@class occlua.Stage
 ---@field slots occlua.Slot[] one for each of the job's buffers
 ---@field package gpu occlua.Gpu
@@ -26,6 +31,7 @@ local MOST_SHARED_CODE = 64
 ---@field package own_code { image: string }? the job's code, unless that is shared
 ---@field package shared_code table<string, { image: string }> code that several jobs use, by its key
 ---@field package code { image: string } the job's
+---@field package symbols table<string, table> what the job puts in its variables
 ---@field package variables occlua.Region[]
 local Stage = {}
 Stage.__index = Stage
@@ -54,17 +60,6 @@ function Stage:regions()
     lists.append(all, { slot.before, slot.region, slot.after })
   end
   return all
-end
-
----@param symbol string
----@return any memory of a variable of the job's code
-function Stage:variable(symbol) return modules.variable(self.gpu, self.code, symbol) end
-
----After this, nothing is taken to hold its first contents.
-function Stage:distrust()
-  for _, region in ipairs(self:regions()) do
-    region.is_intact = false
-  end
 end
 
 ---Frees what the next job can't use, before it allocates anything.
@@ -150,12 +145,59 @@ function Stage:load(job)
   end
   regions.restore(self:regions())
 
-  self.code = code_for(self, job)
+  self.code, self.symbols = code_for(self, job), job.bound.symbols
   local given = lists.map(self.slots, function(slot) return slot.buffer end)
   local workload = launch.prepare(self.gpu, self.code, job.bound, given)
   self.variables = inputs.of_variables(self.gpu, self.code, job.variables)
   regions.restore(self.variables)
   return workload
+end
+
+---@return occlua.StrayWrite? stray the first write outside a buffer, after `regions.changed` has looked
+function Stage:stray_write()
+  for place, slot in ipairs(self.slots) do
+    local words = guards.stray_write(slot)
+    if words then
+      return { buffer = place, words = words }
+    end
+  end
+end
+
+---@param self occlua.Stage
+---@param place integer of a buffer
+---@param is_variable boolean? the variable that it filled is meant
+---@return occlua.Buffer
+local function result_in(self, place, is_variable)
+  local buffer = self.slots[place].buffer
+  for symbol, value in pairs(is_variable and self.symbols or {}) do
+    if value.buffer == place then
+      local memory = modules.variable(self.gpu, self.code, symbol):part(0, types.bytes_of(buffer))
+      return buffers.over(self.gpu, buffer.type, buffer.count, memory)
+    end
+  end
+  return buffer
+end
+
+---@param source integer|occlua.Recipe a buffer of the job, or a recipe
+---@param output occlua.CheckedBuffer
+---@return occlua.Expected
+function Stage:expect(source, output)
+  local buffer
+  if type(source) == "table" then
+    buffer = buffers.new(self.gpu, source)
+  else
+    buffer = buffers.copy(result_in(self, source, output.is_variable))
+  end
+  return { buffer = buffer, peak = compare.peak(buffer) }
+end
+
+---@param output occlua.CheckedBuffer
+---@param expected occlua.Expected
+---@param tolerance occlua.Tolerance
+---@return string? difference
+function Stage:difference(output, expected, tolerance)
+  local got = result_in(self, output.buffer, output.is_variable)
+  return compare.difference(got, expected.buffer, tolerance, expected.peak)
 end
 
 return stages

@@ -12,7 +12,7 @@ local writes = {}
 function writes.label(origin, place) return origin.labels[place] or ("buffer " .. place) end
 
 ---@param trial occlua.Trial
----@param stray { buffer: integer, words: string }
+---@param stray occlua.StrayWrite
 ---@return string
 function writes.stray(trial, stray) return ("%s: %s"):format(writes.label(trial.origin, stray.buffer), stray.words) end
 

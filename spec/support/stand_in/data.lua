@@ -63,6 +63,21 @@ function data.peak(launch)
   end
 end
 
+function data.compare_runs(launch)
+  local buffer, last = buffer_of(launch)
+  local wanted, found = launch.array(4, element_of(launch)), launch.array(8, "i64")
+  local rtol, atol, ignored = launch.number(5, "f64"), launch.number(6, "f64"), launch.number(7, "i64")
+  if device.read(launch.number(1, "i64"), size_of(launch)) == device.read(launch.number(4, "i64"), size_of(launch)) then
+    return
+  end
+  for i = last, 0, -1 do
+    local limit = is_float(launch) and atol + rtol * math.abs(wanted[i]) or 0
+    if buffer[i] ~= ignored and math.abs(buffer[i] - wanted[i]) > limit then
+      found[0], found[1] = found[0] + 1, ~i
+    end
+  end
+end
+
 function data.compare(launch)
   local buffer, last = buffer_of(launch)
   local wanted, found = launch.array(4, ELEMENTS[launch.number(5, "i64")]), launch.array(8, "i64")

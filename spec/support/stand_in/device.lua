@@ -2,7 +2,7 @@
 local device = {}
 
 local ALIGNMENT, PAGE = 256, 256
-local FIRST_ADDRESS = 0x7f0000000000
+local FIRST_ADDRESS = 0x100000000000
 local CAPACITY = 1 << 28
 
 local FORMATS = {
@@ -28,7 +28,16 @@ function device.allocate(size)
   return address
 end
 
+local placed = {}
+
+function device.place(address, size) table.insert(placed, { address, address + size }) end
+
 local function check_span(address, size)
+  for _, span in ipairs(placed) do
+    if address >= span[1] and address + size <= span[2] then
+      return
+    end
+  end
   if address < FIRST_ADDRESS or address + size > next_address then
     device.fault("an illegal memory access was encountered", "cudaErrorIllegalAddress")
   end

@@ -18,6 +18,7 @@ local function variables(options)
     STAND_IN_FOLDER = folder,
     STAND_IN_CARDS = table.concat(options.cards or { "Stand-in" }, ","),
     STAND_IN_TWINS = options.twins or h.spec .. "/support/stand_in/twins.lua",
+    STAND_IN_HASH = package.searchpath("hash", package.cpath),
     STAND_IN_ALSO = options.also or "/dev/null", -- more Lua for every process to run first
     XDG_CACHE_HOME = folder .. "/cache",
   }

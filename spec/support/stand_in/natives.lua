@@ -63,6 +63,14 @@ function Memory:part(offset, size)
   return memory_at(self.start + offset, size)
 end
 
+function Memory:load(path, offset)
+  local file <close> = assert(io.open(path, "rb"))
+  file:seek("set", offset)
+  local bytes = file:read(self.size) or ""
+  self:write(0, bytes)
+  return assert(package.loadlib(os.getenv "STAND_IN_HASH", "luaopen_hash"))()(bytes)
+end
+
 function Memory:zero() return self:write(0, ("\0"):rep(self.size)) end
 
 function Memory:close() self.start = nil end
@@ -74,6 +82,15 @@ function memory.allocate(_, size)
   if not address then
     return nil, "out of memory", "cudaErrorMemoryAllocation"
   end
+  return memory_at(address, size)
+end
+
+function memory.hold() return true end
+
+function memory.reserve() return "reserved" end
+
+function memory.place(_, address, size)
+  device.place(address, size)
   return memory_at(address, size)
 end
 
@@ -141,6 +158,8 @@ function Module:launch(symbol, shape, bytes)
     registers = (self.kernels[symbol] or {}).registers,
     now = device.now,
     fault = device.fault,
+    at = device.array,
+    is_replay = true,
   }
   function launch.number(position, element) return device.unpack(element, bytes[position]) end
   function launch.array(position, element) return device.array(launch.number(position, "i64"), element) end

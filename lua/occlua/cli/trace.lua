@@ -1,0 +1,77 @@
+-- occlua trace
+local files = require "occlua.base.files"
+local formats = require "occlua.formats"
+local maps = require "occlua.base.maps"
+local occ = require "occlua"
+local paths = require "occlua.base.paths"
+local problem = require "occlua.base.problem"
+local values = require "occlua.base.values"
+
+local command = {}
+
+command.spec = {
+  name = "occlua trace",
+  summary = "List a program's kernels by cost, with their occupancy\n"
+    .. "It runs the program unmodified, and ends with its exit status.",
+  example = "occlua trace --output trace.csv -- python train.py --steps 20",
+  { "file", "in place of a command: a trace of torch.profiler, a CSV of Nsight Compute, or a saved table", count = "?" },
+  "optional_command",
+  { "--device", "predict the same launches for this device" },
+  "profile",
+  { "--tuned", "run with the winners that sweep_program.lua left in this folder", value = "FOLDER" },
+  { "--top", "how many rows to print as a table", value = "N", check = values.positive, default = 30 },
+  { "--output", "save all the rows, as .csv or .json", value = "FILE" },
+  "format",
+  "html",
+}
+
+---@param flags table
+local function check_flags(flags)
+  if (flags.command == nil) == (flags.file == nil) then
+    problem.usage "trace takes either a file, or -- and then a command"
+  elseif flags.file and files.kind(flags.file) == "file" and files.head(flags.file):find "^\127ELF" then
+    problem.usage("%s is a program; to run it: occlua trace -- %s", flags.file, flags.file)
+  elseif flags.output and not formats.by_extension(flags.output) then
+    problem.usage("--output: can't tell the format of %s; end it in .csv or .json", flags.output)
+  elseif flags.output and files.kind(paths.folder_of(flags.output)) ~= "folder" then
+    problem.usage("--output: can't write %s: its folder doesn't exist", flags.output)
+  end
+end
+
+---@param t occlua.Table
+---@param top integer
+---@param out occlua.Output
+local function show_for_people(t, top, out)
+  out:result(t:head(top))
+  if #t > top then
+    out:say("(%d more rows; --top or --output gives them)", #t - top)
+  end
+  for _, line in ipairs(require("occlua.program.listing").explain(t:head(top))) do
+    out:say("%s", line)
+  end
+end
+
+---@param flags table
+---@param out occlua.Output
+---@return integer status
+function command.run(flags, out)
+  check_flags(flags)
+  local t, run = occ.trace(maps.pick(flags, { "command", "file", "device", "tuned" }))
+  if flags.output then
+    t:save(flags.output)
+  end
+  if flags.html then
+    occ.report.trace(t, { device = flags.device }):save(flags.html)
+  end
+  if out.format ~= formats.DEFAULT then
+    out:result(t)
+  elseif not flags.output and #t > 0 then -- with a file, standard output stays the program's alone
+    show_for_people(t, flags.top, out)
+  end
+  if run and run.status ~= 0 then
+    return run.status
+  end
+  return #t > 0 and 0 or 1
+end
+
+return command

@@ -1,0 +1,88 @@
+-- occ.conclude: the verdict of sweep_program.lua. It advises only what was confirmed in the program.
+local Table = require "occlua.table"
+local lists = require "occlua.base.lists"
+local names = require "occlua.code.names"
+local options = require "occlua.base.options"
+local problem = require "occlua.base.problem"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
+
+local conclusion = {}
+
+local COLUMNS = { "name", "share", "time_us", "replay_gain", "gain", "result", "paste", "message" }
+
+---@param gain number
+---@return number
+local function rounded(gain) return math.floor(100 * gain + 0.5) / 100 end
+
+---@param kernel occlua.Captured with its `verdict`, if it was swept
+---@param seen table? its row of occ.confirm
+---@return table row
+local function row_for(kernel, seen)
+  local row = { name = names.brief(kernel.name), share = kernel.share, time_us = kernel.time_us }
+  local verdict = kernel.verdict
+  if not verdict or not verdict.best then
+    row.result, row.message = "not tuned", kernel.problem or verdict and verdict.text
+  elseif not verdict.paste then
+    row.result, row.message = "nothing to gain", verdict.shortfall
+  else
+    row.replay_gain, row.gain = rounded(verdict.gain), seen and seen.gain and rounded(seen.gain)
+    if seen and seen.confirmed then
+      row.result, row.paste = "faster", verdict.paste
+      row.message = ("Use %s in %s: %.2f times as fast in the program. %s"):format(verdict.paste, row.name, seen.gain, verdict.place)
+    else
+      local why = seen and seen.message or "not clearly faster in the program"
+      row.result = "not confirmed"
+      row.message = ("Leave %s alone: %s won in the replay, but %s."):format(row.name, verdict.paste, why)
+    end
+  end
+  return row
+end
+
+---@param what string
+---@param gain occlua.Gain
+---@return string
+local function describe_whole(what, gain)
+  local times = ("%s, against %s"):format(text.duration(gain.tuned_us), text.duration(gain.shipped_us))
+  if gain.confirmed then
+    return ("%s: %.2f times as fast (%s)."):format(what, gain.gain, times)
+  end
+  return ("%s: no clear gain (%s)."):format(what, times)
+end
+
+---@type occlua.Check
+local function check_kernel(value)
+  if type(value) == "table" and type(value.name) == "string" and values.amount(value.share) then
+    return value
+  end
+  return values.expected("a kernel of occ.capture_costliest", value)
+end
+
+---@param kernels occlua.Captured[] each with the `verdict` of occ.recommend, or a `problem`
+---@param gains occlua.Table of occ.confirm
+---@param whole occlua.Confirmation? its second result
+---@return occlua.Table rows one for each kernel
+---@return string[] paragraphs
+function conclusion.conclude(kernels, gains, whole)
+  options.value("occ.conclude", values.list_of(check_kernel), kernels)
+  if not Table.is_table(gains) or not lists.contains(gains.columns, "confirmed") then
+    problem.raise("occ.conclude: expected the rows of occ.confirm, got %s", values.show(gains))
+  elseif whole ~= nil and (type(whole) ~= "table" or not whole.kernels or not whole.program) then
+    problem.raise("occ.conclude: expected the second result of occ.confirm, got %s", values.show(whole))
+  end
+  local rows, paragraphs = {}, {}
+  for i, kernel in ipairs(kernels) do
+    local paste = kernel.verdict and kernel.verdict.paste
+    rows[i] = row_for(kernel, paste and gains:where { symbol = kernel.symbol, paste = paste }[1])
+    paragraphs[#paragraphs + 1] = rows[i].message
+  end
+  if whole then
+    local of_kernels = describe_whole("All kernels together", whole.kernels)
+    table.insert(paragraphs, of_kernels .. "\n" .. describe_whole("The program from start to end", whole.program))
+  elseif lists.any(rows, function(row) return row.result == "nothing to gain" end) then
+    table.insert(paragraphs, "Nothing to gain: no variant was clearly faster than the shipped code.")
+  end
+  return Table.of_rows(rows, COLUMNS, { columns = lists.first(COLUMNS, #COLUMNS - 1), cells = { share = text.percent } }), paragraphs
+end
+
+return conclusion

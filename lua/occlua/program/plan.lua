@@ -1,0 +1,71 @@
+-- The plan.lua that a capture comes with, for its user to edit.
+local captured = require "occlua.plan.captured"
+local captured_sweep = require "occlua.tune.captured_sweep"
+local devices = require "occlua.devices"
+local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
+local names = require "occlua.code.names"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
+
+local plan = {}
+
+local WIDTH = 110
+
+---@param words string
+---@return string lines
+local function comment(words)
+  local wrapped = text.wrap(words:gsub("%c", " "), WIDTH)
+  return "-- " .. wrapped:gsub("\n", "\n-- ")
+end
+
+---@param capture occlua.Capture
+---@return string[] lines
+local function search_lines(capture)
+  local lines = {}
+  if capture.ptx then
+    local caps = captured_sweep.caps(capture, devices.resolve(capture.arch))
+    table.sort(caps)
+    lines = {
+      ("  over = { max_registers = { %s } }, -- 0 is the shipped code"):format(table.concat(caps, ", ")),
+      "  baseline = { max_registers = 0 },",
+      "",
+    }
+  end
+  return lists.concat(lines, {
+    "  -- To search defines and block sizes with these same arguments, name the source, and say what to vary:",
+    '  -- file = "../my.cu", over = { block = { 128, 256 }, UNROLL = { 1, 4 } },',
+    ("  -- launch = function(p) return { grid = math.ceil(%d / p.block) } end,"):format(
+      values.volume(capture.shape.grid) * values.volume(capture.shape.block)
+    ),
+    "  -- check = { rtol = 1e-5 }, -- if variants may round differently",
+  })
+end
+
+---@param capture occlua.Capture
+---@param why_not string? it can't be tuned
+function plan.write(capture, why_not)
+  local launch = ("A launch of %s with a grid of %s and blocks of %s, which took %s on %s. It is from: %s"):format(
+    names.brief(captured.name(capture)),
+    values.label(capture.shape.grid),
+    values.label(capture.shape.block),
+    text.duration(capture.time_us),
+    capture.card,
+    capture.command
+  )
+  local lines = { comment(launch) }
+  if why_not then
+    table.insert(lines, comment(why_not .. "."))
+    table.insert(lines, comment "If some arguments may differ, name their positions: check = { scratch = { 2 } }.")
+  end
+  lists.append(lines, { "return {", '  capture = ".",' })
+  local tolerance = capture.tolerance
+  if tolerance then
+    local check = '  check = { type = "%s", rtol = %g, peak_rtol = %g }, -- its floats are added in no fixed order'
+    table.insert(lines, check:format(tolerance.type, tolerance.rtol, tolerance.rtol))
+  end
+  lists.append(lines, search_lines(capture))
+  files.write(capture.folder .. "/plan.lua", table.concat(lines, "\n") .. "\n}\n")
+end
+
+return plan
