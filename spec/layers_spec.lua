@@ -14,7 +14,7 @@ local LINES = {
   "store",
   "formats",
   "tune",
-  "slurm",
+  "slurm program",
   "cluster",
   "report",
   "bench command",
