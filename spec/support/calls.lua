@@ -66,6 +66,7 @@ local REPORTS = {
     return occ.sweep { device = "h100", block = 64, over = { registers = { 32, 64 } } }, { notes = { "a" }, best = { registers = 32, occupancy = 1 } }
   end,
   bench = function() return { { name = "a", mode = "test", rows = occ.table { { status = "pass" } }, notes = { "b" } } } end,
+  trace = function() return require("occlua.program.listing").of { { name = "k", launches = 1, total_us = 2 } }, { title = "a", device = "a100" } end,
 }
 local TABLE = { rows = {}, column = { "a" }, where = { { a = 1 } }, sort = { "b", "desc" }, select = { "a", "b" }, head = { 1 },
   counts = { "a" }, distinct = { "a" }, extent = { "b", 0 }, min = { "b" }, max = { "b" }, format = { "md" }, save = { "t.json" },

@@ -7,4 +7,5 @@ return {
   inspect = require("occlua.report.pages.kernels").inspect,
   diff = require("occlua.report.pages.kernels").diff,
   registers = require("occlua.report.pages.registers").new,
+  trace = require("occlua.report.pages.trace").new,
 }
