@@ -15,7 +15,7 @@ local LINES = {
   "store",
   "formats",
   "tune",
-  "slurm",
+  "slurm program",
   "cluster",
   "report",
   "bench command",
