@@ -57,6 +57,8 @@ end
 
 function cases.wide() launch("hungry", { buffer(0), buffer(1) }, { block = 512 }) end
 
+function cases.widest() launch("hungry", { buffer(0), buffer(1) }, { block = 1024 }) end
+
 function cases.copy() launch("copy_of", { buffer(0), buffer(1) }) end
 
 -- Its first launch is far from typical.

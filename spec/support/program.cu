@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <map>
 #include <string>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -190,7 +191,8 @@ void launches() {
           COUNT);
 }
 
-// Reads one GiB and writes another. Prints the seconds that this took.
+// Reads one GiB and writes another. Prints the seconds that this took, and the most MiB of the
+// host's memory so far.
 void large() {
   constexpr size_t COUNT = 1 << 28;
   float *x, *y;
@@ -201,8 +203,10 @@ void large() {
   auto start = std::chrono::steady_clock::now();
   twice<<<COUNT / THREADS, THREADS>>>(y, x);
   cudaDeviceSynchronize();
-  std::printf("%.3f\n",
-              std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%.3f %ld\n", seconds, usage.ru_maxrss >> 10);
 }
 
 int main(int count, char **words) {

@@ -1,5 +1,5 @@
--- A capture: one launch of a program, in a folder. capture.json says all but the code and the memory, and has digests of
--- those and of itself. docs/formats.md describes the format, which later releases have to keep reading.
+-- A capture: one launch of a program, in a folder. capture.json says all but the code and the memory, and has digests
+-- of those and of itself. docs/formats.md describes the format, which later releases have to keep reading.
 local digest = require "occlua.native.digest"
 local files = require "occlua.base.files"
 local json = require "occlua.base.json"
@@ -27,7 +27,8 @@ local function digest_of(manifest) return digest.sha256(json.encode(maps.without
 ---@param format string
 ---@param ... any
 function captures.refuse_damaged(folder, format, ...)
-  problem.raise_as("damaged", "the capture %s is cut short or damaged: %s; capture it again", folder, format:format(...))
+  local words = "the capture %s is cut short or damaged: %s; capture it again"
+  problem.raise_as("damaged", words, folder, format:format(...))
 end
 
 ---@param folder string

@@ -92,6 +92,9 @@ local shape = object_of({
   cooperative = values.boolean,
 }, { "block", "grid" })
 
+local tolerance =
+  object_of({ type = values.one_of { "f16", "bf16", "f32", "f64" }, rtol = values.amount }, { "type", "rtol" })
+
 ---None of them names a folder.
 local ptxas_option = text_like("^[%w_=,.-]+$", "an option of ptxas")
 
@@ -112,10 +115,11 @@ local CHECKS = {
   ptxas_options = values.list_of(ptxas_option),
   image = text_like("^%d+%-%x+$", "the key of an image"),
   uses = values.list_of(values.word),
-  tolerance = object_of({ type = values.one_of { "f16", "bf16", "f32", "f64" }, rtol = values.amount }, { "type", "rtol" }),
+  tolerance = tolerance,
 }
 local REQUIRED = {
-  "symbol", "command", "card", "arch", "time_us", "shape", "shapes", "parameters", "regions", "cubin", "ptxas_options", "uses",
+  "symbol", "command", "card", "arch", "time_us", "shape", "shapes", "parameters", "regions",
+  "cubin", "ptxas_options", "uses",
 }
 
 ---@param regions occlua.CapturedRegion[]

@@ -44,7 +44,8 @@ function command.run(flags)
   problem.note "the program will be run twice: to find the launch, and to record it"
   local captured = occ.capture(maps.pick(flags, { "command", "kernel", "output", "most_memory" }))
   local summary = "captured %s (%s of the kernels' time) with %.1f MiB of memory in %s"
-  problem.note(summary, names.brief(captured.name), text.percent(captured.share), captured.size / 2 ^ 20, captured.folder)
+  local name, share = names.brief(captured.name), text.percent(captured.share)
+  problem.note(summary, name, share, captured.size / 2 ^ 20, captured.folder)
   if captured.problem then
     problem.fail("%s", captured.problem)
   end

@@ -13,7 +13,8 @@ local MIB = 1 << 20
 
 ---Each is a module of this folder.
 cli.commands = {
-  "calc", "devices", "inspect", "diff", "trace", "capture", "bench", "init", "tune", "results", "merge", "verify", "doctor",
+  "calc", "devices", "inspect", "diff", "trace", "capture",
+  "bench", "init", "tune", "results", "merge", "verify", "doctor",
 }
 
 ---These leave nothing for a finalizer to do, so the program can end without freeing its state piece by piece.

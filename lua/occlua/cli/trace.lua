@@ -14,7 +14,7 @@ command.spec = {
   summary = "List a program's kernels by cost, with their occupancy\n"
     .. "It runs the program unmodified, and ends with its exit status.",
   example = "occlua trace --output trace.csv -- python train.py --steps 20",
-  { "file", "in place of a command: a trace of torch.profiler, a CSV of Nsight Compute, or a saved table", count = "?" },
+  { "file", "in place of a command: torch.profiler's trace, Nsight Compute's CSV, or a saved table", count = "?" },
   "optional_command",
   { "--device", "predict the same launches for this device" },
   "profile",
@@ -42,11 +42,13 @@ end
 ---@param top integer
 ---@param out occlua.Output
 local function show_for_people(t, top, out)
-  out:result(t:head(top))
+  local listing = require "occlua.program.listing" -- only here, for the start-up time of --help
+  local shown = listing.fit(t:head(top))
+  out:result(shown)
   if #t > top then
     out:say("(%d more rows; --top or --output gives them)", #t - top)
   end
-  for _, line in ipairs(require("occlua.program.listing").explain(t:head(top))) do
+  for _, line in ipairs(listing.explain(shown)) do
     out:say("%s", line)
   end
 end

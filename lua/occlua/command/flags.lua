@@ -53,7 +53,8 @@ local STANDARD = {
   top_kernels = { "--top", "the most kernels to sweep", value = "N", check = values.positive, default = 8 },
   sweep_seconds =
     { "--seconds", "the time for the sweep of a captured kernel", value = "S", check = values.amount, default = 6 },
-  rounds = { "--rounds", "how often each code is run to confirm a gain", value = "N", check = values.positive, default = 3 },
+  rounds =
+    { "--rounds", "runs of each code, to confirm a gain", value = "N", check = values.positive, default = 3 },
   most_memory =
     { "--most-memory", "GiB that a captured launch may reach", value = "GIB", check = values.amount, default = 32 },
   format = { "--format", "the result's format", choices = formats.printable_names() },

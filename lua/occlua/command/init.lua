@@ -30,7 +30,8 @@ local function parser_for(spec, known)
   for _, flag in ipairs(known) do
     local help, value_name = flags.help(flag), flags.value_name(flag)
     if flags.is_positional(flag) then
-      parser:argument(flag[1], help):target(flag.key):args(flag.after_dashes and "*" or flag.count or 1):argname(value_name)
+      local count = flag.after_dashes and "*" or flag.count or 1 -- what follows the dashes never gets here
+      parser:argument(flag[1], help):target(flag.key):args(count):argname(value_name)
     elseif flag.switch then
       parser:flag(flag[1], help):target(flag.key)
     else

@@ -36,7 +36,7 @@ local request = {}
 ---@field flags string[]
 ---@field knobs occlua.KnobSettings
 ---@field compiler "auto"|occlua.CompilerName
----@field entry { symbol: string, max_threads: integer }? the one kernel of PTX that ptxas is to take, with the knobs as its own limits
+---@field entry { symbol: string, max_threads: integer }? the one kernel for ptxas to take, and to limit by the knobs
 ---@field ptx_file string? that a cubin was made from
 
 local HEAD_BYTES = 8192 -- PTX says what it is within so many

@@ -121,8 +121,8 @@ function captured.require_ptx(capture)
   if not capture.ptx then
     problem.fail_as(
       "no_ptx",
-      "%s ships with no PTX, so it can be replayed but not compiled anew. Build it with PTX (-arch=%s, and not native), "
-        .. "or give its plan the source as `file`",
+      "%s ships with no PTX, so it can be replayed but not compiled anew. "
+        .. "Build it with PTX (-arch=%s, and not native), or give its plan the source as `file`",
       names.brief(captured.name(capture)),
       capture.arch
     )

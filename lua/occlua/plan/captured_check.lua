@@ -1,4 +1,4 @@
--- The check of a plan that has a capture: memory has to end as it did in the program, bit for bit or within a tolerance.
+-- The check of a capture: memory has to end as it did in the program, bit for bit or within a tolerance.
 local captured = require "occlua.plan.captured"
 local jobs = require "occlua.plan.job"
 local lists = require "occlua.base.lists"
@@ -25,7 +25,8 @@ local CHECKS = {
 ---@return table check the plan's own, or else the one that the capture was found to need
 local function check_of(plan, capture)
   if type(plan.check) == "function" then
-    problem.raise "check: a capture is checked against the program's results; give only rtol, atol, peak_rtol, type or scratch"
+    local keys = table.concat(maps.keys(CHECKS), ", ")
+    problem.raise("check: a capture is checked against the program's results; give only these: %s", keys)
   end
   local own, found = options.read("check", CHECKS, plan.check), capture.tolerance
   if found then

@@ -121,7 +121,8 @@ local function finish(draft, run, kernel)
   for _, region in ipairs(made.regions) do
     size = size + region.size
     if region.on_host then
-      problem.warn("%s reaches pinned host memory, which a replay holds on the card, so its times differ", names.brief(kernel.name))
+      local words = "%s reaches pinned host memory, which a replay holds on the card, so its times differ"
+      problem.warn(words, names.brief(kernel.name))
     end
   end
   return { size = size, has_ptx = made.ptx ~= nil, tolerance = made.tolerance, problem = why_not }
@@ -162,7 +163,7 @@ local function record(run, chosen, folders, checked)
       table.insert(places, place)
       table.insert(lines, wanted_line(group, checked))
     else
-      local words = "%s wasn't captured: it runs only in graphs, whose launches can't be stopped at; run it once without"
+      local words = "%s wasn't captured: it runs only in graphs; have the program launch it once without one"
       results[place].problem = words:format(names.brief(kernel.name))
     end
   end

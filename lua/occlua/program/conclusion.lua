@@ -29,7 +29,8 @@ local function row_for(kernel, seen)
     row.replay_gain, row.gain = rounded(verdict.gain), seen and seen.gain and rounded(seen.gain)
     if seen and seen.confirmed then
       row.result, row.paste = "faster", verdict.paste
-      row.message = ("Use %s in %s: %.2f times as fast in the program. %s"):format(verdict.paste, row.name, seen.gain, verdict.place)
+      local words = "Use %s in %s: %.2f times as fast in the program. %s"
+      row.message = words:format(verdict.paste, row.name, seen.gain, verdict.place)
     else
       local why = seen and seen.message or "not clearly faster in the program"
       row.result = "not confirmed"
@@ -82,7 +83,8 @@ function conclusion.conclude(kernels, gains, whole)
   elseif lists.any(rows, function(row) return row.result == "nothing to gain" end) then
     table.insert(paragraphs, "Nothing to gain: no variant was clearly faster than the shipped code.")
   end
-  return Table.of_rows(rows, COLUMNS, { columns = lists.first(COLUMNS, #COLUMNS - 1), cells = { share = text.percent } }), paragraphs
+  local look = { columns = lists.first(COLUMNS, #COLUMNS - 1), cells = { share = text.percent } }
+  return Table.of_rows(rows, COLUMNS, look), paragraphs
 end
 
 return conclusion

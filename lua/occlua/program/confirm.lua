@@ -34,10 +34,10 @@ local COLUMNS = { "name", "shipped_us", "tuned_us", "gain", "confirmed", "paste"
 ---@param rounds integer
 ---@return occlua.RunsInTurn
 local function run_in_turn(command, winners, rounds)
-  local runs = { shipped = {}, tuned = {} }
+  local runs, folders = { shipped = {}, tuned = {} }, { tuned = winners.folder }
   for round = 1, rounds do
     for _, kind in ipairs(round % 2 == 1 and { "shipped", "tuned" } or { "tuned", "shipped" }) do
-      local run = recorder.run { command = command, tuned = kind == "tuned" and winners.folder or nil, is_repeat = true }
+      local run = recorder.run { command = command, tuned = folders[kind], is_repeat = true }
       if kind == "tuned" and run.status ~= runs.shipped[1].status then
         local words = "with the winners in it, %s ended with status %d and not %d; don't use them"
         problem.fail(words, command[1], run.status, runs.shipped[1].status)

@@ -21,7 +21,9 @@ local MOST_NAMES_SHOWN = 5
 ---@return occlua.TracedKernel[] kernels the costliest first
 function kernels.of(groups)
   local sorted = lists.sorted_by(groups, function(group) return -group.total_us, group.symbol end)
-  local groups_of, keys = lists.group_by(sorted, function(group) return ("%s %s"):format(group.symbol, group.registers) end)
+  local groups_of, keys = lists.group_by(sorted, function(group)
+    return ("%s %s"):format(group.symbol, group.registers)
+  end)
   local all, all_us = {}, 0
   for i, key in ipairs(keys) do
     all[i] = maps.merge(maps.pick(groups_of[key][1], { "name", "symbol" }), { groups = groups_of[key], total_us = 0 })

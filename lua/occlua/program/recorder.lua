@@ -83,7 +83,8 @@ local function joined(alike)
   return maps.merge(middle, { launches = launches, in_graphs = in_graphs, total_us = total_us })
 end
 
-local SAME_GROUP = { "symbol", "card", "grid", "block", "cluster", "registers", "static_smem", "dynamic_smem", "cooperative" }
+local SAME_GROUP =
+  { "symbol", "card", "grid", "block", "cluster", "registers", "static_smem", "dynamic_smem", "cooperative" }
 
 ---@param folder string
 ---@return occlua.LaunchGroup[]
@@ -103,7 +104,7 @@ local function read_traces(folder)
     problem.warn("%s launches aren't in the trace, as their records didn't fit in memory", text.grouped(lost))
   end
   if unfinished > 0 then
-    problem.warn("%s launches aren't in the trace, as they failed or hadn't ended with the program", text.grouped(unfinished))
+    problem.warn("%s launches aren't in the trace, as they failed or never ended", text.grouped(unfinished))
   end
   local alike, keys = lists.group_by(groups, function(group) return json.encode(maps.pick(group, SAME_GROUP)) end)
   return lists.map(keys, function(key) return joined(alike[key]) end)
@@ -132,8 +133,8 @@ end
 ---@param run occlua.ProgramRun
 ---@param folder string where the recorder was
 local function refuse_unseen(run, folder)
-  local cause = "it never started CUDA, or found no driver; or it starts its work on another machine, in a container or "
-    .. "with a new environment"
+  local cause = "it never started CUDA, or found no driver; or it starts its work on another machine, "
+    .. "in a container or with a new environment"
   if run.status ~= 0 then
     cause = ("it ended with status %d before it started CUDA"):format(run.status)
   elseif not system.can_execute_in(folder) then
@@ -156,7 +157,7 @@ local function tell_problems(run, notes, is_trace)
   end
   local cut = lists.find(notes, function(each) return not each.finished and not each.problem end)
   if cut and is_trace then
-    problem.warn("a process of %s didn't end by exit(), so the launches of its last moments may be missing", cut.started)
+    problem.warn("a process of %s didn't end by exit(), so its last launches may be missing", cut.started)
   end
 end
 
@@ -193,8 +194,9 @@ function recorder.run(settings)
   local started = system.now()
   local status, was_interrupted = process.run(settings.command, variables_for(settings, folder), settings.is_repeat)
   if not status then
-    local hint = files.kind(settings.command[1]) and not settings.command[1]:find "/" and "; try ./" .. settings.command[1]
-    problem.raise("can't run %s: %s%s", settings.command[1], was_interrupted, hint or "")
+    local program = settings.command[1]
+    local is_here = files.kind(program) and not program:find "/"
+    problem.raise("can't run %s: %s%s", program, was_interrupted, is_here and "; try ./" .. program or "")
   end
   local run = {
     command = settings.command,

@@ -1,11 +1,13 @@
--- Finds how a new capture can be checked, by replaying its shipped code: bit for bit, with some memory poisoned first, or
--- within a tolerance. What worked is saved in the capture.
+-- Finds how a new capture can be checked, by replaying its shipped code: bit for bit, with some memory poisoned first,
+-- or within a tolerance. What worked is saved in the capture.
 local captured = require "occlua.plan.captured"
 local captured_sweep = require "occlua.tune.captured_sweep"
 local captures = require "occlua.capture"
 local gpus = require "occlua.gpu"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local names = require "occlua.code.names"
+local obstacles = require "occlua.capture.obstacles"
 local problem = require "occlua.base.problem"
 local tune = require "occlua.tune"
 
@@ -25,7 +27,8 @@ local function try(capture)
   local settings = { time = false, timeout = captured_sweep.timeout(capture), gpus = gpu and gpu.index }
   local row, why, kind = problem.try(tune.run, { capture = capture.folder }, {}, settings)
   if row and row.status ~= "ok" then -- its second run differed from its first
-    return ("%s gives other results from one run to the next: %s"):format(captured.name(capture), row.message), "differs"
+    local words = "%s gives other results from one run to the next: %s. The likely cause: %s"
+    return words:format(names.brief(captured.name(capture)), row.message, obstacles.explain(capture.uses)), "differs"
   end
   return why, kind
 end
@@ -39,7 +42,8 @@ local function unchanged_arguments(capture, reads)
   for position, argument in ipairs(captured.arguments(capture)) do
     local offsets = reads and reads.parameters[position] or {}
     for _, pointer in ipairs(argument.pointers) do
-      is_read[pointer.buffer] = is_read[pointer.buffer] or not reads or reads.anywhere or offsets[pointer.offset] or false
+      local may_read = not reads or reads.anywhere or offsets[pointer.offset] or false
+      is_read[pointer.buffer] = is_read[pointer.buffer] or may_read
     end
   end
   for _, place in ipairs(maps.keys(is_read)) do

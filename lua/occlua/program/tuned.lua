@@ -39,7 +39,9 @@ local OWN_LIMITS = { "max_registers", "min_blocks" } -- the other knobs hold for
 ---@type occlua.Check
 local function check_winner(value)
   local verdict = type(value) == "table" and (value.verdict or {})
-  if type(verdict) == "table" and (not verdict.paste or (values.word(value.folder) and type(verdict.best) == "table")) then
+  if type(verdict) == "table" and not verdict.paste then
+    return value
+  elseif type(verdict) == "table" and values.word(value.folder) and type(verdict.best) == "table" then
     return value
   end
   return values.expected("{ folder = a capture's, verdict = what occ.recommend gave }", value)
@@ -81,7 +83,8 @@ local function save_module(all, folder)
   files.write(("%s/%s.cubin"):format(folder, first.image), code.image)
   local saved = {}
   for i, kernel in ipairs(code.kernels) do
-    saved[i] = maps.merge(maps.pick(kernel, { "symbol", "name", "registers" }), { image = first.image, paste = winners[i].paste })
+    saved[i] = maps.pick(kernel, { "symbol", "name", "registers" })
+    saved[i].image, saved[i].paste = first.image, winners[i].paste
   end
   return saved
 end

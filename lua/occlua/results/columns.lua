@@ -232,7 +232,7 @@ end
 -- For the columns of other tables, such as a sweep's or the user's own.
 local UNIT_BY_ENDING =
   { us = "µs", gbps = "GB/s", gflops = "GFLOP/s", smem = "bytes", stores = "bytes", loads = "bytes", stack = "bytes" }
-local OTHER_SHARES = { tail = true }
+local OTHER_SHARES = { share = true, tail = true }
 
 ---The unit of a column of any Table.
 ---@param name string

@@ -38,7 +38,8 @@ function captured_sweep.caps(capture, device)
   local rounded_warps = (warps + device.sub_partitions - 1) // device.sub_partitions * device.sub_partitions
   local room = device.max_registers_per_block // (rounded_warps * device.warp_size) // CAP_STEP * CAP_STEP
   local highest, caps = math.min(HIGHEST_CAP, room), {}
-  for cap = math.max(LOWEST_CAP, shipped // 3 // CAP_STEP * CAP_STEP), math.min(highest - 1, 2 * shipped + 16), CAP_STEP do
+  local lowest = math.max(LOWEST_CAP, shipped // 3 // CAP_STEP * CAP_STEP)
+  for cap = lowest, math.min(highest - 1, 2 * shipped + 16), CAP_STEP do
     table.insert(caps, cap)
   end
   return lists.concat({ 0, highest }, lists.sorted_by(caps, function(cap) return math.abs(cap - shipped), -cap end))
@@ -51,7 +52,8 @@ local function block_counts(capture, device)
   local warps = warps_in(device, captured.bound_for(capture))
   local counts, last_limit = { 0 }, nil
   for count = math.min(device.max_blocks_per_sm, device.max_threads_per_sm // device.warp_size // warps), 1, -1 do
-    local limit = math.min(HIGHEST_CAP, device.registers_per_sm // (count * warps * device.warp_size) // CAP_STEP * CAP_STEP)
+    local for_each_thread = device.registers_per_sm // (count * warps * device.warp_size)
+    local limit = math.min(HIGHEST_CAP, for_each_thread // CAP_STEP * CAP_STEP)
     if limit ~= last_limit then
       table.insert(counts, count)
     end
@@ -154,7 +156,8 @@ end
 function captured_sweep.fastest(usable, kernel)
   local fastest = usable:min "time_us" --[[@as table]]
   local capped = usable:where(function(row) return row.max_registers ~= 0 end):min "time_us"
-  if fastest.min_blocks ~= 0 and not kernel.max_threads and capped and capped.time_us <= PREFERRED_WITHIN * fastest.time_us then
+  local adds_a_bound = fastest.min_blocks ~= 0 and not kernel.max_threads
+  if adds_a_bound and capped and capped.time_us <= PREFERRED_WITHIN * fastest.time_us then
     return capped
   end
   return fastest

@@ -108,7 +108,9 @@ function evaluators.new(plan, target, compiles, settings)
     seconds_to_load = 0,
   }, Evaluator)
   local capture = plan.capture and captured.memory_of(captured.open(plan))
-  self.workers = pools.new(#target.gpus, function(i) return gpu_workers.new(target.gpus[i], settings.timeout, capture) end)
+  self.workers = pools.new(#target.gpus, function(i)
+    return gpu_workers.new(target.gpus[i], settings.timeout, capture)
+  end)
   if not target.is_dry then
     self.observers = observers.wanted(plan, settings)
     self.versions.driver = gpus.driver()

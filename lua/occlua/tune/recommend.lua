@@ -126,7 +126,8 @@ local function for_capture(t, sweep)
   local best = captured_sweep.fastest(t:where { status = "ok" }, sweep.kernel --[[@as table]])
   local verdict = against_shipped(best, shipped, sweep)
   if #t < sweep.variants then
-    verdict.shortfall = ("There was time for %d of %s's %d variants; give more --seconds."):format(#t, name, sweep.variants)
+    local words = "There was time for %d of %s's %d variants; give more --seconds."
+    verdict.shortfall = words:format(#t, name, sweep.variants)
     verdict.text = verdict.text .. "\n" .. verdict.shortfall
   end
   return verdict
@@ -140,8 +141,11 @@ function recommend.recommend(t, sweep)
   local knob = options.value("occ.recommend", values.table, sweep).knob
   options.value("occ.recommend: knob", values.one_of(knobs.names), knob)
   local needed = { knob, "status", "time_us", "registers", "spill_stores", "occupancy" }
+  if sweep.capture then
+    lists.append(needed, captured_sweep.KNOBS)
+  end
   local is_sweep = Table.is_table(t) and lists.all(needed, function(name) return lists.contains(t.columns, name) end)
-  if sweep.capture and is_sweep and lists.all(captured_sweep.KNOBS, function(name) return lists.contains(t.columns, name) end) then
+  if sweep.capture and is_sweep then
     return for_capture(t, sweep)
   end
   local written = is_sweep and t:where { [knob] = 0 }[1]

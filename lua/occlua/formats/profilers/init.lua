@@ -29,8 +29,8 @@ local profilers = {}
 ---@field barriers integer?
 ---@field carveout integer?
 ---@field cooperative boolean? only occlua's own recorder gives this and the fields below
----@field in_graphs any?
----@field typical any?
+---@field in_graphs integer? how many of the launches were a graph's
+---@field typical integer? how many of the others come before the one to capture
 
 ---What a file of this folder returns.
 ---@class occlua.ProfilerFormat
