@@ -170,6 +170,7 @@ sanitize:
 	@$(BUILD)/sanitize/occlua spec/run.lua $(SPECS)
 
 fuzz:
+	@$(SUBMAKE) all
 	@scripts/dev/fuzz.sh $(BUILD) $(FUZZ_SECONDS)
 
 format:

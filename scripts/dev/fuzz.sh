@@ -2,10 +2,11 @@
 # Builds the fuzzers of spec/fuzz with clang, seeds them from files that it builds, and runs each.
 # Usage: fuzz.sh BUILD SECONDS [TARGET...]
 set -eu
+build=$1
 out=$1/fuzz
 seconds=$2
 shift 2
-[ $# -gt 0 ] || set -- binary names csv log
+[ $# -gt 0 ] || set -- binary names csv log capture
 nvcc=$(command -v nvcc || echo "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc")
 mkdir -p "$out/binary.seeds" "$out/names.seeds" "$out/csv.seeds" "$out/log.seeds"
 
@@ -30,10 +31,25 @@ for symbol in $(cat "$out"/log.seeds/* | grep -oE '(_Z|__nv_static_)[A-Za-z0-9_]
   printf %s "$symbol" >"$out/names.seeds/$(printf %s "$symbol" | cksum | tr ' ' -)"
 done
 
+mkdir -p "$out/capture.seeds"
+cp -R spec/data/released/capture-1/. "$out/capture.folder"
+cp spec/data/released/capture-1/capture.json "$out/capture.seeds"
+export FUZZ_CAPTURE="$out/capture.folder"
+
+# That of captures needs the whole program, with no CUDA and no main.
+sources_for() {
+  if [ "$1" = capture ]; then
+    find src -name '*.c' | grep -vE '^src/(gpu|inject)/|^src/bind/(gpu|memory|module|rtc)\.c|/main\.c'
+    echo "$build/embedded.o" -ljansson -ledit -lmd -lsqlite3 -lstb -lz -lm
+  else
+    echo src/binary/*.c src/table/cell.c src/table/csv.c src/table/encoding.c src/table/json.c src/table/text.c
+  fi
+}
+
 for target; do
+  # shellcheck disable=SC2046 # one word for each file
   clang -std=c11 -D_GNU_SOURCE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-    -Isrc -I"${LUA_INCLUDE:-/usr/include/lua5.4}" "spec/fuzz/$target.c" src/binary/*.c src/table/cell.c \
-    src/table/csv.c src/table/encoding.c src/table/json.c src/table/text.c \
+    -Isrc -I"${LUA_INCLUDE:-/usr/include/lua5.4}" "spec/fuzz/$target.c" $(sources_for "$target") \
     -llua5.4 -liberty -lzstd -llz4 -o "$out/$target"
   mkdir -p "$out/$target.corpus"
   "$out/$target" -max_total_time="$seconds" -timeout=10 -malloc_limit_mb=512 -artifact_prefix="$out/$target." \

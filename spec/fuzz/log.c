@@ -1,38 +1,13 @@
-/* Fuzzes the reader of build logs. It is Lua, so a hook tells libFuzzer which of its lines ran. */
-#include <lauxlib.h>
-#include <lualib.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-enum { COUNTERS = 4096 };
-
-__attribute__((section("__libfuzzer_extra_counters"))) static uint8_t counters[COUNTERS];
-
-static void count_line(lua_State *L, lua_Debug *event) {
-  static int previous;
-  (void)L;
-  counters[(previous * 131 + event->currentline) % COUNTERS]++;
-  previous = event->currentline;
-}
-
-static void require_ok(lua_State *L, int status) {
-  if (status != LUA_OK) {
-    (void)fprintf(stderr, "%s\n", lua_tostring(L, -1));
-    abort();
-  }
-}
+/* Fuzzes the reader of build logs. */
+#include "lines.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static lua_State *L;
   if (!L) {
-    L = luaL_newstate();
-    luaL_openlibs(L);
+    L = new_state();
     require_ok(L, luaL_dofile(L, "lua/occlua/code/log.lua"));
-    lua_sethook(L, count_line, LUA_MASKLINE, 0);
   }
   lua_getfield(L, -1, "read");
-  lua_pushlstring(L, (const char *)data, size);
-  require_ok(L, lua_pcall(L, 1, 0, 0));
+  call_with(L, data, size);
   return 0;
 }

@@ -43,6 +43,13 @@ local FUNCTIONS = {
   emit = function() return select(2, occ.tune(replay())), "tuned.h" end,
   merge = function() return "all.db", { store() }, { force = true } end,
   export = function() return occ.load(store()), "t4.json", "t4" end,
+  trace = function() return { file = debug.getinfo(1, "S").source:match "^@(.*)support/" .. "data/profilers/torch.json", device = "a100" } end,
+  save_tuned = { "out", { { name = "k" } } },
+  confirm = function() return occ.save_tuned("out", {}) and { command = { "true" }, tuned = "out", rounds = 1 } end,
+  conclude = function()
+    occ.save_tuned("out", {})
+    return { { name = "k", share = 1, problem = "none" } }, (occ.confirm { command = { "true" }, tuned = "out" })
+  end,
   command = { { name = "x", summary = "y", "block", { "--n", "help", default = 1 }, { "files", "help", count = "*" } }, { "--n", "2", "f" } },
 }
 local COMPILING = {
@@ -100,6 +107,17 @@ for name, given in pairs { gpu = { 0 }, verify = { { launches = 1, seed = 1 } },
       local ok, raised = pcall(occ[name], ...)
       return ok or tostring(raised):find "there is no GPU" or error(raised, 0)
     end, given
+  end
+end
+
+-- The program `true` starts no CUDA, so these refuse it once they have run it.
+for name, given in pairs { capture = { kernel = "k", most_memory = 1 }, capture_costliest = { output = "out", share = 0.5, top = 2 } } do
+  given.command = { "true" }
+  calls["occ." .. name] = function()
+    return function(...)
+      local _, raised = pcall(occ[name], ...)
+      return raised:find "wasn't loaded" or raised:find "built without CUPTI" or error(raised, 0)
+    end, { given }
   end
 end
 

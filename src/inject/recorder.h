@@ -1,6 +1,6 @@
 /* The recorder: a library that the CUDA driver loads into a user's program through
  * CUDA_INJECTION64_PATH. It writes what it sees into files, which lua/occlua/program reads, and
- * never prints. docs/formats.md describes the files and the variables that steer it. */
+ * never prints. docs/architecture.md has the variables that steer it. */
 #ifndef INJECT_RECORDER_H
 #define INJECT_RECORDER_H
 

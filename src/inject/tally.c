@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
   launch_shape key;
-  uint64_t launches, in_graphs, nanoseconds;
+  uint64_t launches, in_graphs, nanoseconds, first_nanoseconds;
   sample *samples; /* an stb_ds array: all launches, or so many at random */
   kernel_resources resources;
   bool has_resources;
@@ -102,6 +102,8 @@ void tally_add(const CUpti_ActivityKernel9 *record) {
       group->in_graphs++;
       taken.turn = -1;
     }
+    if (taken.turn == 0)
+      group->first_nanoseconds = taken.nanoseconds;
     group->launches++;
     group->nanoseconds += taken.nanoseconds;
     add_sample(group, taken);
@@ -126,20 +128,29 @@ static int by_time(const void *a, const void *b) {
   return (first > second) - (first < second);
 }
 
-/* The launch to capture: the earliest of those whose time is near the one at which half of the
- * group's time is spent. A later one more often finds its results there already. */
-static int64_t typical_turn(const sample *sorted, size_t count) {
+/* The time at which half of a group's time is spent. A few launches that were held up don't
+ * decide it. */
+static uint64_t usual_time(const sample *sorted, size_t count) {
+  size_t kept = count - count / 20, middle = 0;
   uint64_t total = 0, below = 0;
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < kept; i++)
     total += sorted[i].nanoseconds;
-  size_t middle = 0;
   while (2 * (below += sorted[middle].nanoseconds) < total)
     middle++;
-  uint64_t usual = sorted[middle].nanoseconds;
+  return sorted[middle].nanoseconds;
+}
+
+/* The launch to capture is the earliest that isn't much shorter than is usual, as a later one more
+ * often finds its results there already. */
+static int64_t typical_turn(const launch_group *group) {
+  const sample *sorted = group->samples;
+  uint64_t least = usual_time(sorted, arrlenu(sorted)) / 2;
+  if (group->first_nanoseconds >= least)
+    return 0;
   int64_t earliest = -1;
-  for (size_t i = 0; i < count; i++) {
-    bool is_near = sorted[i].nanoseconds >= usual - usual / 4 && sorted[i].nanoseconds <= 2 * usual;
-    if (is_near && sorted[i].turn >= 0 && (earliest < 0 || sorted[i].turn < earliest))
+  for (ptrdiff_t i = 0; i < arrlen(sorted); i++) {
+    bool will_do = sorted[i].nanoseconds >= least && sorted[i].turn >= 0;
+    if (will_do && (earliest < 0 || sorted[i].turn < earliest))
       earliest = sorted[i].turn;
   }
   return earliest < 0 ? 0 : earliest;
@@ -174,8 +185,7 @@ static void put_group(FILE *file, const launch_group *group) {
   (void)fprintf(file,
                 ", \"launches\": %lu, \"in_graphs\": %lu, \"total_ns\": %lu, \"median_ns\": %lu"
                 ", \"typical\": %ld}\n",
-                group->launches, group->in_graphs, group->nanoseconds, median,
-                typical_turn(group->samples, count));
+                group->launches, group->in_graphs, group->nanoseconds, median, typical_turn(group));
 }
 
 bool tally_save(void) {

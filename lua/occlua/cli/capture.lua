@@ -12,7 +12,7 @@ command.spec = {
   name = "occlua capture",
   summary = "Record a launch of a program, with its code and data, as a plan\n"
     .. "It runs the program twice, and exits with 1 if the launch doesn't replay.",
-  example = "occlua capture --kernel attention --output attention -- python train.py",
+  example = "occlua capture --output captured -- ./my_app --its flags",
   "command",
   { "--kernel", "a name, or a pattern that names hold; by default the costliest kernel", value = "PATTERN" },
   { "--output", "a new folder for the capture", value = "FOLDER" },

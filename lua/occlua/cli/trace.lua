@@ -13,7 +13,7 @@ command.spec = {
   name = "occlua trace",
   summary = "List a program's kernels by cost, with their occupancy\n"
     .. "It runs the program unmodified, and ends with its exit status.",
-  example = "occlua trace --output trace.csv -- python train.py --steps 20",
+  example = "occlua trace --output trace.csv -- ./my_app --its flags",
   { "file", "in place of a command: torch.profiler's trace, Nsight Compute's CSV, or a saved table", count = "?" },
   "optional_command",
   { "--device", "predict the same launches for this device" },

@@ -13,7 +13,7 @@ local function directives_of(ptx, symbol)
   local pattern = "%.entry%s+" .. text.as_pattern(symbol) .. "%s*%b()()[^{;]*()[{;]"
   for first, after in ptx:gmatch(pattern) do
     if ptx:sub(after, after) == "{" then -- and no mere declaration
-      return first, after - 1
+      return first --[[@as integer]], after - 1
     end
   end
   return nil

@@ -108,8 +108,11 @@ end
 ---@return occlua.KernelFacts kernel as it was shipped
 function captured.kernel(capture)
   local cubin = binary.cubin(files.read(capture.folder .. "/" .. captures.CUBIN)) or { kernels = {} }
-  return lists.find(cubin.kernels, function(kernel) return kernel.symbol == capture.symbol end)
-    or captures.refuse_damaged(capture.folder, "its code lacks the kernel")
+  local kernel = lists.find(cubin.kernels, function(each) return each.symbol == capture.symbol end)
+  if not kernel then
+    captures.refuse_damaged(capture.folder, "its code lacks the kernel")
+  end
+  return kernel --[[@as occlua.KernelFacts]]
 end
 
 ---@param capture occlua.Capture

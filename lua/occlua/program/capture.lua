@@ -41,17 +41,9 @@ local LONGEST_FOLDER_NAME = 40
 ---@field problem string? why it couldn't be recorded, or can't be replayed
 ---@field verdict occlua.Recommendation? which a script adds, for occ.save_tuned and occ.conclude
 
----@type occlua.Check
-local function check_run(value)
-  if type(value) == "table" and type(value.groups) == "table" and recorder.check_command(value.command) then
-    return value
-  end
-  return values.expected("the second result of occ.trace", value)
-end
-
 local CHECKS = {
   command = recorder.check_command,
-  run = check_run,
+  run = recorder.check_run,
   kernel = values.word,
   output = values.word,
   most_memory = values.amount,

@@ -83,7 +83,7 @@ function conclusion.conclude(kernels, gains, whole)
   elseif lists.any(rows, function(row) return row.result == "nothing to gain" end) then
     table.insert(paragraphs, "Nothing to gain: no variant was clearly faster than the shipped code.")
   end
-  local look = { columns = lists.first(COLUMNS, #COLUMNS - 1), cells = { share = text.percent } }
+  local look = { columns = lists.first(COLUMNS, #COLUMNS - 1) }
   return Table.of_rows(rows, COLUMNS, look), paragraphs
 end
 

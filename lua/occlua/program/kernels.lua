@@ -45,7 +45,8 @@ end
 function kernels.matching(all, pattern)
   if #all == 0 then
     problem.fail "the program ran no kernel, so there is nothing to capture"
-  elseif not pattern then
+  end
+  if not pattern then
     return all
   end
   local matches, holds = names.match(pattern, all), names.matcher(pattern)

@@ -11,6 +11,7 @@ local values = require "occlua.base.values"
 local plan = {}
 
 local WIDTH = 110
+local FEW_CAPS, COARSE_STEP = 12, 16 -- more caps than that are thinned out
 
 ---@param words string
 ---@return string lines
@@ -24,7 +25,8 @@ end
 local function search_lines(capture)
   local lines = {}
   if capture.ptx then
-    local caps = captured_sweep.caps(capture, devices.resolve(capture.arch))
+    local all = captured_sweep.caps(capture, devices.resolve(capture.arch))
+    local caps = lists.filter(all, function(cap) return cap % COARSE_STEP == 0 or cap == all[2] or #all <= FEW_CAPS end)
     table.sort(caps)
     lines = {
       ("  over = { max_registers = { %s } }, -- 0 is the shipped code"):format(table.concat(caps, ", ")),

@@ -2,6 +2,7 @@
 -- lost records, that is said here.
 local binary = require "occlua.native.binary"
 local files = require "occlua.base.files"
+local gpus = require "occlua.gpu"
 local json = require "occlua.base.json"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -27,6 +28,15 @@ local SIGNAL_STATUS = 128
 ---@field seconds number
 ---@field groups occlua.LaunchGroup[] of a trace
 ---@field swapped table<string, true> the keys of the images that were replaced
+local ProgramRun = { __name = "run of a program" }
+
+---@type occlua.Check
+function recorder.check_run(value)
+  if getmetatable(value) == ProgramRun then
+    return value
+  end
+  return values.expected("the second result of occ.trace", value)
+end
 
 ---@type occlua.Check
 function recorder.check_command(value)
@@ -135,7 +145,10 @@ end
 local function refuse_unseen(run, folder)
   local cause = "it never started CUDA, or found no driver; or it starts its work on another machine, "
     .. "in a container or with a new environment"
-  if run.status ~= 0 then
+  local gpu_count, why_no_gpu = gpus.count()
+  if gpu_count == 0 then
+    cause = "there is no GPU: " .. why_no_gpu
+  elseif run.status ~= 0 then
     cause = ("it ended with status %d before it started CUDA"):format(run.status)
   elseif not system.can_execute_in(folder) then
     cause = ("nothing may be run from %s; set TMPDIR to another folder"):format(paths.folder_of(folder))
@@ -198,14 +211,14 @@ function recorder.run(settings)
     local is_here = files.kind(program) and not program:find "/"
     problem.raise("can't run %s: %s%s", program, was_interrupted, is_here and "; try ./" .. program or "")
   end
-  local run = {
+  local run = setmetatable({
     command = settings.command,
     status = status < 0 and SIGNAL_STATUS - status or status,
     was_stopped = status < 0 or was_interrupted,
     seconds = system.now() - started,
     groups = read_traces(folder),
     swapped = {},
-  }
+  }, ProgramRun)
   local notes = read_notes(folder)
   if #notes == 0 then
     refuse_unseen(run, folder)

@@ -1,6 +1,7 @@
 -- What occ.vary_registers and occ.recommend do for a capture that has no source. Each variant is the kernel's PTX under
 -- one cap, one pair of launch bounds or one level of register_usage, and is set against the shipped cubin.
 local captured = require "occlua.plan.captured"
+local kernels = require "occlua.predict.kernel"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -114,13 +115,13 @@ function captured_sweep.vary(plan, device, seconds)
   local uncompiled = #over.max_registers + #over.min_blocks + #over.register_usage - 2 - #compiled
   over = distinct_settings(compiled)
 
-  kernel.name = captured.name(capture)
-  kernel.short_name = names.brief(kernel.name)
+  local name = captured.name(capture)
   return varying(plan, over), {
     knob = "max_registers",
     knobs = captured_sweep.KNOBS,
-    kernel = kernel,
+    kernel = maps.merge(kernel, { name = name, short_name = names.brief(name) }),
     capture = capture.folder,
+    device = device,
     block = values.label(capture.shape.block),
     runs = true,
     variants = #over.max_registers + #over.min_blocks + #over.register_usage - 2 + uncompiled,
@@ -132,21 +133,47 @@ function captured_sweep.vary(plan, device, seconds)
   }
 end
 
+---@param device occlua.Device
+---@param kernel table with its registers, and any launch bound
+---@return integer threads of the largest block that can launch
+local function largest_block(device, kernel)
+  local resources = maps.pick(kernel, { "registers", "max_threads" })
+  local block = device.max_threads_per_block
+  while block > device.warp_size and kernels.predict(device, resources, { block = block }).reason do
+    block = block - device.warp_size
+  end
+  return block
+end
+
 ---@param row table that isn't the shipped one
 ---@param kernel occlua.KernelFacts as shipped
 ---@return string paste
 ---@return string where it goes
-function captured_sweep.paste(row, kernel)
+local function form_of(row, kernel)
   local knob, instead = changed_in(row)[1], kernel.max_threads and " in place of its __launch_bounds__" or ""
+  local before_name = ("Put it before the kernel's name%s."):format(instead)
   if knob == "register_usage" then
     return knobs.paste(knob, row), "Add it to nvcc's flags for that file."
   elseif knob == "min_blocks" then
-    local limit = kernel.max_threads and "" or (" Its blocks can then have at most %d threads."):format(row.max_threads)
-    return knobs.paste(knob, row), ("Put it before the kernel's name%s.%s"):format(instead, limit)
+    return knobs.paste(knob, row), before_name
   elseif kernel.required_block and kernel.name == kernel.symbol then -- as Triton makes them
     return ("maxnreg=%d"):format(row[knob]), "Pass it to the Triton kernel's launch; in CUDA it is __maxnreg__."
   end
-  return ("__maxnreg__(%d)"):format(row[knob]), ("Put it before the kernel's name%s."):format(instead)
+  return ("__maxnreg__(%d)"):format(row[knob]), before_name
+end
+
+---@param row table that isn't the shipped one
+---@param sweep occlua.RegisterSweep
+---@return string paste
+---@return string where it goes, and what it costs
+function captured_sweep.paste(row, sweep)
+  local kernel = sweep.kernel --[[@as table]]
+  local paste, place = form_of(row, kernel)
+  local largest = largest_block(sweep.device, row)
+  if largest < largest_block(sweep.device, kernel) and not kernel.required_block then
+    place = ("%s Its blocks can then have at most %d threads."):format(place, largest)
+  end
+  return paste, place
 end
 
 ---A cap leaves the kernel free to run with any block that fits, so it is preferred.

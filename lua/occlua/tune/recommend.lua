@@ -96,7 +96,7 @@ local function against_shipped(best, shipped, sweep)
   if not is_clearly_faster(best, shipped) then
     return { best = best, text = "Leave it alone: no variant is clearly faster than the shipped code." }
   end
-  local paste, place = captured_sweep.paste(best, sweep.kernel --[[@as table]])
+  local paste, place = captured_sweep.paste(best, sweep)
   local gain = shipped.time_us / best.time_us
   local text = ("Use %s: %.2f times as fast as the shipped code, in a replay. %s\n"):format(paste, gain, place)
     .. ("It has %d registers and %.1f%% occupancy, against %d and %.1f%%."):format(

@@ -28,6 +28,7 @@ local LOWEST_CAP, HIGHEST_CAP, DEFAULT_BLOCK = 24, 255, 256
 ---@field knobs string[] all that it varies, which for a capture are more
 ---@field options occlua.TuneOptions with which to run it
 ---@field capture string? the folder of one whose own code is swept
+---@field device occlua.Device that such a sweep is for
 ---@field variants integer? of such a capture
 ---@field kernel occlua.Kernel as written
 ---@field block integer|string

@@ -186,7 +186,7 @@ function Stage:expect(source, output)
   if type(source) == "table" then
     buffer = buffers.new(self.gpu, source)
   else
-    buffer = buffers.copy(result_in(self, source, output.is_variable))
+    buffer = buffers.copy(result_in(self, source --[[@as integer]], output.is_variable))
   end
   return { buffer = buffer, peak = compare.peak(buffer) }
 end
