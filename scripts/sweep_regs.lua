@@ -86,13 +86,16 @@ local columns = { table.unpack(sweep.knobs) }
 for _, column in ipairs { "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status" } do
   table.insert(columns, column)
 end
+if sweep.capture then -- the shipped code's spills aren't recorded, but they are in its stack
+  table.insert(columns, #sweep.knobs + 3, "stack")
+end
 local card, method = device.name, "predicted"
 if gpu and is_timed then
   card, method = gpu.name, "checked and timed"
   table.insert(columns, "time_us")
 end
 local name = sweep.kernel.short_name
-local legend = sweep.capture and "0 0 5 is the shipped code" or "0 is as written"
+local legend = sweep.capture and "as shipped, the first three are 0, 0 and 5" or "0 is as written"
 local title = ("%s on %s, blocks of %s, %s (%s)"):format(name, card, sweep.block, method, legend)
 out:say("%s\n", title)
 out:result(t:select(columns))

@@ -33,7 +33,8 @@ local function copy_of_project()
       occlua inspect build/libmodel.so --format json >baseline.json && occlua tune plan.lua --store sgemm.db &&
       occlua tune plan.lua --shard 1/16 --store shard-1.db]]):format(NVCC, h.quote(h.root)), project)
     local arch = (require("occlua").gpus()[1] or { arch = "sm_90" }).arch
-    h.output(("%s -arch=%s kernels/nbody.cu -o nbody && ln nbody my_app && cp %s/data/profilers/torch.json ."):format(NVCC, arch, h.quote(h.spec)), project)
+    local line = "%s -arch=%s kernels/nbody.cu -o nbody && ln nbody my_app && cp %s/data/profilers/torch.json ."
+    h.output(line:format(NVCC, arch, h.quote(h.spec)), project)
   end
   local folder = h.folder()
   h.output(("cp -R %s/. ."):format(project), folder)

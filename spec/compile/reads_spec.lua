@@ -49,6 +49,15 @@ describe("a kernel's PTX", function()
     assert.same({ { [16] = true } }, reads.parameters)
   end)
 
+  h.only_if(h.tool "nvcc", "needs nvcc", it, pending)("says which variables hold functions", function()
+    local folder = h.folder { ["k.cu"] = [[
+      __device__ int f(int x) { return x + 1; }
+      __device__ int (*table[2])(int) = { f, f }, (*one)(int) = f, numbers[2] = { 1, 2 }, *pointer = numbers;
+      __global__ void k(int *x) { *x = table[*x](*pointer) + one(2); }]] }
+    h.output(h.tool "nvcc" .. " -arch=sm_90 -ptx k.cu", folder)
+    assert.same({ table = true, one = true }, require("occlua.code.ptx").tables_of_functions(h.read(folder .. "/k.ptx")))
+  end)
+
   compiling("says which arithmetic it uses", function()
     local SQUARE = "#include <cuda_fp16.h>\n__global__ void k(%s *x) { *x = *x * *x; }"
     for type, arithmetic in pairs { int = "none", float = "f32", double = "f64", __half2 = "f16" } do

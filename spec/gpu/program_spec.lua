@@ -44,8 +44,8 @@ describe("a program on a GPU", function()
   end)
 
   on_gpu("has its launches replayed, or refused with the reason", function()
-    local kernels = capture_all(command "list variables pool cluster cooperative again atomics clock texture heap")
-    for _, name in ipairs { "walk", "look_up", "twice", "from_neighbour", "reverse", "again" } do
+    local kernels = capture_all(command "list variables functions pool cluster cooperative again atomics clock texture heap")
+    for _, name in ipairs { "walk", "look_up", "dispatch", "twice", "from_neighbour", "reverse", "again" } do
       assert.same({}, { kernels[name].problem, kernels[name].tolerance }, name)
       local t = occ.tune({ capture = kernels[name].folder, over = { max_registers = { 0, 24, 255 } } }, { finals = false })
       assert.same({ ok = 3 }, t:counts "status", name)

@@ -4,7 +4,7 @@
 #endif
 
 // y = FACTOR x. It holds 64 values at once, so that a limit on registers changes its code.
-__global__ void hungry(float *y, const float *x) {
+__device__ void hunger(float *y, const float *x) {
   float held[64];
 #pragma unroll
   for (int i = 0; i < 64; i++)
@@ -16,6 +16,16 @@ __global__ void hungry(float *y, const float *x) {
   for (int i = 0; i < 64; i++)
     y[i] = held[i];
 }
+
+__global__ void hungry(float *y, const float *x) {
+  hunger(y, x);
+}
+
+template <int N> __global__ void __maxnreg__(64) instance(float *y, const float *x) {
+  hunger(y, x);
+}
+template __global__ void instance<1>(float *, const float *);
+template __global__ void instance<2>(float *, const float *);
 
 __global__ void copy_of(float *y, const float *x) {
   y[threadIdx.x] = x[threadIdx.x];

@@ -32,7 +32,7 @@ end
 
 local function launch(name, addresses, shape)
   shape = shape or {}
-  local kernel = require("occlua.base.lists").find(code.kernels, function(each) return each.symbol:find(#name .. name) end)
+  local kernel = require("occlua.base.lists").find(code.kernels, function(each) return each.symbol:find(#name .. name .. (shape.instance or "")) end)
   local arguments = {}
   for i, address in ipairs(addresses) do
     arguments[i] = ("<i8"):pack(address)
@@ -58,6 +58,11 @@ end
 function cases.wide() launch("hungry", { buffer(0), buffer(1) }, { block = 512 }) end
 
 function cases.widest() launch("hungry", { buffer(0), buffer(1) }, { block = 1024 }) end
+
+function cases.instances()
+  launch("instance", { buffer(0), buffer(1) }, { instance = "ILi1", scale = 100 })
+  launch("instance", { buffer(0), buffer(1) }, { instance = "ILi2", block = 1024 })
+end
 
 function cases.copy() launch("copy_of", { buffer(0), buffer(1) }) end
 

@@ -24,7 +24,7 @@ describe("occlua capture", function()
     assert.same({ 0, 0 }, { system.stat(folder).mode & 0x3f, system.stat(folder .. "/before.bin").mode & 0x3f })
     assert.equal(("<ffff"):pack(2, 4, 6, 8), h.read(folder .. "/after.bin"))
     local tuned = fake.shell("mv c moved && occlua tune moved/plan.lua", { folder = ran.folder })
-    h.has(tuned.out, "max_registers=40: 1 ms, 2.00 times as fast as the baseline", "1 wrong, such as max_registers=32: argument 1")
+    h.has(tuned.out, "max_registers=40: 1 ms, 2.00 times as fast as the shipped code", "1 wrong, such as max_registers=32: argument 1")
   end)
 
   recording("takes a kernel by its name, and a launch that is typical of it", function()
@@ -103,8 +103,15 @@ describe("a capture", function()
     h.write(folder .. "/plan.lua", ('return { capture = "c", file = %q, over = { FACTOR = { 2, 3 }, block = { 64, 256 } } }'):format(
       h.spec .. "/program/app.cu"))
     local out = fake.shell("occlua tune plan.lua --store runs.db", { folder = folder }).out
-    h.has(out, "2 ok, 2 wrong", "FACTOR=2 block=256: 2 ms, 1.00 times as fast as the reference")
+    h.has(out, "2 ok, 2 wrong", "FACTOR=2 block=256: 2 ms, 1.00 times as fast as the shipped code")
     h.has(fake.shell("occlua tune plan.lua --store runs.db", { folder = folder }).out, "(4 from the store)")
+  end)
+
+  recording("compiles its source with the program's cap, and tunes by its plan's own hint", function()
+    local folder = capture("hungry", { flags = "-fatbin -arch=sm_90 -maxrregcount=48" }).folder
+    local hinted = h.read(folder .. "/c/plan.lua"):gsub("%-%- (%l+ = )", "%1"):gsub("%.%./my.cu", h.spec .. "/program/app.cu")
+    h.write(folder .. "/c/plan.lua", hinted)
+    assert.same({ [48] = 4 }, occ.tune(folder .. "/c", { dry = true }):counts "registers")
   end)
 
   recording("allows no variant that the program's other launches couldn't use", function()
@@ -123,6 +130,7 @@ describe("a capture", function()
       return occ.tune(plan, { dry = true })
     end
     h.refuses("can't have args", dry, { args = {} })
+    h.refuses("this capture is of hungry", dry, { kernel = "copy_of" })
     h.refuses("TILE can't change a capture's own code", dry, { over = { TILE = { 1 } } })
     h.refuses("checked against the program's results", dry, { check = print })
     h.refuses("argument 3 is no pointer", dry, { check = { scratch = { 3 } } })

@@ -16,6 +16,11 @@ describe("sweep_regs.lua on a program", function()
     h.has(ran.out, "hungry on Stand-in", "Use __maxnreg__(40): 2.00 times as fast as the shipped code", "max_registers 32, min_blocks 0")
   end)
 
+  recording("says what the advice replaces, and what it would do to the template's other instances", function()
+    local out = fake.shell("occlua sweep_regs.lua" .. TIME .. " -- $APP instances").out
+    h.has(out, "in place of the kernel's __maxnreg__", "another runs with blocks of 1024, and might no longer launch")
+  end)
+
   recording("takes the PTX that a cubin has for debuggers, and says when there is none", function()
     local line = "occlua sweep_regs.lua" .. TIME .. " -- $APP hungry"
     h.has(fake.shell(line, { flags = "-cubin -arch=sm_90 -lineinfo" }).out, "Use __maxnreg__(40)")

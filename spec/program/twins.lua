@@ -17,6 +17,11 @@ function twins.hungry(launch)
   return launch.registers == 32 and 500 or 2000 - launch.block // 64
 end
 
+function twins.instance(launch)
+  copy(launch.array(1, "f32"), launch.array(2, "f32"), 2)
+  return launch.registers > 64 and 1000 or 2000
+end
+
 function twins.copy_of(launch)
   copy(launch.array(1, "f32"), launch.array(2, "f32"), 1)
   return 1000

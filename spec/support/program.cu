@@ -64,6 +64,17 @@ void variables() {
   look_up<<<BLOCKS, THREADS>>>(address + 2);
 }
 
+__device__ float halved(float x) {
+  return x / 2;
+}
+__device__ float negated(float x) {
+  return -x;
+}
+__device__ float (*operations[])(float) = {halved, negated};
+__global__ void dispatch(float *x) {
+  x[INDEX] = operations[INDEX % 2](x[INDEX]);
+}
+
 void pool() {
   float *y;
   cudaMallocAsync(&y, N * sizeof(float), 0);
@@ -212,6 +223,7 @@ void large() {
 int main(int count, char **words) {
   const std::map<std::string, void (*)()> cases = {
       {"list", list},
+      {"functions", [] { dispatch<<<BLOCKS, THREADS>>>(ramped()); }},
       {"variables", variables},
       {"pool", pool},
       {"pinned", pinned},

@@ -16,6 +16,7 @@ manifests.FORMAT = 1
 ---@field after string? the same afterwards, if the launch changed it
 ---@field symbol string? of a variable
 ---@field pointers occlua.Pointer[]? in a variable, to variables
+---@field holds_code boolean? a variable that starts with the addresses of functions, which each code has its own of
 ---@field on_host boolean?
 ---@field poisoned boolean? a replay fills it with a pattern first, as the launch wrote what was there already
 
@@ -34,6 +35,7 @@ manifests.FORMAT = 1
 ---@field time_us number of such a launch in the program
 ---@field shape occlua.CapturedShape
 ---@field shapes occlua.CapturedShape[] with which the program launched the kernel
+---@field sibling_threads integer? the largest block of the other instances of its template that ran
 ---@field parameters string[] the bytes of each, in hexadecimal
 ---@field regions occlua.CapturedRegion[]
 ---@field cubin string the digest of the shipped code
@@ -79,6 +81,7 @@ local region = object_of({
   after = hash,
   symbol = values.word,
   pointers = values.list_of(pointer),
+  holds_code = values.boolean,
   on_host = values.boolean,
   poisoned = values.boolean,
 }, { "address", "size", "before" })
@@ -108,6 +111,7 @@ local CHECKS = {
   time_us = values.amount,
   shape = shape,
   shapes = values.list_of(shape),
+  sibling_threads = values.positive,
   parameters = values.list_of(text_like("^%x*$", "hexadecimal digits")),
   regions = values.list_of(region),
   cubin = hash,

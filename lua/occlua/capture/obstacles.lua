@@ -24,6 +24,11 @@ local ALL = {
     patterns = { "%smalloc%s*,", "%sfree%s*," },
     words = "it uses the device's heap, which a capture doesn't hold",
   },
+  {
+    name = "function_pointers",
+    patterns = { "%.callprototype", "%.calltargets" },
+    words = "it calls through pointers to functions, which hold only for the shipped code",
+  },
   { name = "clock", patterns = { "%%clock", "%%globaltimer" }, words = "it reads the clock" },
   { name = "sm_number", patterns = { "%%smid", "%%warpid" }, words = "it asks where it is running" },
   {
@@ -60,11 +65,14 @@ function obstacles.certain(names)
 end
 
 ---@param names string[]
+---@param has_faulted boolean?
 ---@return string words why a replay may have failed
-function obstacles.explain(names)
+function obstacles.explain(names, has_faulted)
   local found = lists.filter(ALL, function(obstacle) return lists.contains(names, obstacle.name) end)
-  if #found == 0 then
-    return "its threads may race, or it may reach memory that none of its pointers is in"
+  if #found == 0 and has_faulted then
+    return "it reaches memory that none of its pointers is in"
+  elseif #found == 0 then
+    return "its threads race, or it reads memory that none of its pointers is in"
   end
   return table.concat(lists.map(found, function(obstacle) return obstacle.words end), "; ")
 end

@@ -15,7 +15,7 @@ command.spec = {
   example = "occlua capture --output captured -- ./my_app --its flags",
   "command",
   { "--kernel", "a name, or a pattern that names hold; by default the costliest kernel", value = "PATTERN" },
-  { "--output", "a new folder for the capture", value = "FOLDER" },
+  { "--output", "a new folder for the capture; it is required", value = "FOLDER" },
   "most_memory",
 }
 

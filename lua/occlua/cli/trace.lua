@@ -31,6 +31,8 @@ local function check_flags(flags)
     problem.usage "trace takes either a file, or -- and then a command"
   elseif flags.file and files.kind(flags.file) == "file" and files.head(flags.file):find "^\127ELF" then
     problem.usage("%s is a program; to run it: occlua trace -- %s", flags.file, flags.file)
+  elseif flags.file and flags.tuned then
+    problem.usage "--tuned is for a command"
   elseif flags.output and not formats.by_extension(flags.output) then
     problem.usage("--output: can't tell the format of %s; end it in .csv or .json", flags.output)
   elseif flags.output and files.kind(paths.folder_of(flags.output)) ~= "folder" then

@@ -24,6 +24,14 @@ end
 ---@return boolean
 function entry.is_in(ptx, symbol) return directives_of(ptx, symbol) ~= nil end
 
+---@param ptx string
+---@param symbol string
+---@return boolean whether the kernel has a __maxnreg__
+function entry.has_cap(ptx, symbol)
+  local first, last = directives_of(ptx, symbol)
+  return first ~= nil and ptx:sub(first, last):find "%.maxnreg" ~= nil
+end
+
 ---@class occlua.EntryLimits
 ---@field max_registers integer?
 ---@field min_blocks integer?

@@ -252,6 +252,18 @@ end
 ---@return string code its body, and those of all that it calls
 function ptx.examine(source, symbol) return examine(read_functions(source), symbol) end
 
+---@param source string PTX
+---@return table<string, true> symbols of the variables whose first values are addresses of functions
+function ptx.tables_of_functions(source)
+  local functions, tables = read_functions(source), {}
+  for symbol, first_values in source:gmatch("\n[^\n;=]-(" .. NAME .. ")[%d%[%]]* = ([^;]*);") do
+    for name in first_values:gmatch("%f[%w_$]" .. NAME) do
+      tables[symbol] = tables[symbol] or functions[name] and true
+    end
+  end
+  return tables
+end
+
 ---Gives each kernel that the PTX holds its `reads` and its `arithmetic`.
 ---@param source string PTX
 ---@param kernels { symbol: string, reads: occlua.Reads?, arithmetic: occlua.Arithmetic? }[]

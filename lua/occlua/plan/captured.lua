@@ -8,6 +8,8 @@ local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"
+local options = require "occlua.base.options"
+local parameters = require "occlua.plan.parameters"
 local paths = require "occlua.base.paths"
 local problem = require "occlua.base.problem"
 local values = require "occlua.base.values"
@@ -125,7 +127,7 @@ function captured.require_ptx(capture)
     problem.fail_as(
       "no_ptx",
       "%s ships with no PTX, so it can be replayed but not compiled anew. "
-        .. "Build it with PTX (-arch=%s, and not native), or give its plan the source as `file`",
+        .. "If it is yours, build it with -arch=%s and without -rdc, or give its plan the source as `file`",
       names.brief(captured.name(capture)),
       capture.arch
     )
@@ -182,6 +184,28 @@ local function request_without_source(capture, request, max_threads)
   return maps.merge(request, { knobs = {}, ptx_file = capture.ptx and capture.folder .. "/" .. captures.PTX })
 end
 
+---A program records only its flags for ptxas. Without them, a variant would be credited with what they cost.
+---@param capture occlua.Capture
+---@param own string|string[]|function|nil the plan's flags, which have the last word
+---@return string[]|function
+local function with_shipped_flags(capture, own)
+  local shipped = {}
+  for _, option in ipairs(capture.ptxas_options) do
+    if option:find "^%-%-?maxrregcount=" then
+      table.insert(shipped, option)
+    elseif option:find "^%-.*=" or option:find "^%-O%d$" then
+      table.insert(shipped, "-Xptxas=" .. option)
+    end
+  end
+  if not own then
+    local known = #shipped > 0 and table.concat(shipped, " ") .. ", as the program was" or "no flags"
+    problem.note("the source is compiled with %s; give the plan any other flags of its build", known)
+  end
+  return function(p)
+    return lists.concat(shipped, options.value("flags", values.words, parameters.evaluate(own, p) or {}))
+  end
+end
+
 ---@param plan occlua.Plan with a capture
 ---@return occlua.Plan plan without it, which only says what to compile
 ---@return fun(job: occlua.Job, origin: occlua.Origin) complete that gives a job of that plan the capture's launch
@@ -192,10 +216,16 @@ function captured.split(plan)
   end
   local capture, has_no_source = captured.open(plan), captured.has_no_source(plan)
   local plain = maps.without(plan, { "capture" })
-  if has_no_source then
+  local name = captured.name(capture)
+  if has_no_source and plan.kernel and not names.matcher(tostring(plan.kernel))(name) then
+    problem.raise("kernel: this capture is of %s", names.brief(name))
+  elseif has_no_source then
     plain.file, plain.kernel = capture.folder .. "/" .. captures.CUBIN, capture.symbol
   else
-    plain.kernel = plan.kernel or names.parts(captured.name(capture))
+    plain.kernel = plan.kernel or names.parts(name)
+    if not plan.compile_commands then
+      plain.flags = with_shipped_flags(capture, plan.flags)
+    end
   end
   local buffers, args = buffers_of(capture), captured.arguments(capture)
   local positions, labels = places_of(capture, args)
@@ -215,7 +245,7 @@ end
 ---@return string name that stays the same from one compile to the next, even for a static variable
 local function plain_name(symbol) return binary.demangle(symbol):match "[^:]*$" end
 
----Tables of virtual functions hold addresses of code, so each code keeps its own.
+---Tables of functions hold addresses of code, so each code keeps its own.
 ---@param buffers occlua.CapturedBuffer[]
 ---@param code occlua.Code
 ---@return table<integer, string> symbols in that code, of the buffers that are variables which it has
@@ -226,7 +256,7 @@ function captured.variables_in(buffers, code)
     if symbol and not code.variables[symbol] then
       symbol = lists.find(own, function(each) return plain_name(each) == plain_name(buffer.symbol) end)
     end
-    if symbol and not symbol:find "^_ZTV" and not symbol:find "^[$.]" then
+    if symbol and not buffer.holds_code and not symbol:find "^_ZTV" and not symbol:find "^[$.]" then
       if code.variables[symbol] ~= buffer.size then
         local words = "the variable %s has %d bytes, but had %d in the program"
         problem.raise(words, binary.demangle(symbol), code.variables[symbol], buffer.size)

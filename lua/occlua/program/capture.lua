@@ -31,6 +31,7 @@ local LONGEST_FOLDER_NAME = 40
 ---@class occlua.Captured
 ---@field name string the kernel's
 ---@field symbol string
+---@field label string a short name, which tells it from others of that name
 ---@field share number of the time of all the program's kernels
 ---@field time_us number the median of its costliest shape, in the program
 ---@field folder string? nil if it couldn't be recorded
@@ -146,7 +147,7 @@ end
 ---@return occlua.Captured[]
 local function record(run, chosen, folders, checked)
   local results = lists.map(chosen, function(kernel)
-    return { name = kernel.name, symbol = kernel.symbol, share = kernel.share, time_us = kernel.groups[1].time_us }
+    return maps.merge(maps.pick(kernel, { "name", "symbol", "label", "share" }), { time_us = kernel.groups[1].time_us })
   end)
   local places, lines = {}, {}
   for place, kernel in ipairs(chosen) do

@@ -19,7 +19,7 @@ local function rounded(gain) return math.floor(100 * gain + 0.5) / 100 end
 ---@param seen table? its row of occ.confirm
 ---@return table row
 local function row_for(kernel, seen)
-  local row = { name = names.brief(kernel.name), share = kernel.share, time_us = kernel.time_us }
+  local row = { name = kernel.label or names.brief(kernel.name), share = kernel.share, time_us = kernel.time_us }
   local verdict = kernel.verdict
   if not verdict or not verdict.best then
     row.result, row.message = "not tuned", kernel.problem or verdict and verdict.text

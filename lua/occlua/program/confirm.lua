@@ -14,6 +14,7 @@ local confirm = {}
 
 local DEFAULT_ROUNDS = 3
 local LEAST_GAIN = 1.02
+local MOST_EXPLAINED = 1.25 -- a program that saves more than so many times what its kernels do was lucky
 local COLUMNS = { "name", "shipped_us", "tuned_us", "gain", "confirmed", "paste", "message", "symbol" }
 
 ---@class occlua.Gain
@@ -110,6 +111,10 @@ function confirm.confirm(settings)
     kernels = gain_in(runs, function(run) return (cost_in(run)) end),
     program = gain_in(runs, function(run) return 1e6 * run.seconds end),
   }
+  local function saving(gain) return gain.shipped_us - gain.tuned_us end
+  if not whole.kernels.confirmed or saving(whole.program) > MOST_EXPLAINED * saving(whole.kernels) then
+    whole.program.confirmed = false
+  end
   return Table.of_rows(rows, COLUMNS), whole
 end
 

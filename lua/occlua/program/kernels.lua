@@ -3,6 +3,7 @@ local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"
 local problem = require "occlua.base.problem"
+local values = require "occlua.base.values"
 
 local kernels = {}
 
@@ -15,6 +16,37 @@ local MOST_NAMES_SHOWN = 5
 ---@field total_us number
 ---@field share number of the time of all kernels
 ---@field groups occlua.LaunchGroup[] the costliest first
+---@field label string a short name, which tells it from others of that name
+---@field sibling_threads integer? the largest block of the other instances of its template that ran
+
+---@param kernel occlua.TracedKernel
+---@return string template its name without any template arguments
+local function template_of(kernel) return (names.parts(kernel.name):gsub("%b<>$", "")) end
+
+---@param kernel occlua.TracedKernel
+---@return integer
+local function most_threads(kernel)
+  local most = 0
+  for _, group in ipairs(kernel.groups) do
+    most = math.max(most, values.volume(group.block))
+  end
+  return most
+end
+
+---@param family occlua.TracedKernel[] with one name, but for template arguments
+local function relate(family)
+  local widest = lists.least(family, 2, function(kernel) return -most_threads(kernel) end)
+  local namesakes = lists.group_by(family, function(kernel) return names.brief(kernel.name) end)
+  for _, kernel in ipairs(family) do
+    kernel.label = names.brief(kernel.name)
+    if #namesakes[kernel.label] > 1 then
+      kernel.label = ("%s (the one with %s registers)"):format(kernel.label, kernel.groups[1].registers or "unknown")
+    end
+    if #family > 1 and names.parts(kernel.name) ~= template_of(kernel) then
+      kernel.sibling_threads = most_threads(widest[1] == kernel and widest[2] or widest[1])
+    end
+  end
+end
 
 ---Kernels of one symbol with different registers are different code, as Triton makes.
 ---@param groups occlua.LaunchGroup[]
@@ -34,6 +66,9 @@ function kernels.of(groups)
   end
   for _, kernel in ipairs(all) do
     kernel.share = kernel.total_us / all_us
+  end
+  for _, family in pairs((lists.group_by(all, template_of))) do
+    relate(family)
   end
   return lists.sorted_by(all, function(kernel) return -kernel.total_us, kernel.symbol end)
 end

@@ -11,7 +11,7 @@ local values = require "occlua.base.values"
 local plan = {}
 
 local WIDTH = 110
-local FEW_CAPS, COARSE_STEP = 12, 16 -- more caps than that are thinned out
+local COARSE_FROM, COARSE_STEP = 96, 16 -- higher caps are thinned out, to keep the line short
 
 ---@param words string
 ---@return string lines
@@ -26,11 +26,10 @@ local function search_lines(capture)
   local lines = {}
   if capture.ptx then
     local all = captured_sweep.caps(capture, devices.resolve(capture.arch))
-    local caps = lists.filter(all, function(cap) return cap % COARSE_STEP == 0 or cap == all[2] or #all <= FEW_CAPS end)
+    local caps = lists.filter(all, function(cap) return cap < COARSE_FROM or cap % COARSE_STEP == 0 or cap == all[2] end)
     table.sort(caps)
     lines = {
       ("  over = { max_registers = { %s } }, -- 0 is the shipped code"):format(table.concat(caps, ", ")),
-      "  baseline = { max_registers = 0 },",
       "",
     }
   end
@@ -40,6 +39,7 @@ local function search_lines(capture)
     ("  -- launch = function(p) return { grid = math.ceil(%d / p.block) } end,"):format(
       values.volume(capture.shape.grid) * values.volume(capture.shape.block)
     ),
+    '  -- flags = { "--use_fast_math" }, -- as in your build',
     "  -- check = { rtol = 1e-5 }, -- if variants may round differently",
   })
 end
@@ -58,7 +58,10 @@ function plan.write(capture, why_not)
   local lines = { comment(launch) }
   if why_not then
     table.insert(lines, comment(why_not .. "."))
-    table.insert(lines, comment "If some arguments may differ, name their positions: check = { scratch = { 2 } }.")
+  end
+  local differing = why_not and why_not:match "argument (%d+): %d+ of"
+  if differing then
+    table.insert(lines, comment(("If that may differ, say so: check = { scratch = { %s } }."):format(differing)))
   end
   lists.append(lines, { "return {", '  capture = ".",' })
   local tolerance = capture.tolerance

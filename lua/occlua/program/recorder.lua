@@ -142,12 +142,16 @@ end
 
 ---@param run occlua.ProgramRun
 ---@param folder string where the recorder was
-local function refuse_unseen(run, folder)
+---@param is_repeat boolean?
+local function refuse_unseen(run, folder, is_repeat)
   local cause = "it never started CUDA, or found no driver; or it starts its work on another machine, "
     .. "in a container or with a new environment"
   local gpu_count, why_no_gpu = gpus.count()
   if gpu_count == 0 then
     cause = "there is no GPU: " .. why_no_gpu
+  elseif is_repeat then
+    local words = "run again, it ended with status %d before it started CUDA; if it reads a pipe, give it a file"
+    cause = words:format(run.status)
   elseif run.status ~= 0 then
     cause = ("it ended with status %d before it started CUDA"):format(run.status)
   elseif not system.can_execute_in(folder) then
@@ -221,7 +225,7 @@ function recorder.run(settings)
   }, ProgramRun)
   local notes = read_notes(folder)
   if #notes == 0 then
-    refuse_unseen(run, folder)
+    refuse_unseen(run, folder, settings.is_repeat)
   end
   tell_problems(run, notes, not settings.captures)
   for _, each in ipairs(notes) do

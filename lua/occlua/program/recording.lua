@@ -149,6 +149,10 @@ local function add_code(capture, launch)
   local reads, code = ptx.examine(piece.text, capture.symbol)
   capture.ptx, capture.uses = digest.sha256(piece.text), obstacles.in_ptx(code)
   capture.ptxas_options = shell.split(piece.options)
+  local holds_code = ptx.tables_of_functions(piece.text)
+  for _, region in ipairs(capture.regions) do
+    region.holds_code = holds_code[region.symbol]
+  end
   return { reads = reads, float_atomics = obstacles.float_atomics(code) }
 end
 
@@ -158,7 +162,8 @@ end
 local function read_launch(folder, run)
   local path = folder .. "/launch.json"
   if not files.kind(folder) then
-    problem.fail "the launch didn't come in the program's second run; it has to launch the same shapes in each"
+    local words = "the launch didn't come in the program's second run; %s"
+    problem.fail(words, "it has to launch the same shapes in each, and can't read a pipe twice")
   end
   local launch = files.kind(path) and problem.try(json.decode, files.read(path), path)
   if not launch then
@@ -186,6 +191,7 @@ function recording.finish(folder, run, kernel, group)
     time_us = group.time_us,
     shape = shape_of(launch),
     shapes = distinct_shapes(kernel.groups),
+    sibling_threads = kernel.sibling_threads,
     parameters = launch.parameters,
     regions = launch.regions,
     image = launch.image:match ".+",

@@ -67,8 +67,8 @@ function tuning.verdict(run, winner, rivals, reference_us)
   if run.baseline then
     score = score .. against_baseline(run.baseline, winner, rivals)
   elseif reference_us and winner.time_us then
-    local gain = reference_us / winner.time_us
-    score = ("%s, %.2f times as fast as the reference (%s)"):format(score, gain, text.duration(reference_us))
+    local gain, name = reference_us / winner.time_us, run.is_captured and "shipped code" or "reference"
+    score = ("%s, %.2f times as fast as the %s (%s)"):format(score, gain, name, text.duration(reference_us))
   end
 
   local verdict = ("%s: %s."):format(vocabulary.describe(maps.pick(winner, run.parameters)), score)

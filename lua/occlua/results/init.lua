@@ -19,6 +19,7 @@ local results = {}
 ---@field sizes string[] those of them that set the problem
 ---@field winners table[] a row for each model of card and problem size
 ---@field baseline table? the parameters of the plan's baseline, without the sizes that it leaves open
+---@field is_captured boolean? its reference is a capture's shipped code
 ---@field compiles integer? that the cache didn't spare
 ---@field seconds number?
 ---@field kernel string? of a store
@@ -117,6 +118,7 @@ local SUMMARY = {
   sizes = values.list_of(values.string),
   seconds = values.amount,
   baseline = values.table,
+  is_captured = values.boolean,
 }
 
 ---Checks the second result of occ.tune or occ.load, which a script hands back.

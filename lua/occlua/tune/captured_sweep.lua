@@ -1,6 +1,9 @@
 -- What occ.vary_registers and occ.recommend do for a capture that has no source. Each variant is the kernel's PTX under
 -- one cap, one pair of launch bounds or one level of register_usage, and is set against the shipped cubin.
 local captured = require "occlua.plan.captured"
+local captures = require "occlua.capture"
+local entry = require "occlua.code.entry"
+local files = require "occlua.base.files"
 local kernels = require "occlua.predict.kernel"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
@@ -95,6 +98,16 @@ local function distinct_settings(rows)
   return over
 end
 
+---@param capture occlua.Capture with PTX
+---@param kernel occlua.KernelFacts
+---@return string? attribute by which its source limits its registers
+local function own_limit(capture, kernel)
+  if entry.has_cap(files.read(capture.folder .. "/" .. captures.PTX), capture.symbol) then
+    return "__maxnreg__"
+  end
+  return kernel.max_threads and "__launch_bounds__"
+end
+
 ---@param plan occlua.Plan with a capture and no source
 ---@param device occlua.Device
 ---@param seconds number? for compiling and timing together
@@ -116,12 +129,15 @@ function captured_sweep.vary(plan, device, seconds)
   over = distinct_settings(compiled)
 
   local name = captured.name(capture)
+  local more = { name = name, short_name = names.brief(name), sibling_threads = capture.sibling_threads }
+  more.own_limit = own_limit(capture, kernel)
   return varying(plan, over), {
     knob = "max_registers",
     knobs = captured_sweep.KNOBS,
-    kernel = maps.merge(kernel, { name = name, short_name = names.brief(name) }),
+    kernel = maps.merge(kernel, more),
     capture = capture.folder,
     device = device,
+    uses = capture.uses,
     block = values.label(capture.shape.block),
     runs = true,
     variants = #over.max_registers + #over.min_blocks + #over.register_usage - 2 + uncompiled,
@@ -146,12 +162,14 @@ local function largest_block(device, kernel)
 end
 
 ---@param row table that isn't the shipped one
----@param kernel occlua.KernelFacts as shipped
+---@param kernel table its facts as shipped, with its `own_limit`
 ---@return string paste
 ---@return string where it goes
 local function form_of(row, kernel)
-  local knob, instead = changed_in(row)[1], kernel.max_threads and " in place of its __launch_bounds__" or ""
-  local before_name = ("Put it before the kernel's name%s."):format(instead)
+  local knob, before_name = changed_in(row)[1], "Put it before the kernel's name."
+  if kernel.own_limit then
+    before_name = ("Put it in place of the kernel's %s."):format(kernel.own_limit)
+  end
   if knob == "register_usage" then
     return knobs.paste(knob, row), "Add it to nvcc's flags for that file."
   elseif knob == "min_blocks" then
@@ -172,6 +190,13 @@ function captured_sweep.paste(row, sweep)
   local largest = largest_block(sweep.device, row)
   if largest < largest_block(sweep.device, kernel) and not kernel.required_block then
     place = ("%s Its blocks can then have at most %d threads."):format(place, largest)
+  end
+  if names.parts(kernel.name):find ">$" and row.register_usage == captured_sweep.SHIPPED.register_usage then
+    place = place .. " Only this instance of the template was tried, so make the number depend on its arguments"
+    if (kernel.sibling_threads or 0) > largest then
+      place = ("%s: another runs with blocks of %d, and might no longer launch"):format(place, kernel.sibling_threads)
+    end
+    place = place .. "."
   end
   return paste, place
 end

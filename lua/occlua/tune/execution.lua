@@ -177,6 +177,7 @@ function execution.execute(plan, settings)
 
   local t, summary = conclude(all_runs, whole.names)
   summary.baseline = baseline and outcomes.labels(baseline)
+  summary.is_captured = plan.capture and true
   summary.compiles, summary.seconds = compilers.count, system.now() - started
   return t, summary
 end

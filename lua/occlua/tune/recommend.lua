@@ -4,6 +4,7 @@ local Table = require "occlua.table"
 local captured_sweep = require "occlua.tune.captured_sweep"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
+local obstacles = require "occlua.capture.obstacles"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
 local results = require "occlua.results"
@@ -121,7 +122,8 @@ local function for_capture(t, sweep)
     return { best = shipped, text = ("Nothing was timed, as %s."):format(why_untimed(sweep)) }
   elseif #t > 1 and #t:where(results.is_sound) == 1 then
     local failed = t:where(function(row) return row.message end)[1]
-    return { text = ("No variant of %s works: %s"):format(name, failed.message) }
+    local cause = #sweep.uses > 0 and ". The likely cause: " .. obstacles.explain(sweep.uses) or ""
+    return { text = ("No variant of %s works: %s%s"):format(name, failed.message, cause) }
   end
   local best = captured_sweep.fastest(t:where { status = "ok" }, sweep.kernel --[[@as table]])
   local verdict = against_shipped(best, shipped, sweep)

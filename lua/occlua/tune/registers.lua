@@ -29,6 +29,7 @@ local LOWEST_CAP, HIGHEST_CAP, DEFAULT_BLOCK = 24, 255, 256
 ---@field options occlua.TuneOptions with which to run it
 ---@field capture string? the folder of one whose own code is swept
 ---@field device occlua.Device that such a sweep is for
+---@field uses string[] the obstacles in such a capture's code
 ---@field variants integer? of such a capture
 ---@field kernel occlua.Kernel as written
 ---@field block integer|string

@@ -19,7 +19,7 @@ function shipped.refuse(comparison, failure)
   end
   local kind = failure.status == "wrong" and "differs" or "fails"
   local words = "%s doesn't replay as it ran in the program: %s. The likely cause: %s"
-  problem.fail_as(kind, words, name, failure.message, obstacles.explain(capture.uses))
+  problem.fail_as(kind, words, name, failure.message, obstacles.explain(capture.uses, kind == "fails"))
 end
 
 ---@param comparison occlua.Comparison
