@@ -26,7 +26,8 @@ local function search_lines(capture)
   local lines = {}
   if capture.ptx then
     local all = captured_sweep.caps(capture, devices.resolve(capture.arch))
-    local caps = lists.filter(all, function(cap) return cap < COARSE_FROM or cap % COARSE_STEP == 0 or cap == all[2] end)
+    local function is_listed(cap) return cap < COARSE_FROM or cap % COARSE_STEP == 0 or cap == all[2] end
+    local caps = lists.filter(all, is_listed)
     table.sort(caps)
     lines = {
       ("  over = { max_registers = { %s } }, -- 0 is the shipped code"):format(table.concat(caps, ", ")),
