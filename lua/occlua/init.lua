@@ -56,6 +56,7 @@ local API = {
   tune = function() return require("occlua.tune").tune end,
   vary_registers = function() return require("occlua.tune.registers").vary end,
   recommend = function() return require("occlua.tune.recommend").recommend end,
+  sweep_occupancy = function() return require("occlua.tune.occupancy_sweep").sweep end,
   merge = function() return require("occlua.store.merge").merge end,
   bench = function() return require("occlua.bench").run end,
 

@@ -49,7 +49,11 @@ vocabulary.names = {
 }
 
 ---The keys that a launch on a GPU takes.
-vocabulary.geometry = { "block", "grid", "cluster", "dynamic_smem", "carveout" }
+vocabulary.geometry = { "block", "grid", "cluster", "dynamic_smem", "carveout", "resident_blocks" }
+
+---What a search makes least: a column of this list, or a function of a row.
+---@alias occlua.Objective "time_us"|"energy_mj"|fun(row: table): number?
+vocabulary.objectives = { "time_us", "energy_mj" }
 
 ---What may be done with a kernel's inputs between timed runs.
 vocabulary.inputs = { "auto", "fresh", "reused" }
@@ -106,6 +110,12 @@ vocabulary.checks = {
   carveout = check_carveout,
   kernel = check_kernel,
 }
+
+---Those of a launch on a GPU, which has keys that the model doesn't take.
+---@type occlua.Checks
+vocabulary.geometry_checks = maps.merge(maps.pick(vocabulary.checks, vocabulary.geometry), {
+  resident_blocks = values.count,
+})
 
 ---The checks of a function that takes only some of the words.
 ---@param keys string[] those words

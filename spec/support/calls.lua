@@ -60,6 +60,7 @@ local COMPILING = {
     local varied, sweep = occ.vary_registers(plan(), { device = "8.6" })
     return occ.tune(varied, { dry = true, device = "8.6" }), { knob = sweep.knob, runs = sweep.runs }
   end,
+  sweep_occupancy = function() return plan(), { device = "8.6", set = { block = 512 }, observe = "energy" } end,
   vary_registers = function() return plan(), { device = "8.6", block = 64 } end,
 }
 local REPORTS = {

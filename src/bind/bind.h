@@ -26,6 +26,7 @@ int open_module(lua_State *L);
 int open_numbers(lua_State *L);
 int open_png(lua_State *L);
 int open_process(lua_State *L);
+int open_profile(lua_State *L);
 int open_rtc(lua_State *L);
 int open_sandbox(lua_State *L);
 int open_sqlite(lua_State *L);

@@ -93,11 +93,20 @@ static int bind_clock_reasons(lua_State *L) {
   return 1;
 }
 
+/* power(gpu) -> the watts that it draws now; nil where it can't be asked */
+static int bind_power(lua_State *L) {
+  double watts = 0;
+  if (!nvml_power(check_context(L, 1).gpu, &watts))
+    return 0;
+  lua_pushnumber(L, watts);
+  return 1;
+}
+
 int open_gpu(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"versions", bind_versions},           {"count", bind_count}, {"describe", bind_describe},
       {"synchronize", bind_synchronize},     {"reset", bind_reset}, {"memory", bind_memory},
-      {"clock_reasons", bind_clock_reasons}, {NULL, NULL}};
+      {"clock_reasons", bind_clock_reasons}, {"power", bind_power}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -9,4 +9,7 @@
  * is missing, or doesn't tell. `index` is the CUDA runtime's. */
 bool nvml_clock_reasons(int index, uint64_t *reasons);
 
+/* The same for the power that the whole card draws now. The reading changes every 100 ms. */
+bool nvml_power(int index, double *watts);
+
 #endif

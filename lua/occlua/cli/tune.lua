@@ -9,6 +9,7 @@ local reference_time = require "occlua.tune.reference_time"
 local requests = require "occlua.compile.request"
 local tuning = require "occlua.report.tuning"
 local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local command = {}
 
@@ -26,6 +27,8 @@ command.spec = {
   { "--budget", "evaluate at most so many configurations that can launch", value = "N", check = checks.budget },
   { "--seconds", "end after so long, with the leaders timed again", value = "S", check = checks.seconds },
   { "--seed", "a search repeats from its seed", value = "N", check = checks.seed },
+  "observe",
+  { "--objective", "what to make least, in place of the plan's", choices = vocabulary.objectives },
   { "--store", "keep every row in this file, and resume from it; with --slurm, PLAN.db by default", value = "FILE" },
   { "--retry", "measure the store's failed rows again", switch = true },
   { "--timeout", "give up on a kernel after so long (default: 30)", value = "S", check = checks.timeout },

@@ -21,12 +21,27 @@ local flags = {}
 ---@field switch boolean? it takes no value
 ---@field after_dashes boolean? it takes the words after --, as a list
 ---@field count string? "?", "*" or "+"; a flag with "*" gives a list
+---@field gather (fun(list: any[]): any)? makes one value of that list
 
 ---@class occlua.Command
 ---@field name string
 ---@field summary string
 ---@field example string? a whole command, for the help
 ---@field [integer] string|occlua.Flag a string names one of the standard flags
+
+local BOOLEANS = { ["true"] = true, ["false"] = false }
+
+---Reads "TILE=16" as { TILE = 16 }.
+---@type occlua.Check
+local function one_parameter(word)
+  local name, value = tostring(word):match "^([^=]+)=(.+)$"
+  if not name then
+    return values.expected("NAME=VALUE, as in TILE=16", word)
+  elseif BOOLEANS[value] ~= nil then
+    return { [name] = BOOLEANS[value] }
+  end
+  return { [name] = tonumber(value) or value }
+end
 
 ---@type table<string, occlua.Flag>
 local STANDARD = {
@@ -46,6 +61,15 @@ local STANDARD = {
   flags = { "--flag", "pass a flag to the compiler", key = "flags", value = "FLAG", count = "*" },
   compiler = { "--compiler", "auto tries NVRTC, then nvcc", choices = { "auto", "nvrtc", "nvcc" } },
   compile_commands = { "--compile-commands", "take flags from CMake's compile_commands.json", value = "FOLDER" },
+  set = {
+    "--set",
+    "a parameter of the plan's configuration; by default its baseline's, or its reference's",
+    value = "NAME=VALUE",
+    count = "*",
+    check = one_parameter,
+    gather = function(parameters) return maps.merge(table.unpack(parameters)) end,
+  },
+  observe = { "--observe", "also measure counters, energy, or both: counters,energy", value = "LIST", count = "*" },
   command = { "command", "a program and its arguments", value = "-- COMMAND", count = "+", after_dashes = true },
   optional_command =
     { "command", "a program and its arguments", value = "-- COMMAND", count = "*", after_dashes = true },
@@ -78,6 +102,7 @@ local FLAG_CHECKS = {
   key = values.word,
   value = values.word,
   check = values.callable,
+  gather = values.callable,
   choices = values.words,
   default = values.any,
   switch = values.boolean,

@@ -190,6 +190,9 @@ function command.read(spec, words)
   local arguments = {}
   for _, flag in ipairs(known) do
     arguments[flag.key] = value_of(flag, parsed[flag.key])
+    if flag.gather and arguments[flag.key] then
+      arguments[flag.key] = flag.gather(arguments[flag.key])
+    end
   end
   local out = output.new(arguments)
   if arguments.defines then

@@ -3,6 +3,7 @@ local arguments = require "occlua.data.arguments"
 local buffers = require "occlua.gpu.buffer"
 local cuda = require "occlua.gpu.cuda"
 local gpus = require "occlua.gpu"
+local holding = require "occlua.predict.holding"
 local inputs = require "occlua.gpu.inputs"
 local kernels = require "occlua.predict.kernel"
 local launch = require "occlua.gpu.launch"
@@ -29,6 +30,7 @@ local direct = {}
 ---@field cluster occlua.Shape?
 ---@field dynamic_smem integer|string|nil
 ---@field carveout integer?
+---@field resident_blocks integer? hold an SM to so many blocks
 ---@field args any[]?
 ---@field symbols table<string, any>?
 ---@field device occlua.Gpu|string|nil by default that of the buffers, or else the selected one
@@ -36,7 +38,8 @@ local direct = {}
 ---@class occlua.TimeOptions: occlua.LaunchOptions, occlua.TimerOptions
 ---@field inputs occlua.InputsMode? "reused" by default
 
-local LAUNCH = vocabulary.only(vocabulary.geometry, { args = values.any, symbols = values.table, device = values.any })
+local LAUNCH =
+  maps.merge(vocabulary.geometry_checks, { args = values.any, symbols = values.table, device = values.any })
 local TIME = maps.merge(LAUNCH, {
   flush_l2 = values.boolean,
   seconds = values.amount,
@@ -66,6 +69,18 @@ end
 
 ---@param gpu occlua.Gpu
 ---@param kernel occlua.Kernel
+---@param checked occlua.LaunchOptions
+---@return occlua.Geometry shape as CUDA takes it
+local function shape_of(gpu, kernel, checked)
+  local shape, reason = holding.apply(gpu.device, kernel, maps.pick(checked, vocabulary.geometry))
+  if reason then
+    problem.raise("it can't launch: %s", reason)
+  end
+  return shape
+end
+
+---@param gpu occlua.Gpu
+---@param kernel occlua.Kernel
 ---@param shape occlua.Geometry
 local function check_launchable(gpu, kernel, shape)
   modules.check_arch(gpu, kernel)
@@ -86,7 +101,9 @@ local function with_workload(kernel, checked, use)
   local symbols = collection:describe_symbols(checked.symbols or {})
   local bound = signature.bind(kernel.code, { step }, symbols, collection.buffers)
   local gpu = choose_gpu(checked.device, collection.buffers)
+  shape = shape_of(gpu, kernel, checked)
   check_launchable(gpu, kernel, shape)
+  bound.steps[1].shape = signature.step(kernel, shape).shape
 
   local all, temporary = {}, {}
   local _ <close> = scope.on_close(function()
@@ -169,7 +186,7 @@ function direct.runtime(kernel, settings)
   local checked = options.read("k:runtime", LAUNCH, settings, { "block" })
   local gpu = choose_gpu(checked.device, {})
   modules.check_arch(gpu, kernel)
-  local step = signature.step(kernel, maps.pick(checked, vocabulary.geometry))
+  local step = signature.step(kernel, shape_of(gpu, kernel, checked))
   return (cuda.check("k:runtime", launch.ask(launch.prepare_step(gpu, kernel.code, step))))
 end
 
@@ -179,7 +196,7 @@ end
 function direct.residency(kernel, settings)
   local checked = options.read("k:residency", LAUNCH, settings, { "block" })
   local gpu = choose_gpu(checked.device, {})
-  local shape = maps.merge({ cluster = kernel.required_cluster }, maps.pick(checked, vocabulary.geometry))
+  local shape = maps.merge({ cluster = kernel.required_cluster }, shape_of(gpu, kernel, checked))
   shape.grid = nil
   problem.within("k:residency", check_launchable, gpu, kernel, shape)
   return (residency.of_kernel(gpu, kernel, shape))

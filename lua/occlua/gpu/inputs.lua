@@ -101,9 +101,7 @@ local function displacing(gpu, state)
   if size <= gpu.properties.l2_bytes // 2 then
     return {}
   end
-  local eviction = timer.eviction_buffer(gpu)
-  local words = buffers.over(gpu, "u32", math.min(size, eviction.count) // 4, eviction.memory)
-  return buffers.making(words, { make = "zeros" }).launches
+  return timer.evicting(gpu, size)
 end
 
 ---Puts the restoring of a workload's state before its runs. It lasts until the next call.

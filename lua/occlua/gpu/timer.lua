@@ -2,6 +2,7 @@
 local buffers = require "occlua.gpu.buffer"
 local cuda = require "occlua.gpu.cuda"
 local helpers = require "occlua.gpu.helpers"
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local native = require "occlua.native.module"
 local problem = require "occlua.base.problem"
@@ -83,7 +84,32 @@ end)
 
 ---@param gpu occlua.Gpu
 ---@return occlua.Buffer bytes that push all else out of L2 when they are written
-function timer.eviction_buffer(gpu) return buffers.kept(gpu, "eviction", "u8", 2 * gpu.properties.l2_bytes) end
+local function eviction_buffer(gpu) return buffers.kept(gpu, "eviction", "u8", 2 * gpu.properties.l2_bytes) end
+
+---@param gpu occlua.Gpu
+---@param size integer? bytes; by default enough to push all else out of L2
+---@return any[] launches that write so much elsewhere
+function timer.evicting(gpu, size)
+  local eviction = eviction_buffer(gpu)
+  local words = buffers.over(gpu, "u32", math.min(size or eviction.count, eviction.count) // 4, eviction.memory)
+  return buffers.making(words, { make = "zeros" }).launches
+end
+
+---For those who run a workload themselves.
+---@param workload occlua.Workload
+---@param flush_l2 boolean?
+---@return any[] launches that make each run start as a timed one does
+function timer.before_each_run(workload, flush_l2)
+  return lists.concat(workload.untimed, flush_l2 and timer.evicting(workload.gpu) or {})
+end
+
+---Keeps the GPU busy: it isn't held back until all is queued, so the host's pace is a part of the time.
+---@param launches any[]
+---@param runs integer
+---@return number microseconds for all the runs
+function timer.in_a_row(launches, runs)
+  return (cuda.check("running the kernel", native.time(launches, {}, runs, false)))
+end
 
 ---@param workload occlua.Workload
 ---@param runs integer
@@ -92,7 +118,7 @@ function timer.eviction_buffer(gpu) return buffers.kept(gpu, "eviction", "u8", 2
 function timer.sample(workload, runs, flush_l2)
   local gpu = workload.gpu
   if flush_l2 then -- every kernel then has its own two events, so their cost stays in
-    return raw_sample(workload, runs, timer.eviction_buffer(gpu).memory)
+    return raw_sample(workload, runs, eviction_buffer(gpu).memory)
   elseif #workload.untimed == 0 then
     return raw_sample(workload, runs)
   end

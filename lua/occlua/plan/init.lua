@@ -40,7 +40,8 @@ local plans = {}
 ---@field compile_with string[]|function|nil kernels to compile together with its own, for configurations to share
 ---@field needs table|function|nil the least `static_smem` or `registers` of its kernel, to judge it by before compiling
 ---@field sizes string[]? the parameters that set the problem, and so have a winner for each value
----@field objective (fun(row: table): number?)? what to make least; time_us by default
+---@field objective occlua.Objective? what to make least; time_us by default
+---@field observe string|string[]|nil what to measure beside the time: "counters", "energy"
 ---@field capture string? a capture's folder, in place of the arguments and the check; with no source, of the code too
 ---@field replay string|occlua.Table|nil recorded rows to search in place of a GPU
 ---@field parameters string[]? the columns of `replay` to search
@@ -84,7 +85,8 @@ local CHECKS = maps.merge(requests.checks, {
   compile_with = or_function(values.words),
   needs = a_table,
   sizes = values.words,
-  objective = values.callable,
+  objective = values.or_function(values.one_of(vocabulary.objectives)),
+  observe = values.words,
   capture = values.word,
   replay = values.any,
   parameters = values.words,

@@ -87,7 +87,7 @@ local function shape_of(step, p)
     shape = maps.merge(from_launch, from_parameters, from_step)
   end
   for _, key in ipairs(maps.keys(shape)) do
-    local value, wrong = vocabulary.checks[key](shape[key])
+    local value, wrong = vocabulary.geometry_checks[key](shape[key])
     if wrong then
       return {}, ("%s: %s"):format(key, wrong)
     end

@@ -36,12 +36,17 @@ function references.parameters(reference) return maps.without(reference, maps.ke
 function references.is_configuration(reference) return next(plan_keys_of(reference)) == nil end
 
 ---What the reference leaves out, such as a problem's size, follows the row. Knobs don't: they are left as written.
+---Nor is it held to the row's resident_blocks.
 ---@param plan occlua.Plan
 ---@param reference table
 ---@param p occlua.Parameters a row's
 ---@return occlua.Parameters
 function references.for_row(plan, reference, p)
-  return maps.merge(knobs.reset(p, plan), references.parameters(reference))
+  local followed = knobs.reset(p, plan)
+  if followed.resident_blocks then
+    followed = maps.merge(followed, { resident_blocks = 0 })
+  end
+  return maps.merge(followed, references.parameters(reference))
 end
 
 ---@param plan occlua.Plan
@@ -50,7 +55,7 @@ end
 function references.followed(plan, reference)
   local over = plan.over or {}
   return lists.filter(maps.keys(over), function(name)
-    return #over[name] > 1 and reference[name] == nil and not knobs.by_name[name]
+    return #over[name] > 1 and reference[name] == nil and not knobs.by_name[name] and name ~= "resident_blocks"
   end)
 end
 
@@ -59,7 +64,7 @@ end
 ---@return occlua.Plan plan that the reference runs
 function references.plan(plan, reference)
   local own = plan_keys_of(reference)
-  local base = maps.without(plan, { "check", "finish", "objective", "baseline" })
+  local base = maps.without(plan, { "check", "finish", "objective", "observe", "baseline" })
   if own.kernel then
     base.steps = nil
   end

@@ -18,7 +18,7 @@ local PAUSE_EVERY = 4096
 
 ---Parameters that mean something to the compiler or the launch.
 ---@type occlua.Checks
-space.special = vocabulary.only(vocabulary.geometry, knobs.checks)
+space.special = maps.merge(vocabulary.geometry_checks, knobs.checks)
 
 ---@class occlua.Space
 ---@field names string[] sorted; the last varies fastest

@@ -14,6 +14,7 @@ local kernels = {}
 ---@field cluster occlua.Shape?
 ---@field dynamic_smem integer?
 ---@field carveout integer?
+---@field resident_blocks integer? predict/holding.lua turns it into the two above; 0 leaves the launch as it is
 
 ---@param a occlua.Shape
 ---@param b occlua.Shape

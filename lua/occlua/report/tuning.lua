@@ -30,7 +30,9 @@ end
 ---@param row table<string, any>
 ---@return string
 local function score_in_words(row)
-  if row.objective then
+  if row.objective and row.objective == row.energy_mj then
+    return ("%.4g mJ"):format(row.energy_mj)
+  elseif row.objective then
     return ("objective %.6g"):format(row.objective)
   end
   return text.duration(row.time_us)

@@ -13,7 +13,7 @@ outcomes.OPEN_CHECK = "open"
 ---Values by the names of results/columns.lua, and any others that an observer or a replayed file brings.
 ---@alias occlua.Cells table<string, any>
 
----A leader's second timing.
+---A leader's second measurement.
 ---@class occlua.Final
 ---@field cells occlua.Cells that replace those of the first; with a `status`, it failed
 ---@field is_close boolean? it was within the noise of the best that it was timed with
@@ -87,6 +87,7 @@ function outcomes.cells(outcome)
   local cells = maps.merge(outcome.cells, outcome.final.cells)
   if outcome.final.cells.status then
     cells.time_us, cells.gflops, cells.gbps, cells.share_of_peak = nil, nil, nil, nil
+    cells.objective, cells.energy_mj, cells.power_w = nil, nil, nil
   end
   return cells
 end

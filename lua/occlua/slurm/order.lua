@@ -26,11 +26,11 @@ local orders = {}
 
 local SENT = {
   "strategy", "seconds", "seed", "retry", "timeout", "compile_timeout", "dry", "time", "cutoff", "finals", "changes",
+  "objective", "observe",
 }
 local REFUSED = {
   shard = "it deals the shards itself",
   configurations = "it searches the plan's space",
-  objective = "a function can't be sent to a task; put it in the plan",
 }
 
 ---@param value any
@@ -55,7 +55,9 @@ function orders.check(asked)
       problem.raise("slurm can't be given with %s: %s", key, REFUSED[key])
     end
   end
-  if type(asked.strategy) == "function" then
+  if type(asked.objective) == "function" then
+    problem.raise "slurm can't be given with objective: a function can't be sent to a task; put it in the plan"
+  elseif type(asked.strategy) == "function" then
     problem.raise "slurm: a function can't be sent to a task; give as strategy the path of a Lua file that returns it"
   elseif not is_plain(asked.changes) then
     problem.raise "slurm: a function can't be sent to a task; put it in the plan, and not in changes"

@@ -3,6 +3,7 @@
 local captured = require "occlua.plan.captured"
 local columns = require "occlua.results.columns"
 local diagnostics = require "occlua.compile.diagnostics"
+local holding = require "occlua.predict.holding"
 local kernels = require "occlua.predict.kernel"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -134,6 +135,24 @@ function builds.is_refused_for_needs(target, job)
   return predict(target, maps.without(job, { "needs" })).failure == nil
 end
 
+---Only the main step has to reach its resident_blocks. For the others it is a limit.
+---@param target occlua.Target
+---@param job occlua.Job
+---@param code occlua.Code
+---@return occlua.Job job whose shapes are as CUDA takes them, or that has a `problem`
+local function with_blocks_held(target, job, code)
+  local held, main = maps.copy(job), job.steps[builds.main_step(job)]
+  local function hold(step)
+    local shape, reason = holding.apply(target.device, code.kernels[step.kernel], step.shape)
+    if step == main then
+      held.problem = reason
+    end
+    return maps.merge(step, { shape = shape })
+  end
+  held.steps, held.setup = lists.map(job.steps, hold), lists.map(job.setup, hold)
+  return held
+end
+
 ---@param job occlua.Job
 ---@param code occlua.Code
 ---@return occlua.UnboundStep[]
@@ -189,6 +208,7 @@ function builds.make(compiles, target, job, p)
   end
   refuse_overridden(job, code, p or {})
 
+  job = with_blocks_held(target, job, code)
   local build = predict(target, job, code)
   build.code = code
   if build.failure or (target.is_dry and not job.steps[1].args) then

@@ -6,7 +6,6 @@ local bytecode = require "occlua.plan.bytecode"
 local captured = require "occlua.plan.captured"
 local checks = require "occlua.plan.check"
 local environment = require "occlua.plan.environment"
-local finals = require "occlua.tune.finals"
 local gpu_workers = require "occlua.tune.gpu_worker"
 local gpus = require "occlua.gpu"
 local identity = require "occlua.plan.identity"
@@ -25,6 +24,7 @@ local problem = require "occlua.base.problem"
 local shared = require "occlua.process.shared"
 local system = require "occlua.native.system"
 local toolkit = require "occlua.compile.toolkit"
+local turns = require "occlua.tune.turns"
 
 local evaluators = {}
 
@@ -46,7 +46,6 @@ local RUNS_IN_A_TURN, SHORTEST_TURN_US = 2, 6000 -- roughly, for guessing how lo
 ---@field package compiles occlua.Compiles
 ---@field package resolve_check occlua.CheckResolver?
 ---@field package workers occlua.Pool
----@field package observers string[]
 ---@field package measurements occlua.SharedWork
 ---@field package versions occlua.Cells the `driver` and the `compiler`
 ---@field package setting table what every job's key depends on
@@ -274,7 +273,7 @@ local function measure_build(self, trial, build, how)
     runnable = build.runnable,
     is_constant = build.is_constant,
     reference = reference,
-    finds_state = self.mode == "timed",
+    finds_state = self.mode == "timed" or #how.observers > 0,
     observers = how.observers,
     cutoff = how.cutoff,
   })
@@ -330,56 +329,17 @@ function Evaluator:check(trial)
   return outcome_of(self, trial, {}, function() return nil end)
 end
 
----@class occlua.Entrant
----@field runnable occlua.Runnable?
----@field samples number[]
----@field failure occlua.Failure?
----@field warning string?
----@field is_apart boolean
-
----A worker that is killed is no fault of the entrant's, which so gets a second try.
----@param worker occlua.GpuWorker
----@param plan occlua.Plan
----@param entrant occlua.Entrant
-local function take_turn(worker, plan, entrant)
-  local cells, failure = measure.again(worker, plan, entrant.runnable, entrant.is_apart)
-  if failure and failure.is_transient then
-    cells, failure = measure.again(worker, plan, entrant.runnable, entrant.is_apart)
-  end
-  entrant.failure = failure
-  if cells then
-    table.insert(entrant.samples, cells.time_us)
-    entrant.warning = entrant.warning or cells.warning
-  end
-end
-
----Times rows in turn, round after round, on one card. A gap between runs makes them a little quicker, so if some have
----their inputs restored, all get one.
+---Call it in a task of the loop.
 ---@param rows occlua.Outcome[]
----@param rounds integer
----@param deadline number no round starts that would end later, once there have been a few
----@return occlua.Entrant[]
-function Evaluator:time_in_turn(rows, rounds, deadline)
-  local entrants, is_apart = {}, lists.any(rows, function(row) return row.cells.inputs == "fresh" end)
+---@param contest occlua.Contest
+---@return occlua.Entrant[] entrants one for each row
+function Evaluator:measure_in_turn(rows, contest)
+  local entrants = {}
   loop.each(rows, function(row, place)
     local build = builds.make(self.compiles, self.target, (self.resolve(row.parameters)))
-    entrants[place] = { runnable = build.runnable, failure = build.failure, samples = {}, is_apart = is_apart }
+    entrants[place] = { runnable = build.runnable, failure = build.failure, rounds = {} }
   end)
-  self.workers:with(function(worker)
-    for round = 1, rounds do
-      local started = system.now()
-      for place = 1, #entrants do
-        local entrant = entrants[(place + round) % #entrants + 1] -- so that none is always the first
-        if not entrant.failure then
-          take_turn(worker, self.plan, entrant)
-        end
-      end
-      local next_would_end = system.now() + (system.now() - started)
-      if round >= finals.LEAST_ROUNDS and next_would_end > deadline then
-        break
-      end
-    end
-  end)
+  self.workers:with(function(worker) turns.take(worker, self.plan, rows, entrants, contest) end)
   return entrants
 end
 

@@ -9,6 +9,7 @@ local modules = require "occlua.gpu.modules"
 local observers = require "occlua.tune.observers"
 local regions = require "occlua.gpu.regions"
 local stages = require "occlua.tune.stage"
+local stalls = require "occlua.gpu.stalls"
 local timer = require "occlua.gpu.timer"
 
 local calls = {}
@@ -149,5 +150,9 @@ end
 function calls.observe(request)
   return observers.named(request.observer).observe(latest.workload, request.observation)
 end
+
+---@param observation occlua.Observation
+---@return table see stalls.sample
+function calls.sample_stalls(observation) return stalls.sample(latest.workload, observation) end
 
 return calls

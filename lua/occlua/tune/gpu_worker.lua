@@ -12,6 +12,7 @@ local gpu_workers = {}
 local START_SECONDS, MOST_STARTS = 300, 6
 local SECONDS_TO_FINISH = 0.3 -- for a call whose task was cancelled; after that, a new worker is quicker
 local RUNS_TO_OBSERVE = 4 -- that an observer may take beyond the timeout
+local SECONDS_TO_PROFILE = 30 -- and any but the time's, which open libraries, or run for a set time
 
 ---What an error means for a row, by the error's name. Any other is a crash.
 ---@type table<string, { status: occlua.Status, is_transient: boolean? }>
@@ -195,7 +196,17 @@ end
 ---@return occlua.Failure?
 function GpuWorker:observe(observer, observation)
   local seconds = seconds_for_runs(self, observation.first_us)
+  if observer ~= "time" then
+    seconds = seconds + SECONDS_TO_PROFILE
+  end
   return call(self, "observe", { observer = observer, observation = observation }, seconds)
+end
+
+---@param observation occlua.Observation
+---@return { instructions: occlua.SampledInstruction[]?, reason: string? }?
+---@return occlua.Failure?
+function GpuWorker:sample_stalls(observation)
+  return call(self, "sample_stalls", observation, seconds_for_runs(self, observation.first_us) + SECONDS_TO_PROFILE)
 end
 
 ---It doesn't let other tasks run, because the user's function that reads may be inside a call that can't yield.

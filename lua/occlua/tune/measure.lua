@@ -226,23 +226,35 @@ function measure.first(worker, measurement)
   return observe(worker, measurement, checked, cells)
 end
 
----Times a configuration that was checked before.
+---@class occlua.Turn
+---@field observers string[]
+---@field is_apart boolean whether each run is to have its own events
+
+---Observes a configuration that was checked before.
 ---@param worker occlua.GpuWorker
 ---@param plan occlua.Plan
 ---@param runnable occlua.Runnable
----@param is_apart boolean whether each run is to have its own events
----@return occlua.Cells? cells of the time's observer
+---@param turn occlua.Turn
+---@return occlua.Cells?
 ---@return occlua.Failure?
-function measure.again(worker, plan, runnable, is_apart)
+function measure.again(worker, plan, runnable, turn)
   local run, failure = worker:run(runnable)
   if run then
-    failure = select(2, worker:settle(plan.inputs, run.microseconds, is_apart))
+    failure = select(2, worker:settle(plan.inputs, run.microseconds, turn.is_apart))
   end
   if not run or failure then
     return nil, failure
   end
   local samples = math.ceil(math.min(MOST_SAMPLES_IN_A_TURN, US_IN_A_TURN / run.microseconds))
-  return worker:observe("time", { first_us = run.microseconds, flush_l2 = plan.flush_l2, samples = samples })
+  local observation, cells = { first_us = run.microseconds, flush_l2 = plan.flush_l2, samples = samples }, {}
+  for _, observer in ipairs(turn.observers) do
+    local observed, crash = worker:observe(observer, observation)
+    if not observed then
+      return nil, crash
+    end
+    cells = maps.merge(cells, observed)
+  end
+  return cells
 end
 
 return measure

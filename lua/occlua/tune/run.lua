@@ -3,9 +3,11 @@
 local lists = require "occlua.base.lists"
 local loop = require "occlua.process.loop"
 local maps = require "occlua.base.maps"
+local observers = require "occlua.tune.observers"
 local options = require "occlua.base.options"
 local outcomes = require "occlua.results.outcome"
 local pack = require "occlua.base.pack"
+local problem = require "occlua.base.problem"
 local ranking = require "occlua.results.ranking"
 local rates = require "occlua.tune.rates"
 local reuse = require "occlua.tune.reuse"
@@ -25,7 +27,8 @@ local runs = {}
 ---@field describe fun(self, trial: table): occlua.JobParts
 ---@field evaluate fun(self, trial: table, cutoff: fun(): number?): occlua.Outcome
 ---@field check? fun(self, trial: table): occlua.Outcome the same, but nothing is observed
----@field time_in_turn? fun(self, rows: occlua.Outcome[], rounds: integer, deadline: number): table[]
+---@field observers string[]? those that see each row which passes
+---@field measure_in_turn? fun(self, rows: occlua.Outcome[], contest: occlua.Contest): occlua.Entrant[]
 ---@field seconds_for_turn? fun(self, time_us: number): number
 ---@field close fun(self)
 
@@ -41,7 +44,7 @@ local runs = {}
 
 ---@class occlua.Run: occlua.RunFields
 ---@field outcomes occlua.Outcome[] as they finished
----@field objective (fun(row: table): number?)?
+---@field objective occlua.Objective?
 ---@field package best_us table<string, number> by problem size
 local Run = {}
 Run.__index = Run
@@ -49,7 +52,7 @@ Run.__index = Run
 ---@param fields occlua.RunFields
 ---@return occlua.Run
 function runs.new(fields)
-  local objective = fields.settings.objective or fields.plan.objective
+  local objective = fields.settings.objective
   return setmetatable(maps.merge(fields, { outcomes = {}, best_us = {}, objective = objective }), Run)
 end
 
@@ -64,20 +67,32 @@ function Run:is_baseline(p)
   end)
 end
 
+---@param self occlua.Run
+---@param row table of a sound configuration
+---@return number?
+local function objective_of(self, row)
+  local objective = self.objective
+  if type(objective) == "string" then
+    if row.status == "ok" and not row[objective] then -- it would be ranked by its time
+      problem.fail("the objective is %s, but %s", objective, row.warning or "a row has none")
+    end
+    return row[objective]
+  end
+  local score = objective and objective(row)
+  local is_nan = score ~= score
+  if score ~= nil and not is_nan then
+    return (options.value("the objective", values.number, score))
+  end
+end
+
+---Adds what is worked out from the measurements: the rates and the objective.
 ---@param cells occlua.Cells
 ---@param outcome occlua.Outcome whose cells they are, or whose final's
-function Run:add_rates(cells, outcome) rates.add(cells, outcome, self.plan, self.backend.gpu) end
-
----@param self occlua.Run
----@param outcome occlua.Outcome
-local function add_objective(self, outcome)
-  outcome.cells.objective = nil
-  if self.objective and statuses.is_sound(outcome.cells.status) then
-    local score = self.objective(outcomes.row(outcome))
-    local is_nan = score ~= score
-    if score ~= nil and not is_nan then
-      outcome.cells.objective = options.value("the objective", values.number, score)
-    end
+function Run:add_derived(cells, outcome)
+  rates.add(cells, outcome, self.plan, self.backend.gpu)
+  cells.objective = nil
+  if self.objective and statuses.is_sound(cells.status or outcome.cells.status) then
+    cells.objective = objective_of(self, maps.without(outcomes.row(outcome), { "objective" }))
   end
 end
 
@@ -111,6 +126,9 @@ local function reuse_or_evaluate(self, trial, stored)
   elseif self.settings.retry and not statuses.is_sound(stored.cells.status) then
     action = "measure"
   end
+  if stored.cells.status == "ok" and observers.left_a_gap(self.backend.observers or {}, stored.cells) then
+    action = "measure"
+  end
   if action == "measure" then
     return evaluate_anew(self, trial)
   elseif action == "check" then
@@ -138,8 +156,7 @@ end
 ---@param replaced occlua.Outcome? what the store had for it
 local function record(self, outcome, replaced)
   outcome.card = self.backend.card
-  self:add_rates(outcome.cells, outcome)
-  add_objective(self, outcome)
+  self:add_derived(outcome.cells, outcome)
   if outcome.cells.time_us then
     local size = ranking.problem_of(outcome.parameters, self.sizes)
     self.best_us[size] = math.min(self.best_us[size] or math.huge, outcome.cells.time_us)

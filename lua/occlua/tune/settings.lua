@@ -1,12 +1,14 @@
 -- The options of occ.tune and occ.run. Once checked and completed with their defaults, the code calls them settings.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local observers = require "occlua.tune.observers"
 local options = require "occlua.base.options"
 local problem = require "occlua.base.problem"
 local scripts = require "occlua.base.scripts"
 local strategies = require "occlua.tune.strategies"
 local system = require "occlua.native.system"
 local values = require "occlua.base.values"
+local vocabulary = require "occlua.vocabulary"
 
 local settings = {}
 
@@ -27,7 +29,8 @@ local settings = {}
 ---@field time boolean? false only checks
 ---@field cutoff number|false|nil a row this many times slower than the best gets one sample; 1.1 by default
 ---@field finals boolean? false doesn't time the leaders again
----@field objective (fun(row: table): number?)?
+---@field objective occlua.Objective? in place of the plan's
+---@field observe string|string[]|nil "counters" or "energy", beside the plan's
 ---@field configurations occlua.Parameters[]? to evaluate, in place of the plan's space
 ---@field progress boolean|fun(row: table)|nil true shows a line on standard error
 ---@field changes table? to the plan, as occ.plan takes them
@@ -121,7 +124,8 @@ settings.checks = {
   time = values.boolean,
   cutoff = cutoff,
   finals = values.boolean,
-  objective = values.callable,
+  objective = values.or_function(values.one_of(vocabulary.objectives)),
+  observe = observers.check,
   configurations = values.list_of(values.table),
   progress = values.or_function(values.boolean),
   changes = values.table,
@@ -148,17 +152,25 @@ end
 
 ---@param plan occlua.Plan
 ---@param checked occlua.TuneOptions
----@return occlua.TuneOptions with the defaults, and with a strategy's file read
+---@return occlua.TuneOptions with the defaults, the plan's objective and observers, and a strategy's file read
 function settings.complete(plan, checked)
   local defaults =
     { strategy = "exhaustive", seed = 1, timeout = 30, compile_timeout = 1800, jobs = system.cores(), cutoff = 1.1 }
   if checked.budget or checked.seconds then
     defaults.strategy = "auto"
   end
-  if checked.objective or plan.objective then -- another objective may want a slow row
+  local objective = checked.objective or plan.objective
+  if objective == "time_us" then
+    objective = nil
+  elseif objective then -- another objective may want a slow row
     defaults.cutoff = false
   end
   local complete = maps.merge(defaults, checked)
+  complete.objective = objective
+  complete.observe = lists.concat(options.value("observe", observers.check, plan.observe or {}), checked.observe)
+  if objective == "energy_mj" then
+    table.insert(complete.observe, "energy")
+  end
   local name = complete.strategy
   if type(name) == "string" and not strategies[name] then
     complete.strategy = options.value(name, values.callable, scripts.load(name)())

@@ -1,5 +1,5 @@
--- A stand-in for the GPUs, so that the timed path runs on any machine. It replaces only the three native modules that
--- call the CUDA runtime, here and in the workers. Workers are real processes, and kernels are really compiled; a launch
+-- A stand-in for the GPUs, so that the timed path runs on any machine. It replaces only the native modules that
+-- call the CUDA runtime and CUPTI, here and in the workers. Workers are real processes, and kernels are really compiled; a launch
 -- then calls the Lua twin of its kernel, which changes the memory and says how long it took.
 --
 -- In a spec, inside busted's `insulate`:   local occ = stand_in.install(teardown, { cards = { "A", "B" } })

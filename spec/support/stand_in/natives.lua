@@ -1,4 +1,4 @@
--- The modules occlua.native.gpu, memory and module, over the stand-in's device.
+-- The modules occlua.native.gpu, memory, module and profile, over the stand-in's device.
 local device, data_twins = ...
 local binary = require "occlua.native.binary"
 local digest = require "occlua.native.digest"
@@ -32,6 +32,21 @@ end
 function gpu.synchronize() return true end
 
 function gpu.clock_reasons() return twins.clock_reasons and twins.clock_reasons() or 0 end
+
+-- What the twins have done, for the sensor and the profiler: each run's launch, time, and any second value of its twin.
+local runs_seen = {}
+
+-- The mean since the last reading. A twin can give its `watts`.
+function gpu.power()
+  local microjoules, microseconds = 0, 0
+  for _, seen in ipairs(runs_seen) do
+    microjoules, microseconds = microjoules + seen.us * (seen.more.watts or 100), microseconds + seen.us
+  end
+  runs_seen = {}
+  if not twins.has_no_sensor then
+    return microjoules / math.max(microseconds, 1e-9)
+  end
+end
 
 local Memory = {}
 Memory.__index = Memory
@@ -114,7 +129,8 @@ local function run(launch)
     data_twins[launch.kernel](launch)
     return 0
   end
-  local microseconds = assert(twins[launch.kernel], launch.kernel)(launch)
+  local microseconds, more = assert(twins[launch.kernel], launch.kernel)(launch)
+  table.insert(runs_seen, { launch = launch, us = microseconds, more = more or {} })
   log(launch, microseconds)
   if microseconds == math.huge then
     process.poll({}, 60)
@@ -154,6 +170,9 @@ function Module:launch(symbol, shape, bytes)
     card = cards[self.index + 1],
     block = volume(shape.block),
     grid = volume(shape.grid),
+    symbol = symbol,
+    dynamic_smem = shape.dynamic_smem or 0,
+    carveout = shape.carveout,
     bytes = bytes,
     registers = (self.kernels[symbol] or {}).registers,
     now = device.now,
@@ -193,6 +212,7 @@ function module.load(index, image)
 end
 
 function module.time(launches, untimed, runs)
+  runs_seen = {}
   return catching_faults(function()
     local total = 0
     for _ = 1, runs do
@@ -207,4 +227,10 @@ function module.time(launches, untimed, runs)
   end)
 end
 
-return { gpu = gpu, memory = memory, module = module }
+local watch = {
+  forget = function() runs_seen = {} end,
+  runs = function() return runs_seen end,
+}
+local profile = assert(loadfile(debug.getinfo(1, "S").source:match "^@(.*)/" .. "/profile.lua"))(twins, watch)
+
+return { gpu = gpu, memory = memory, module = module, profile = profile }
