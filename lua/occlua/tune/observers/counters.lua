@@ -23,7 +23,7 @@ local METRICS = { DURATION_NS, WARPS, ISSUE, DRAM, LOCAL_LOADS, LOCAL_STORES }
 ---@param _ occlua.Plan
 ---@param settings occlua.TuneOptions
 ---@return boolean
-function counters.is_wanted(_, settings) return lists.contains(settings.observe, "counters") end
+function counters.is_wanted(_, settings) return lists.contains(settings.observe --[[@as table]], "counters") end
 
 ---Opening takes half a second, and so is done once.
 ---@type table<occlua.Gpu, { session: any?, reason: string? }>

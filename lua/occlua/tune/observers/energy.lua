@@ -20,7 +20,7 @@ local ALL_PREPARING = "there is no energy: it is lost in the noise of what resto
 ---@param _ occlua.Plan
 ---@param settings occlua.TuneOptions
 ---@return boolean
-function energy.is_wanted(_, settings) return lists.contains(settings.observe, "energy") end
+function energy.is_wanted(_, settings) return lists.contains(settings.observe --[[@as table]], "energy") end
 
 ---What one run takes.
 ---@class occlua.Consumption
