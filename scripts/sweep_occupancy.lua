@@ -4,7 +4,7 @@ local occ = require "occlua"
 local flags, out = occ.command {
   name = "occlua sweep_occupancy.lua",
   summary = "Time a kernel at each count of resident blocks, and say where the curve goes flat",
-  example = "occlua sweep_occupancy.lua conv2d.lua --set BX=64 --device 'RTX 4090'",
+  example = "occlua sweep_occupancy.lua kernels/conv2d.lua --set BX=64 --device 'RTX 4090'",
   { "plan", "a plan or a capture's folder; by default a bundled convolution", count = "?" },
   "set",
   "observe",

@@ -8,10 +8,11 @@ local THREADS, BLOCK, WORDS = 1 << 22, 256, 64
 
 -- Each thread writes an array in local memory once, and reads one word of it.
 local SOURCE = [[
-  __global__ void k(float *y, const float *x, int chosen) {
+  __global__ void k(float *y, const float *x, int count, int chosen) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     float held[64], value = x[i];
-    for (int j = 0; j < 64; j++)
+    #pragma unroll 1
+    for (int j = 0; j < count; j++)
       held[j] = value + j;
     y[i] = held[chosen];
   }]]
@@ -21,7 +22,7 @@ local function plan()
     source = SOURCE,
     kernel = "k",
     launch = { grid = THREADS // BLOCK, block = BLOCK },
-    args = { occ.zeros("f32", THREADS), occ.fill("f32", THREADS, 1), 3 },
+    args = { occ.zeros("f32", THREADS), occ.fill("f32", THREADS, 1), WORDS, 3 },
     check = { expected = { occ.fill("f32", THREADS, 4) } },
   }
 end

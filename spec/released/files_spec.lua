@@ -29,7 +29,7 @@ end)
 insulate("a capture of format 1, which the recorder made of spec/program/app.lua,", function()
   local over_stand_in = require("support.stand_in").install(teardown, { twins = h.spec .. "/program/twins.lua" })
 
-  h.only_if(h.tool "ptxas", "needs the CUDA toolkit", it, pending)("replays, and tunes by its own plan", function()
+  h.with_compiler(it, pending)("replays, and tunes by its own plan", function()
     local t = over_stand_in.tune(h.spec .. "/data/released/capture-1/plan.lua")
     assert.same({ { ok = #t }, 0, 1000 }, { t:counts "status", t[1].max_registers, t[1].time_us })
   end)
