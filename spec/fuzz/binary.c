@@ -17,8 +17,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   cubin code;
   uint32_t sizes[64];
   if (!cubin_read(work.file, &code))
-    for (size_t i = 0; i < code.kernel_count; i++)
+    for (size_t i = 0; i < code.kernel_count; i++) {
       cubin_parameters(&code.kernels[i], sizes, sizeof sizes / sizeof *sizes);
+      spills spilled = spills_of(&code, &code.kernels[i]);
+      if ((spilled.stores < 0) != (spilled.loads < 0))
+        abort();
+    }
   cubin_free(&code);
   return 0;
 }

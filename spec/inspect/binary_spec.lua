@@ -32,7 +32,7 @@ describe("occ.inspect of a binary", function()
     assert.equal(facts(occ.inspect(object() .. ".log")), facts(t))
     local sum = t:where { arch = "sm_90a", name = "void demo::sum<double, 128>(double*)" }[1]
     assert.same({ 1024, 128, 128, 1 }, { sum.static_smem, sum.max_threads, sum.block, sum.occupancy })
-    assert.is_nil(sum.spill_stores)
+    assert.equal(0, sum.spill_stores)
     assert.same({ 4, 4, 4 }, t:where { name = "f" }:column "barriers")
   end)
 

@@ -70,12 +70,12 @@ describe("occlua diff", function()
     assert.same({ 2, 2 }, { status "old empty", status "old missing" })
   end)
 
-  with_nvcc("finds new spills in binaries, which don't record their size", function()
+  with_nvcc("finds new spills in binaries", function()
     for name, flags in pairs { a = "", b = "-maxrregcount=32" } do
       h.output(("%s -cubin -arch=sm_80 %s -o %s %s/support/sample.cu"):format(NVCC, flags, name, h.spec), folder)
     end
     local ran = h.shell("occlua diff a b", folder)
     assert.equal(1, ran.status)
-    h.has(ran.out, "hungry", "gains s")
+    h.has(ran.out, "hungry", "gains spills")
   end)
 end)

@@ -17,6 +17,15 @@ describe("what users stored", function()
     assert.same({ 9, 9 }, { #saved, occ.merge(h.folder() .. "/new.db", path) })
   end)
 
+  for _, name in ipairs { "kernels-1.json", "kernels-1.csv" } do
+    it("passes the gate against its own binary, though it lacks the spills: the baseline " .. name, function()
+      local baseline, cubin = copy(name), copy "kernels-1.cubin"
+      assert.is_nil(occ.inspect(baseline):max "spill_stores")
+      assert.is_true(occ.inspect(cubin):max "spill_stores".spill_stores > 0)
+      h.has(h.output(("occlua diff %s %s"):format(baseline, cubin)), "No regression", "0 changed")
+    end)
+  end
+
   for _, name in ipairs { "card.lua", "card.json" } do
     it("predicts as the runtime did: the profile " .. name, function()
       local line = "occlua calc --block 160 --registers 24 --dynamic-smem 2163 --cluster 8 --format json --device " .. copy(name)

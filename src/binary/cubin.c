@@ -14,15 +14,16 @@ enum {
   ATTRIBUTE_MAX_THREADS = 0x05,
   ATTRIBUTE_ARCH_SPECIFIC = 0x09, /* in .nv.compat */
   ATTRIBUTE_REQUIRED_BLOCK = 0x10,
+  ATTRIBUTE_FRAME = 0x11,
   ATTRIBUTE_STACK = 0x12,
   ATTRIBUTE_PARAMETER = 0x17,
   ATTRIBUTE_REGISTER_CAP = 0x1b,
   ATTRIBUTE_REGISTERS = 0x2f,
+  ATTRIBUTE_TOOLKIT = 0x37,
   ATTRIBUTE_CLUSTER = 0x3d,
   ATTRIBUTE_LARGE_PARAMETER = 0x45,
   ATTRIBUTE_BARRIERS = 0x4c,
-  ATTRIBUTE_ANNOTATIONS = 0x55,
-  ANNOTATION_SPILL = 1
+  ATTRIBUTE_ANNOTATIONS = 0x55
 };
 
 typedef struct {
@@ -34,7 +35,6 @@ typedef struct {
   elf_file elf;
   bytes symbols, symbol_names, long_indices, module_attributes;
   cubin_kernel **by_section, **by_symbol;
-  unsigned sm;
   bool arch_specific;
 } reader;
 
@@ -74,8 +74,10 @@ static void read_kernel_attributes(cubin_kernel *kernel) {
       read_shape(next.value, kernel->cluster);
     else if (next.kind == ATTRIBUTE_BARRIERS)
       kernel->barriers = (int64_t)bytes_number(next.value, 0, 1);
-    else if (next.kind == ATTRIBUTE_ANNOTATIONS && word(next.value, 0) == ANNOTATION_SPILL)
-      kernel->spilling = true;
+    else if (next.kind == ATTRIBUTE_ANNOTATIONS)
+      kernel->marks = next.value;
+    else if (next.kind == ATTRIBUTE_TOOLKIT)
+      kernel->toolkit = word(next.value, 0);
     else if (next.kind == ATTRIBUTE_REGISTER_CAP && bytes_number(next.value, 0, 2) < 255)
       kernel->register_cap = (int64_t)bytes_number(next.value, 0, 2);
   }
@@ -90,6 +92,8 @@ static void read_module_attributes(const reader *in) {
     int64_t value = word(next.value, 1);
     if (kernel && next.kind == ATTRIBUTE_REGISTERS)
       kernel->registers = value;
+    else if (kernel && next.kind == ATTRIBUTE_FRAME)
+      kernel->frame = value;
     else if (kernel && next.kind == ATTRIBUTE_STACK)
       kernel->stack = value == UINT32_MAX ? CUBIN_UNRECORDED : value; /* recursion */
   }
@@ -137,6 +141,9 @@ static const char *add_kernel(reader *in, size_t symbol, size_t section, const c
                            .registers = text.header.sh_info >> 24,
                            .barriers = (int64_t)(text.header.sh_flags >> 20 & 0x1f),
                            .stack = none,
+                           .frame = none,
+                           .toolkit = none,
+                           .own_code_size = text.header.sh_size,
                            .max_threads = none,
                            .register_cap = none,
                            .block = {none, none, none},
@@ -164,6 +171,24 @@ static bool is_global_memory(const reader *in, size_t index) {
          has_prefix(section.name, ".nv.global");
 }
 
+static size_t section_of(const reader *in, const Elf64_Sym *symbol, size_t index) {
+  if (symbol->st_shndx == SHN_XINDEX)
+    return bytes_number(in->long_indices, 4 * index, 4);
+  return symbol->st_shndx;
+}
+
+/* A function that isn't inlined follows the kernel that calls it, in the same section. */
+static void find_called_functions(const reader *in) {
+  Elf64_Sym symbol;
+  for (size_t i = 0; bytes_copy(in->symbols, i * sizeof symbol, &symbol, sizeof symbol); i++) {
+    size_t section = section_of(in, &symbol, i);
+    cubin_kernel *kernel = section < in->elf.section_count ? in->by_section[section] : NULL;
+    bool is_called = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && !is_kernel(&symbol);
+    if (kernel && is_called && symbol.st_value < kernel->own_code_size)
+      kernel->own_code_size = symbol.st_value;
+  }
+}
+
 static const char *read_symbols(reader *in, cubin *out) {
   size_t count = in->symbols.size / sizeof(Elf64_Sym), kernels = 0;
   Elf64_Sym symbol;
@@ -180,21 +205,21 @@ static const char *read_symbols(reader *in, cubin *out) {
   for (size_t i = 0; !problem && bytes_copy(in->symbols, i * sizeof symbol, &symbol, sizeof symbol);
        i++) {
     const char *name = elf_string(in->symbol_names, symbol.st_name);
-    size_t section =
-        symbol.st_shndx == SHN_XINDEX ? bytes_number(in->long_indices, 4 * i, 4) : symbol.st_shndx;
+    size_t section = section_of(in, &symbol, i);
     if (section != SHN_UNDEF && is_kernel(&symbol))
       problem = add_kernel(in, i, section, name, out);
     else if (section != SHN_UNDEF && is_variable(&symbol))
       out->variables[out->variable_count++] =
           (cubin_variable){name, symbol.st_size, is_global_memory(in, section)};
   }
+  find_called_functions(in);
   return problem;
 }
 
 /* A kernel's other sections name its code section in sh_info. */
 static const char *read_kernel_sections(const reader *in, const cubin *out) {
   const char *problem = NULL;
-  size_t attribute_bytes = 0;
+  size_t attribute_bytes = 0, code_bytes = 0;
   for (size_t i = 0; !problem && i < in->elf.section_count; i++) {
     elf_section section;
     if ((problem = elf_section_at(&in->elf, i, &section)))
@@ -204,12 +229,13 @@ static const char *read_kernel_sections(const reader *in, const cubin *out) {
     if (kernel && has_prefix(section.name, ".nv.info.")) {
       problem = elf_contents(&in->elf, &section, &kernel->attributes);
       attribute_bytes += kernel->attributes.size;
-      if (attribute_bytes > in->elf.image.size)
+      code_bytes += kernel->code.size;
+      if (attribute_bytes > in->elf.image.size || code_bytes > 4 * in->elf.image.size)
         return "its ELF sections overlap";
       read_kernel_attributes(kernel);
     } else if (kernel && has_prefix(section.name, ".nv.shared.")) {
       int64_t size = (int64_t)(section.header.sh_size & UINT32_MAX);
-      bool holds_reserved = in->sm >= 90 && out->linked && size >= RESERVED_SMEM;
+      bool holds_reserved = out->sm >= 90 && out->linked && size >= RESERVED_SMEM;
       kernel->static_smem = holds_reserved ? size - RESERVED_SMEM : size;
     }
   }
@@ -231,14 +257,14 @@ const char *cubin_read(bytes image, cubin *out) {
     return "it isn't a cubin";
   uint32_t flags = in.elf.header.e_flags;
   bool new_layout = in.elf.header.e_ident[EI_ABIVERSION] >= 8;
-  in.sm = (new_layout ? flags >> 8 : flags) & 0xff;
+  out->sm = (new_layout ? flags >> 8 : flags) & 0xff;
   in.arch_specific = flags & (new_layout ? 0x8 : 0x800);
   out->linked = in.elf.header.e_type != ET_REL;
 
   if (!(problem = find_tables(&in)) && !(problem = read_symbols(&in, out)) &&
       !(problem = read_kernel_sections(&in, out)))
     read_module_attributes(&in);
-  (void)snprintf(out->arch, sizeof out->arch, "sm_%u%s", in.sm, in.arch_specific ? "a" : "");
+  (void)snprintf(out->arch, sizeof out->arch, "sm_%u%s", out->sm, in.arch_specific ? "a" : "");
   free(in.by_section);
   free(in.by_symbol);
   return problem;

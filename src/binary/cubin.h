@@ -13,11 +13,14 @@ typedef struct {
   int64_t static_smem; /* without the driver's reserved part */
   /* These may be CUBIN_UNRECORDED. */
   int64_t stack, max_threads;
+  int64_t frame;          /* the stack without that of functions which were compiled apart */
+  int64_t toolkit;        /* of the ptxas that made it, as 128 */
   int64_t register_cap;   /* from __maxnreg__, or the compiler's flag */
   int64_t block[3];       /* a block shape that the kernel requires */
   int64_t cluster[3];     /* from __cluster_dims__ */
-  bool spilling;          /* it has spill instructions; older compilers don't say */
   bytes code, attributes; /* its instructions, and the records for cubin_parameters */
+  bytes marks;            /* of its spill instructions, for spills.h */
+  uint64_t own_code_size; /* the rest of `code` is functions that it calls */
 } cubin_kernel;
 
 typedef struct {
@@ -28,6 +31,7 @@ typedef struct {
 
 typedef struct {
   char arch[CUBIN_ARCH_SIZE]; /* "sm_90a" */
+  unsigned sm;                /* 90 */
   bool linked;                /* false for -rdc code, whose figures the linker may still raise */
   cubin_kernel *kernels;
   cubin_variable *variables;

@@ -37,6 +37,8 @@ static const char *read_code(survey *work, surveyed_code *code, unpacker *room) 
     problem = "it holds more than 4 million kernels";
   if (!problem && !(code->symbols = calloc(read.kernel_count + 1, sizeof(symbol *))))
     problem = NO_MEMORY;
+  if (!problem && !(code->spills = calloc(read.kernel_count + 1, sizeof *code->spills)))
+    problem = NO_MEMORY;
   size_t name_bytes = 0;
   for (size_t i = 0; !problem && i < read.kernel_count; i++) {
     cubin_kernel *kernel = &read.kernels[i];
@@ -44,8 +46,9 @@ static const char *read_code(survey *work, surveyed_code *code, unpacker *room) 
       problem = NO_MEMORY;
     else if ((name_bytes += code->symbols[i]->length) > 4 * image.size)
       problem = "its kernels' names overlap";
+    code->spills[i] = spills_of(&read, kernel);
     kernel->symbol = NULL;
-    kernel->code = kernel->attributes = (bytes){0};
+    kernel->code = kernel->attributes = kernel->marks = (bytes){0};
   }
   if (!problem) {
     code->kernels = read.kernels;
@@ -136,6 +139,7 @@ const char *survey_run(survey *work) {
 void survey_free(survey *work) {
   for (size_t i = 0; i < work->code_count; i++) {
     free(work->codes[i].kernels);
+    free(work->codes[i].spills);
     free((void *)work->codes[i].symbols);
   }
   free(work->codes);

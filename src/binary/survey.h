@@ -4,6 +4,7 @@
 
 #include "binary/container.h"
 #include "binary/cubin.h"
+#include "binary/spills.h"
 #include "binary/symbols.h"
 
 #define SURVEY_MOST_KERNELS 4000000
@@ -17,6 +18,7 @@ typedef struct {
   size_t kernel_count;   /* 0 unless it is a cubin that was wanted */
   cubin_kernel *kernels; /* without their pointers into the image */
   symbol **symbols;      /* one for each kernel */
+  spills *spills;        /* likewise */
 } surveyed_code;
 
 typedef struct {

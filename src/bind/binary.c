@@ -4,6 +4,7 @@
 #include "binary/demangle.h"
 #include "binary/elf.h"
 #include "binary/shorten.h"
+#include "binary/spills.h"
 #include "bind/bind.h"
 
 #include <stdlib.h>
@@ -51,13 +52,16 @@ static void set_shape(lua_State *L, const char *key, const int64_t *sides) {
   lua_setfield(L, -2, key);
 }
 
-static void push_kernel(lua_State *L, const cubin_kernel *kernel) {
+static void push_kernel(lua_State *L, const cubin *code, const cubin_kernel *kernel) {
+  spills spilled = spills_of(code, kernel);
   lua_newtable(L);
   set_string(L, "symbol", kernel->symbol);
   set_integer(L, "registers", kernel->registers);
   set_integer(L, "static_smem", kernel->static_smem);
   set_integer(L, "barriers", kernel->barriers);
   set_recorded(L, "stack", kernel->stack);
+  set_recorded(L, "spill_stores", spilled.stores);
+  set_recorded(L, "spill_loads", spilled.loads);
   set_recorded(L, "max_threads", kernel->max_threads);
   set_recorded(L, "register_cap", kernel->register_cap);
   set_shape(L, "required_block", kernel->block);
@@ -90,7 +94,7 @@ static int bind_cubin(lua_State *L) {
   set_string(L, "arch", code->arch);
   lua_newtable(L);
   for (size_t i = 0; i < code->kernel_count; i++) {
-    push_kernel(L, &code->kernels[i]);
+    push_kernel(L, code, &code->kernels[i]);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "kernels");

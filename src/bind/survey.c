@@ -58,9 +58,10 @@ static int open_input(lua_State *L, reading *in) {
   return 0;
 }
 
-static const char *const COLUMNS[] = {"symbol",   "name",  "arch",        "required_cluster",
-                                      "from",     "code",  "registers",   "static_smem",
-                                      "barriers", "stack", "max_threads", "spilling"};
+static const char *const COLUMNS[] = {
+    "symbol",      "name",         "arch",        "required_cluster", "from",
+    "code",        "registers",    "static_smem", "barriers",         "stack",
+    "max_threads", "spill_stores", "spill_loads", "spilling",         "calls_may_spill"};
 enum { COLUMN_COUNT = sizeof COLUMNS / sizeof *COLUMNS, FIRST_NUMBER = 5 };
 
 /* Pushes a symbol and its name. The table at `known` keeps both, so that each is made once. */
@@ -89,13 +90,17 @@ static void push_columns(lua_State *L, const survey *work) {
   for (lua_Integer i = 1; i <= (lua_Integer)work->row_count; i++) {
     const survey_row *row = &work->rows[i - 1];
     const cubin_kernel *kernel = row->kernel;
+    const spills *spilled = &row->code->spills[kernel - row->code->kernels];
     const int64_t numbers[] = {row->code - work->codes + 1,
                                kernel->registers,
                                kernel->static_smem,
                                kernel->barriers,
                                kernel->stack,
                                kernel->max_threads,
-                               kernel->spilling ? 1 : CUBIN_UNRECORDED};
+                               spilled->stores,
+                               spilled->loads,
+                               spilled->is_marked ? 1 : CUBIN_UNRECORDED,
+                               spilled->in_calls ? 1 : CUBIN_UNRECORDED};
     push_names(L, known, row->named);
     lua_pushstring(L, row->code->arch);
     if (kernel->cluster[0] > 0)

@@ -75,7 +75,7 @@ local function without_compilers_own(variables)
   return kept
 end
 
----Spills aren't recorded in a cubin, so they come from the compiler's log.
+---The compiler's log tells the size of spills even where its cubin doesn't.
 ---@param kernels occlua.KernelFacts[]
 ---@param log string
 local function add_spills(kernels, log)
@@ -85,8 +85,8 @@ local function add_spills(kernels, log)
   end
   for _, kernel in ipairs(kernels) do
     local record = by_symbol[kernel.symbol] or {}
-    kernel.spill_stores = record.spill_stores
-    kernel.spill_loads = record.spill_loads
+    kernel.spill_stores = record.spill_stores or kernel.spill_stores
+    kernel.spill_loads = record.spill_loads or kernel.spill_loads
   end
 end
 

@@ -71,15 +71,18 @@ end
 ---@param allowed integer bytes
 ---@return string? regression
 local function spill_regression(old, new, allowed)
-  if old.spill_stores and new.spill_stores then
-    if gain_in(old, new, "spill_stores") > allowed or gain_in(old, new, "spill_loads") > allowed then
-      return "gains spills"
-    end
-  elseif gain_in(old, new, "stack") > allowed then -- a binary doesn't record the size of its spills
-    local is_spilling = new.flags and new.flags:find "spills"
-    return is_spilling and "gains spills" or "gains stack, where spills go"
+  if gain_in(old, new, "spill_stores") > allowed or gain_in(old, new, "spill_loads") > allowed then
+    return "gains spills"
   end
-  return nil
+  -- The stack stands in for spills whose size isn't known, as that of a called function's isn't.
+  local flags = new.flags or ""
+  local is_all_counted = old.spill_stores and new.spill_stores and not flags:find(judge.STACK_IN_CALLS, 1, true)
+  if is_all_counted or gain_in(old, new, "stack") <= allowed then
+    return nil
+  elseif flags:find "spills" then
+    return "gains spills"
+  end
+  return "gains stack, where spills go"
 end
 
 ---@param old occlua.InspectRow

@@ -142,8 +142,7 @@ end
 ---@return occlua.Gathered
 local function gather(input_paths, settings)
   local gathered = { count = 0, columns = {} }
-  -- A binary doesn't record the size of spills. Its list `spilling` says whether there are any, for the flags.
-  for _, name in ipairs(lists.concat(facts.NAMES, { "spilling", "file" })) do
+  for _, name in ipairs(lists.concat(facts.NAMES, judge.HINTS, { "file" })) do
     gathered.columns[name] = {}
   end
   local request = read_request(settings)

@@ -11,6 +11,11 @@ local values = require "occlua.base.values"
 
 local judge = {}
 
+---What a binary tells of spills beside their size: whether any instruction is marked as one, and whether a function
+---that the kernel calls spills, or may. They only shape the flags.
+judge.HINTS = { "spilling", "calls_may_spill" }
+judge.STACK_IN_CALLS = "stack in calls"
+
 local FEW_REGISTERS = 4 -- a kernel within so many of one more block is flagged as near
 local ENGINE_COLUMNS = lists.positions(native.columns)
 
@@ -108,16 +113,22 @@ function judge.kernel(device, kernel, block, dynamic_smem)
   return verdict
 end
 
----@param spills integer? above 0 if there are any; nil where the input doesn't say
----@param stack integer?
----@return "spills"|"stack"|"" flag "stack" where spills may hide in it
-local function memory_flag_of(spills, stack)
-  if spills and spills > 0 then
-    return "spills"
-  elseif not spills and stack and stack > 0 then
-    return "stack"
+---@param columns table<string, any[]>
+---@param row integer
+---@return string flags about local memory, or none; "stack" where spills of unknown size may hide in it
+local function memory_flag_of(columns, row)
+  local spill_stores, flag = columns.spill_stores[row], ""
+  if (spill_stores or 0) > 0 or columns.spilling[row] then
+    flag = "spills"
+  elseif not spill_stores and (columns.stack[row] or 0) > 0 then
+    flag = "stack"
   end
-  return ""
+  if not spill_stores or not columns.calls_may_spill[row] then
+    return flag
+  elseif flag == "" then
+    return judge.STACK_IN_CALLS
+  end
+  return flag .. "; " .. judge.STACK_IN_CALLS
 end
 
 ---@param kernel occlua.JudgedKernel
@@ -169,7 +180,7 @@ local function verdict_of_each(columns, count, settings)
     local static_smem = columns.static_smem[row] or 0
     local barriers = columns.barriers[row] or 1
     local max_threads = columns.max_threads[row] or 0
-    local memory_flag = memory_flag_of(columns.spill_stores[row] or columns.spilling[row], columns.stack[row])
+    local memory_flag = memory_flag_of(columns, row)
     -- Four integers and two strings, packed because that is the quickest key to make.
     local key = string.pack("<i7i7i7i7zz", registers, static_smem, barriers, max_threads, arch, memory_flag)
     if not by_resources[key] then
@@ -187,7 +198,7 @@ local function verdict_of_each(columns, count, settings)
   return verdicts
 end
 
----@param columns table<string, any[]> the facts of the kernels, and `spilling`
+---@param columns table<string, any[]> the facts of the kernels, and `judge.HINTS`
 ---@param count integer of the kernels
 ---@param settings occlua.InspectSettings
 ---@return table<string, any[]> verdicts a list for each of `judge.COLUMNS`

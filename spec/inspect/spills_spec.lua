@@ -1,0 +1,95 @@
+-- The bytes of spills in a cubin, against the log of the ptxas that made it.
+local h = require "support.helpers"
+local occ = require "occlua"
+local random = require "occlua.base.random"
+
+local NVCC, PTXAS = h.tool "nvcc", h.tool "ptxas"
+local with_nvcc = h.only_if(NVCC and PTXAS, "needs nvcc and ptxas", it, pending)
+
+local HOLDING = [[
+template <class T, int N> __device__ void hold(volatile T *x) {
+  T held[N];
+  _Pragma("unroll") for (int i = 0; i < N; i++) held[i] = x[i];
+  _Pragma("unroll") for (int i = 0; i < 2 * N; i++) held[i % N] = held[i % N] * held[(i + 7) % N] + 1;
+  _Pragma("unroll") for (int i = 0; i < N; i++) x[i] = held[i];
+}
+__device__ __noinline__ void hold_apart(float *x) { hold<float, 48>(x); }
+__device__ float look_up(float *x) {
+  float table[200];
+  _Pragma("unroll 1") for (int i = 0; i < 200; i++) table[i] = x[i];
+  return table[threadIdx.x];
+}
+]]
+
+local function kernel(name, cap, body)
+  return ('extern "C" __global__ void __maxnreg__(%d) %s(float *x) { %s; }\n'):format(cap, name, body)
+end
+
+-- Gives the path of the cubin, and { stores, loads } for each function as the log has them.
+local function built(source, command)
+  local folder = h.folder { ["k.cu"] = HOLDING .. source }
+  local _, log = h.output(NVCC .. " -Xptxas -v k.cu -o k.cubin " .. (command or "-cubin -arch=sm_90"), folder)
+  local logged = {}
+  for name, stores, loads in log:gmatch "properties for (%S+)%s+%d+ bytes stack frame, (%d+) bytes spill stores, (%d+)" do
+    logged[name] = { tonumber(stores), tonumber(loads) }
+  end
+  return folder .. "/k.cubin", logged
+end
+
+local function spills_in(row) return { row.spill_stores, row.spill_loads } end
+
+-- A copy of a cubin in which each kernel's record of its toolkit says 12.4, which marked no spills.
+local function as_if_old(path)
+  local old, count = h.read(path):gsub("\4\x37\4\0.\0\0\0", "\4\x37\4\0\124\0\0\0")
+  assert.is_true(count > 0)
+  return h.file("old.cubin", old)
+end
+
+describe("the spills of a binary", function()
+  local draws = random.new(16)
+  for _, arch in ipairs { 75, 80, 86, 89, 90, 100, 120 } do
+    with_nvcc("are those of ptxas's log on sm_" .. arch, function()
+      local source = kernel("array", 128, "*x = look_up(x)") .. kernel("both", 24, "*x = look_up(x); hold<float, 40>(x)")
+      for _, element in ipairs { "float", "double", "short" } do
+        local body = ("hold<%s, %d>((%s *)x)"):format(element, draws:integer(40, 60), element)
+        source = source .. kernel("of_" .. element, 8 * draws:integer(3, 4), body)
+      end
+      local cubin, logged = built(source, "-cubin -arch=sm_" .. arch)
+      local t = occ.inspect(cubin)
+      assert.equal(5, #t)
+      for row in t:rows() do
+        assert.same(logged[row.name], spills_in(row), row.name)
+      end
+      assert.same({ 0, 0 }, logged.array)
+      assert.is_true(t:where { name = "array" }[1].stack >= 800 and logged.of_double[1] > 0)
+    end)
+  end
+
+  with_nvcc("leave out those of a called function, as the log does, and then a larger stack trips the gate", function()
+    local roomy = built(kernel("k", 128, "hold_apart(x)"))
+    local tight, logged = built(kernel("k", 32, "hold_apart(x)"))
+    local row = occ.inspect(tight)[1]
+    assert.same(logged.k, spills_in(row))
+    assert.is_true(logged._Z10hold_apartPf[1] > 0)
+    h.has(row.flags, "spills; stack in calls")
+    assert.equal("gains spills", occ.diff(roomy, tight)[1].regression)
+  end)
+
+  with_nvcc("are unknown where there is a stack and the compiler marked none", function()
+    local old = as_if_old((built(kernel("array", 128, "*x = look_up(x)") .. kernel("plain", 128, "*x = 1"))))
+    local t = occ.inspect(old):sort "name"
+    assert.same({ {}, { 0, 0 } }, { spills_in(t[1]), spills_in(t[2]) })
+    h.has(t[1].flags, "stack")
+  end)
+
+  with_nvcc("let the gate tell spills from an array, by the byte", function()
+    local plain, array = built(kernel("k", 32, "*x = 1")), built(kernel("k", 32, "*x = look_up(x)"))
+    local spilling, logged = built(kernel("k", 32, "hold<float, 48>(x)"))
+    local function status(new, allowed)
+      return h.shell(("occlua diff %s %s --max-spill-gain %d"):format(plain, new, allowed)).status
+    end
+    local most = math.max(table.unpack(logged.k))
+    assert.same({ 0, 1, 0 }, { status(array, 0), status(spilling, most - 1), status(spilling, most) })
+    assert.equal(1, status(as_if_old(array), 0))
+  end)
+end)
