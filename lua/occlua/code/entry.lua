@@ -1,4 +1,4 @@
--- Reads and rewrites the directives of a kernel in PTX that limit its registers.
+-- Reads and rewrites the directives of a kernel in PTX that limit its registers, and that say where they spill.
 local text = require "occlua.base.text"
 
 local entry = {}
@@ -61,6 +61,18 @@ function entry.with_limits(ptx, symbol, limits)
     directives = directives .. (".minnctapersm %d\n"):format(limits.min_blocks)
   end
   return ptx:sub(1, first - 1) .. directives .. ptx:sub(last + 1)
+end
+
+---@param ptx string
+---@param symbol string
+---@return string ptx in which that kernel spills to shared memory first
+function entry.with_smem_spills(ptx, symbol)
+  local _, last = directives_of(ptx, symbol)
+  if not last then
+    return ptx
+  end
+  local brace = last + 1
+  return ptx:sub(1, brace) .. ' .pragma "enable_smem_spilling";' .. ptx:sub(brace + 1)
 end
 
 ---@param ptx string

@@ -8,6 +8,7 @@ local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local prebuilt = require "occlua.compile.prebuilt"
 local problem = require "occlua.base.problem"
+local smem_spills = require "occlua.compile.smem_spills"
 local toolkit = require "occlua.compile.toolkit"
 
 local build = {}
@@ -30,6 +31,9 @@ local function run_compiler(attempt)
   end
   local compiled = { image = image, ptx = ptx, log = log, name_log = name_log }
   local code = facts.read(attempt.request, attempt.sources, compiled)
+  if attempt.request.knobs.smem_spills and not code.problem then
+    code = smem_spills.apply(attempt, compiled, code.kernels)
+  end
   code.compiler = attempt.compiler.name .. " " .. attempt.compiler.version
   return code, log
 end

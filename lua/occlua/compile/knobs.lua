@@ -9,18 +9,29 @@ local values = require "occlua.base.values"
 local knobs = {}
 
 local LEAST_CAP = 24 -- ptxas raises a lower cap on registers to this
+local SPILL_PRAGMA = [[asm volatile(".pragma \"enable_smem_spilling\";");]]
 
 ---@class occlua.Knob
 ---@field name string
 ---@field meaning string for the docs
 ---@field check occlua.Check
----@field as_written integer? the value that stands for no setting at all, if there is one
+---@field setting_of (fun(value: any): any)? the one form of a value that can be written in several
+---@field as_written integer|false|nil the value that stands for no setting at all, if there is one
 ---@field default any? without one, the value that the compiler takes by itself, which a check's reference gets
 ---@field flag string? for both NVRTC and nvcc, with %d or %s for the value; it comes after the user's own flags
----@field paste (fun(value: integer, row: table): string)? what the user writes to get the same code, if not the flag
+---@field paste (fun(value: any, row: table): string)? what the user writes to get the same code, if not the flag
 ---@field refusal (fun(kernel: occlua.KernelFacts, request: occlua.Request): string?)? why it can't apply to this code
 ---@field warning (fun(kernel: occlua.KernelFacts, value: integer): string?)? why it hasn't done what was asked
----@field is_always_listed boolean? the refusal of a binary names it even where it isn't set
+---@field is_always_listed boolean? even where it isn't set, a check's reference gets it and a binary's refusal names it
+---@field flag_patterns string[]? find in a line of nvcc's flags that the user has set it
+
+---@type occlua.Check
+local function on_or_off(value)
+  if type(value) == "boolean" or value == 0 or value == 1 then
+    return value
+  end
+  return values.expected("true or false", value)
+end
 
 ---@type occlua.Knob[]
 knobs.list = {
@@ -60,11 +71,40 @@ knobs.list = {
     end,
   },
   {
+    name = "launch_bound",
+    meaning = "Compiles as if the kernel had `__launch_bounds__` of so many threads, in place of any limit of its own. "
+      .. "`min_blocks` is then their second number. 0 leaves it as written.",
+    check = values.integer(0, 1024),
+    as_written = 0,
+    -- compile/wrapper.lua does this too.
+    paste = function(value) return ("__launch_bounds__(%d)"):format(value) end,
+    refusal = function(_, request)
+      if request.kind == "ptx" then
+        return "launch_bound needs CUDA source; in PTX, it is the directive .maxntid"
+      end
+    end,
+  },
+  {
+    name = "smem_spills",
+    meaning = "If true, registers spill to shared memory first. [It has limits](running.md#spilling-to-shared-memory).",
+    check = on_or_off,
+    setting_of = function(value) return value == true or value == 1 end,
+    as_written = false,
+    -- No flag does this, so the pragma is put into the PTX: see compile/smem_spills.lua.
+    paste = function() return SPILL_PRAGMA end,
+    refusal = function(_, request)
+      if request.knobs.ptxas_level == 0 then
+        return "ptxas ignores smem_spills at a ptxas_level of 0"
+      end
+    end,
+  },
+  {
     name = "register_usage",
     meaning = "How freely ptxas spends registers on speed, from 0 to 10. Its own choice is 5.",
     check = values.integer(0, 10),
     default = 5,
     flag = "-Xptxas=--register-usage-level=%d",
+    flag_patterns = { "reg[%a%-]*usage%-level" },
   },
   {
     name = "ptxas_level",
@@ -72,6 +112,7 @@ knobs.list = {
     check = values.integer(0, 3),
     default = 3,
     flag = "-Xptxas=-O%d",
+    flag_patterns = { "ptxas[= ]%S*%-O[0-2]", "opt%-level[= ][0-2]", " %-G ", "device%-debug" },
   },
 }
 
@@ -86,7 +127,7 @@ for _, knob in ipairs(knobs.list) do
   knobs.checks[knob.name] = knob.check
 end
 
----@alias occlua.KnobSettings table<string, integer> by name; a knob that is left as written isn't among them
+---@alias occlua.KnobSettings table<string, integer|true> by name; a knob that is left as written isn't among them
 
 ---@param settings occlua.KnobSettings
 ---@param overrides table options or parameters, of which only the knobs count
@@ -98,11 +139,40 @@ function knobs.override(settings, overrides)
     if value == nil then
       value = settings[knob.name]
     end
+    if knob.setting_of then
+      value = knob.setting_of(value)
+    end
     if value ~= knob.as_written then
       result[knob.name] = value
     end
   end
   return result
+end
+
+---@param settings occlua.KnobSettings
+---@return occlua.KnobSettings settings without those that only say what the compiler does by itself
+function knobs.without_defaults(settings)
+  local changed = {}
+  for name, value in pairs(settings) do
+    if value ~= knobs.by_name[name].default then
+      changed[name] = value
+    end
+  end
+  return changed
+end
+
+---@param row table a tuning run's
+---@return occlua.KnobSettings settings by which it differs from what the compiler does by itself
+function knobs.of_row(row) return knobs.without_defaults(knobs.override({}, row)) end
+
+---@param name string of a knob
+---@return integer|false value that leaves it to the source and the compiler
+function knobs.unset_value(name)
+  local knob = knobs.by_name[name]
+  if knob.as_written ~= nil then
+    return knob.as_written
+  end
+  return knob.default
 end
 
 ---@param parameters table
@@ -111,10 +181,9 @@ end
 function knobs.reset(parameters, plan)
   local result = maps.copy(parameters)
   for _, knob in ipairs(knobs.list) do
-    if knob.as_written ~= nil then
-      result[knob.name] = knob.as_written
-    elseif parameters[knob.name] ~= nil or plan[knob.name] ~= nil then
-      result[knob.name] = knob.default
+    -- A plan's functions may pass every parameter on, so one that nobody set would change a store's keys.
+    if knob.is_always_listed or parameters[knob.name] ~= nil or plan[knob.name] ~= nil then
+      result[knob.name] = knobs.unset_value(knob.name)
     end
   end
   return result
@@ -125,6 +194,15 @@ end
 function knobs.flags(settings)
   local set = lists.filter(knobs.list, function(knob) return knob.flag and settings[knob.name] ~= nil end)
   return lists.map(set, function(knob) return knob.flag:format(settings[knob.name]) end)
+end
+
+---@param name string of a knob
+---@param settings occlua.KnobSettings
+---@param flags string[] the user's, for nvcc or NVRTC
+---@return boolean whether either has it other than as the compiler does by itself
+function knobs.is_set(name, settings, flags)
+  local line = (" %s "):format(table.concat(flags, " "))
+  return knobs.without_defaults(settings)[name] ~= nil or text.matches_any(line, knobs.by_name[name].flag_patterns or {})
 end
 
 ---@param request occlua.Request for a binary, with knobs or defines

@@ -38,15 +38,27 @@ local FIXED_BOUNDS = [[
 #define __launch_bounds__(...) __attribute__((launch_bounds(%d, %d)))
 ]]
 
+-- Gives every kernel launch bounds, in place of any limit of its own.
+local ADDED_BOUNDS = [[
+#undef __global__
+#define __global__ __attribute__((global)) __attribute__((launch_bounds(%s)))
+#undef __launch_bounds__
+#define __launch_bounds__(...)
+#undef __maxnreg__
+#define __maxnreg__(...)
+]]
+
 ---@class occlua.Unit
 ---@field text string
 ---@field expressions string[] that have to be instantiated: for each kernel, itself, its types and its name
 
 ---@param attempt occlua.Attempt
----@return string macros through which the knob min_blocks acts, as no flag has its effect
+---@return string macros through which the knobs launch_bound and min_blocks act, as no flag has their effect
 local function bounds_macros(attempt)
-  local min_blocks = attempt.request.knobs.min_blocks
-  if not min_blocks then
+  local threads, min_blocks = attempt.request.knobs.launch_bound, attempt.request.knobs.min_blocks
+  if threads then
+    return ADDED_BOUNDS:format(table.concat({ threads, min_blocks }, ", "))
+  elseif not min_blocks then
     return ""
   elseif attempt.max_threads then
     return FIXED_BOUNDS:format(attempt.max_threads, min_blocks)

@@ -155,18 +155,6 @@ function captured.ptx_request(capture, arch, settings)
   }
 end
 
----@param settings occlua.KnobSettings
----@return occlua.KnobSettings settings without those that only say what the compiler does by itself
-function captured.changed_knobs(settings)
-  local changed = {}
-  for name, value in pairs(settings) do
-    if value ~= knobs.by_name[name].default then
-      changed[name] = value
-    end
-  end
-  return changed
-end
-
 ---@param capture occlua.Capture
 ---@param request occlua.Request for the shipped cubin, with the configuration's knobs
 ---@param max_threads integer
@@ -176,7 +164,7 @@ local function request_without_source(capture, request, max_threads)
   if define or #request.flags > 0 then
     problem.raise("%s can't change a capture's own code; give the plan its source as `file`", define or "flags")
   end
-  local settings = captured.changed_knobs(request.knobs)
+  local settings = knobs.without_defaults(request.knobs)
   if next(settings) then
     local entry_alone = { symbol = capture.symbol, max_threads = max_threads }
     return maps.merge(captured.ptx_request(capture, request.arch, settings), { entry = entry_alone })

@@ -18,7 +18,7 @@ local values = require "occlua.base.values"
 local tuned = {}
 
 local FORMAT, FOLDER, MANIFEST = 1, "tuned", "tuned.json"
-local OWN_LIMITS = { "max_registers", "min_blocks" } -- the other knobs hold for a whole module
+local OWN_KNOBS = { "max_registers", "min_blocks", "smem_spills" } -- the other knobs hold for a whole module
 
 ---@class occlua.TunedKernel
 ---@field symbol string
@@ -53,7 +53,7 @@ end
 local function agreeing(winners)
   local shared, kept = {}, {}
   for _, winner in ipairs(winners) do
-    local own = maps.without(winner.settings, OWN_LIMITS)
+    local own = maps.without(winner.settings, OWN_KNOBS)
     if next(own) and next(shared) and json.encode(own) ~= json.encode(shared) then
       local name = names.brief(captured.name(winner.capture))
       problem.warn("%s stays as shipped: its flag would hold for its whole file, where another kernel's won", name)
@@ -76,6 +76,9 @@ local function save_module(all, folder)
   for _, winner in ipairs(winners) do
     local limits = maps.merge(winner.settings, { max_threads = captured.bound_for(winner.capture) })
     ptx = entry.with_limits(ptx, winner.capture.symbol, limits)
+    if winner.settings.smem_spills then
+      ptx = entry.with_smem_spills(ptx, winner.capture.symbol)
+    end
   end
   request.file, request.source = nil, ptx
   request.kernels = lists.map(winners, function(winner) return winner.capture.symbol end)
@@ -101,7 +104,7 @@ function tuned.save(output, sweeps)
     if capture and not capture.image then
       problem.warn("%s can't be replaced, as its module wasn't seen to load", names.brief(captured.name(capture)))
     elseif capture then
-      local settings = captured.changed_knobs(knobs.override({}, sweep.verdict.best))
+      local settings = knobs.of_row(sweep.verdict.best)
       table.insert(winners, { capture = capture, settings = settings, paste = sweep.verdict.paste })
     end
   end
