@@ -10,6 +10,7 @@ local flags, out = occ.command {
   { "--output", "a new folder that keeps the captures and the winners", value = "FOLDER" },
   "top_kernels",
   "sweep_seconds",
+  "no_refine",
   "rounds",
   "most_memory",
   "format",
@@ -35,7 +36,11 @@ local kernels, folder = occ.capture_costliest {
 ---@return occlua.Recommendation
 local function sweep_one(kernel)
   local plan, sweep = occ.vary_registers(kernel.plan, { seconds = flags.seconds })
-  return occ.recommend(occ.tune(plan, sweep.options), sweep)
+  local t = occ.tune(plan, sweep.options)
+  if not flags.no_refine then
+    t = occ.refine(t, plan, sweep)
+  end
+  return occ.recommend(t, sweep)
 end
 
 for _, kernel in ipairs(kernels) do

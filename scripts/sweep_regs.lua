@@ -12,6 +12,7 @@ local flags, out = occ.command {
   "block",
   "compile",
   "sweep_seconds",
+  "no_refine",
   "most_memory",
   "format",
   "html",
@@ -81,13 +82,19 @@ if sweep.capture then -- its rows come in the order of their promise
   t = t:sort "registers"
 end
 
--- 4. Show the rows.
-local columns = { table.unpack(sweep.knobs) }
+-- 4. Cross the fastest few with ptxas's other settings.
+local caps, knobs = t, sweep.knobs
+if not flags.no_refine then
+  t, knobs = occ.refine(t, capped_plan, sweep)
+end
+
+-- 5. Show the rows.
+local columns = { table.unpack(knobs) }
 for _, column in ipairs { "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status" } do
   table.insert(columns, column)
 end
-if sweep.capture then -- the shipped code's spills aren't recorded, but they are in its stack
-  table.insert(columns, #sweep.knobs + 3, "stack")
+if sweep.capture then -- the shipped code's spills may be unknown, but they are in its stack
+  table.insert(columns, #knobs + 3, "stack")
 end
 local card, method = device.name, "predicted"
 if gpu and is_timed then
@@ -102,21 +109,21 @@ out:result(t:select(columns))
 for row in t:rows() do
   if row.message then
     local settings = {}
-    for i, knob in ipairs(sweep.knobs) do
-      settings[i] = ("%s %d"):format(knob, row[knob])
+    for i, knob in ipairs(knobs) do
+      settings[i] = ("%s %s"):format(knob, row[knob])
     end
     out:say("%s: %s", table.concat(settings, ", "), row.message)
   end
 end
 
--- 5. Plot them, and say what to do.
+-- 6. Plot the caps, and say what to do.
 local verdict = occ.recommend(t, sweep)
 if verdict.best then
   out:say ""
   if is_timed then
-    t:where { status = "ok" }:plot { x = "registers", y = "time_us", log = "y", to = out.aside }
+    caps:where { status = "ok" }:plot { x = "registers", y = "time_us", log = "y", to = out.aside }
   else
-    t:where { status = "compiled" }:plot { x = "registers", y = "occupancy", to = out.aside }
+    caps:where { status = "compiled" }:plot { x = "registers", y = "occupancy", to = out.aside }
   end
 end
 if verdict.best or sweep.capture then

@@ -55,6 +55,7 @@ local API = {
   run = function() return require("occlua.tune").run end,
   tune = function() return require("occlua.tune").tune end,
   vary_registers = function() return require("occlua.tune.registers").vary end,
+  refine = function() return require("occlua.tune.refine").refine end,
   recommend = function() return require("occlua.tune.recommend").recommend end,
   sweep_occupancy = function() return require("occlua.tune.occupancy_sweep").sweep end,
   merge = function() return require("occlua.store.merge").merge end,

@@ -63,7 +63,7 @@ describe("the model, on the GPU,", function()
   end)
 
   on_gpu("gives sweep_regs.lua checked, timed rows with the runtime's blocks", function()
-    local rows = h.json "occlua sweep_regs.lua --format json"
+    local rows = h.json "occlua sweep_regs.lua --no-refine --format json"
     assert.is_true(#rows > 15)
     for _, row in ipairs(rows) do
       local k = occ.compile { file = "occlua:kernels/hermite.cu", kernel = "hermite", defines = { BLOCK = 128, BODIES = 8 },

@@ -38,6 +38,7 @@ local function launch(name, addresses, shape)
     arguments[i] = ("<i8"):pack(address)
   end
   local running = { registers = kernel.registers, block = shape.block or 32, defines = {}, at = at }
+  running.code = binary.sections(cubin)[".text." .. kernel.symbol]
   function running.array(position, element) return at(addresses[position], element) end
   function running.variable(symbol, element) return at(variables[symbol], element) end
   cuda.launch(module, kernel.symbol, kernel.registers, 1, running.block, arguments, shape.is_in_graph, function()

@@ -64,6 +64,52 @@ describe("sweep_program.lua", function()
   end)
 end)
 
+describe("the second stage of sweep_program.lua", function()
+  local PRAGMA = [[asm volatile(".pragma \"enable_smem_spilling\";");]]
+
+  -- The cubin that nvcc makes of app.cu once the advice is pasted.
+  local function pasted(limit, first, flags)
+    local source = h.read(h.spec .. "/program/app.cu"):gsub("void (hungry%b() {)", ("void %s %%1 %s"):format(limit, first))
+    local folder = h.folder { ["app.cu"] = source }
+    h.output(("%s -cubin -arch=sm_90 %s app.cu"):format(h.tool "nvcc", flags), folder)
+    return folder .. "/app.cubin"
+  end
+
+  recording("confirms a cap with a flag in the program, and says why it wins", function()
+    local start = ("export APP_FAVOURITE=%s; occlua sweep_program.lua"):format(pasted("__maxnreg__(40)", "", "-Xptxas=-O1"))
+    local out = fake.shell(start .. TIME .. " -- $APP hungry").out
+    h.has(out, "Use __maxnreg__(40) and -Xptxas=-O1 in hungry: 2.50 times as fast in the program.", "The likely reason: ",
+      "Put the cap before the kernel's name. Add the flag to nvcc's flags for that file.", "the flag changes how ptxas optimizes")
+    h.has(fake.shell(start .. " --no-refine" .. TIME .. " -- $APP hungry").out, "Use __maxnreg__(40) in hungry: 2.00")
+  end)
+
+  recording("advises no flag that costs the file's other kernels more than it gains", function()
+    local cubin = pasted("__maxnreg__(40)", "", "-Xptxas=-O1")
+    local line = "export APP_FAVOURITE=%s APP_SLOW_COPY=%s; occlua sweep_program.lua --kernel hungry%s -- $APP hungry copy"
+    local out = fake.shell(line:format(cubin, cubin, TIME)).out
+    h.has(out, "not confirmed", "all kernels together were slower; try --no-refine")
+    h.lacks(out, "Use ")
+  end)
+
+  recording("confirms shared spills under launch bounds", function()
+    local cubin = pasted("__launch_bounds__(1024, 1)", PRAGMA, "")
+    local out = fake.shell(("export APP_FAVOURITE=%s; occlua sweep_program.lua%s -- $APP hungry widest"):format(cubin, TIME)).out
+    h.has(out, "Use __launch_bounds__(1024, 1) and " .. PRAGMA .. " in hungry", "first in the kernel's body", "shared memory")
+  end)
+
+  recording("keeps to --seconds, and says so", function()
+    local script = h.file("s.lua", [[
+      local occ = require "occlua"
+      local plan, sweep = occ.vary_registers(occ.capture { command = { "./app", "hungry" } }.plan, { seconds = 60 })
+      local t = occ.tune(plan, sweep.options)
+      sweep.deadline = sweep.deadline - 60
+      print(#occ.refine(t, plan, sweep) - #t)]])
+    local ran = fake.shell("occlua " .. script)
+    h.has(ran.out, "\n0\n")
+    h.has(ran.err, "no time for all of the second stage of hungry; give more --seconds")
+  end)
+end)
+
 describe("a kernel's limits in PTX", function()
   local SOURCE = [[
     template <int N> __device__ void work(float *x) {

@@ -1,5 +1,5 @@
 -- Twins of app.cu, for the fake program and for the stand-in GPU alike. They ask only for `array`, `at`, `variable`,
--- `registers`, `defines` and `is_replay`.
+-- `registers`, `code`, `defines` and `is_replay`.
 local twins = {}
 
 local function copy(y, x, factor)
@@ -8,10 +8,18 @@ local function copy(y, x, factor)
   end
 end
 
--- 40 registers are the best, but with 32 it is quicker still, and wrong.
+-- Whether it runs the very instructions that the cubin in that variable of the environment has for it.
+local function has_code_of(variable, symbol, launch)
+  local file <close> = io.open(os.getenv(variable) or "", "rb")
+  return file and require("occlua.native.binary").sections(file:read "a")[".text." .. symbol] == launch.code
+end
+
+-- But for APP_FAVOURITE, 40 registers are the best, but with 32 it is quicker still, and wrong.
 function twins.hungry(launch)
   copy(launch.array(1, "f32"), launch.array(2, "f32"), launch.registers == 32 and 3 or launch.defines.FACTOR or 2)
-  if launch.registers == 40 and (launch.is_replay or not os.getenv "APP_GAINS_NOTHING") then
+  if has_code_of("APP_FAVOURITE", "_Z6hungryPfPKf", launch) then
+    return 800
+  elseif launch.registers == 40 and (launch.is_replay or not os.getenv "APP_GAINS_NOTHING") then
     return 1000
   end
   return launch.registers == 32 and 500 or 2000 - launch.block // 64
@@ -24,7 +32,7 @@ end
 
 function twins.copy_of(launch)
   copy(launch.array(1, "f32"), launch.array(2, "f32"), 1)
-  return 1000
+  return has_code_of("APP_SLOW_COPY", "_Z7copy_ofPfPKf", launch) and 50000 or 1000
 end
 
 function twins.through(launch)

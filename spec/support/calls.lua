@@ -61,6 +61,10 @@ local COMPILING = {
     return occ.tune(varied, { dry = true, device = "8.6" }), { knob = sweep.knob, runs = sweep.runs }
   end,
   sweep_occupancy = function() return plan(), { device = "8.6", set = { block = 512 }, observe = "energy" } end,
+  refine = function()
+    local varied, sweep = occ.vary_registers(plan(), { device = "8.6" })
+    return occ.tune(varied, { dry = true, device = "8.6" }), varied, { knob = sweep.knob, knobs = sweep.knobs, free_knobs = sweep.free_knobs, options = {} }
+  end,
   vary_registers = function() return plan(), { device = "8.6", block = 64 } end,
 }
 local REPORTS = {

@@ -77,6 +77,7 @@ local STANDARD = {
   top_kernels = { "--top", "the most kernels to sweep", value = "N", check = values.positive, default = 8 },
   sweep_seconds =
     { "--seconds", "the time for the sweep of a captured kernel", value = "S", check = values.amount, default = 6 },
+  no_refine = { "--no-refine", "leave out the second stage, which tries ptxas's other settings", switch = true },
   rounds =
     { "--rounds", "runs of each code, to confirm a gain", value = "N", check = values.positive, default = 3 },
   most_memory =

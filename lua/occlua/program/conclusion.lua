@@ -10,32 +10,64 @@ local values = require "occlua.base.values"
 local conclusion = {}
 
 local COLUMNS = { "name", "share", "time_us", "replay_gain", "gain", "result", "paste", "message" }
+local LEAST_WHOLE_GAIN = 0.99 -- below this, all kernels together are taken to be slower
 
 ---@param gain number
 ---@return number
 local function rounded(gain) return math.floor(100 * gain + 0.5) / 100 end
 
+---@param kernel occlua.Captured whose `verdict` has something to paste
+---@param gains occlua.Table
+---@return occlua.Recommendation advice that was built into the program
+---@return table? seen its row of occ.confirm
+local function advice_tried(kernel, gains)
+  for _, advice in ipairs { kernel.verdict, kernel.verdict.without_flag } do
+    local seen = gains:where { symbol = kernel.symbol, paste = advice.paste }[1]
+    if seen then
+      return advice, seen
+    end
+  end
+  return kernel.verdict
+end
+
+---@param advice occlua.Recommendation
+---@param seen table?
+---@param whole occlua.Confirmation?
+---@return string? why the program doesn't bear it out
+local function objection_to(advice, seen, whole)
+  if not seen or not seen.confirmed then
+    return seen and seen.message or "not clearly faster in the program"
+  elseif advice.has_flag and whole and whole.kernels.gain < LEAST_WHOLE_GAIN then
+    return "a flag holds for its whole file, and all kernels together were slower; try --no-refine"
+  end
+  return nil
+end
+
 ---@param kernel occlua.Captured with its `verdict`, if it was swept
----@param seen table? its row of occ.confirm
+---@param gains occlua.Table
+---@param whole occlua.Confirmation?
 ---@return table row
-local function row_for(kernel, seen)
+local function row_for(kernel, gains, whole)
   local row = { name = kernel.label or names.brief(kernel.name), share = kernel.share, time_us = kernel.time_us }
   local verdict = kernel.verdict
   if not verdict or not verdict.best then
     row.result, row.message = "not tuned", kernel.problem or verdict and verdict.text
+    return row
   elseif not verdict.paste then
     row.result, row.message = "nothing to gain", verdict.shortfall
+    return row
+  end
+  local advice, seen = advice_tried(kernel, gains)
+  local objection = objection_to(advice, seen, whole)
+  row.replay_gain, row.gain = rounded(advice.gain), seen and seen.gain and rounded(seen.gain)
+  if objection then
+    row.result = "not confirmed"
+    row.message = ("Leave %s alone: %s won in the replay, but %s."):format(row.name, advice.paste, objection)
   else
-    row.replay_gain, row.gain = rounded(verdict.gain), seen and seen.gain and rounded(seen.gain)
-    if seen and seen.confirmed then
-      row.result, row.paste = "faster", verdict.paste
-      local words = "Use %s in %s: %.2f times as fast in the program. %s"
-      row.message = words:format(verdict.paste, row.name, seen.gain, verdict.place)
-    else
-      local why = seen and seen.message or "not clearly faster in the program"
-      row.result = "not confirmed"
-      row.message = ("Leave %s alone: %s won in the replay, but %s."):format(row.name, verdict.paste, why)
-    end
+    ---@cast seen table
+    row.result, row.paste = "faster", advice.paste
+    local words = "Use %s in %s: %.2f times as fast in the program. %s"
+    row.message = table.concat({ words:format(advice.paste, row.name, seen.gain, advice.place), advice.why }, "\n")
   end
   return row
 end
@@ -73,8 +105,7 @@ function conclusion.conclude(kernels, gains, whole)
   end
   local rows, paragraphs = {}, {}
   for i, kernel in ipairs(kernels) do
-    local paste = kernel.verdict and kernel.verdict.paste
-    rows[i] = row_for(kernel, paste and gains:where { symbol = kernel.symbol, paste = paste }[1])
+    rows[i] = row_for(kernel, gains, whole)
     paragraphs[#paragraphs + 1] = rows[i].message
   end
   if whole then

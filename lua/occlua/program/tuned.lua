@@ -35,6 +35,7 @@ local OWN_KNOBS = { "max_registers", "min_blocks", "smem_spills" } -- the other 
 ---@field capture occlua.Capture
 ---@field settings occlua.KnobSettings
 ---@field paste string
+---@field without_flag occlua.Winner? what to take where another kernel's flag has won
 
 ---@type occlua.Check
 local function check_winner(value)
@@ -47,14 +48,28 @@ local function check_winner(value)
   return values.expected("{ folder = a capture's, verdict = what occ.recommend gave }", value)
 end
 
+---@param capture occlua.Capture
+---@param verdict occlua.Recommendation with something to paste
+---@return occlua.Winner
+local function winner_of(capture, verdict)
+  local winner = { capture = capture, settings = knobs.of_row(verdict.best), paste = verdict.paste }
+  if verdict.without_flag then
+    winner.without_flag = winner_of(capture, verdict.without_flag)
+  end
+  return winner
+end
+
 ---@param winners occlua.Winner[] of one module, the most important first
----@return occlua.Winner[] winners without those that want other flags for the module than an earlier one
+---@return occlua.Winner[] winners of which none wants other flags for the module than an earlier one
 ---@return occlua.KnobSettings settings for the module
 local function agreeing(winners)
   local shared, kept = {}, {}
   for _, winner in ipairs(winners) do
     local own = maps.without(winner.settings, OWN_KNOBS)
-    if next(own) and next(shared) and json.encode(own) ~= json.encode(shared) then
+    local disagrees = next(own) and next(shared) and json.encode(own) ~= json.encode(shared)
+    if disagrees and winner.without_flag then
+      table.insert(kept, winner.without_flag)
+    elseif disagrees then
       local name = names.brief(captured.name(winner.capture))
       problem.warn("%s stays as shipped: its flag would hold for its whole file, where another kernel's won", name)
     else
@@ -104,8 +119,7 @@ function tuned.save(output, sweeps)
     if capture and not capture.image then
       problem.warn("%s can't be replaced, as its module wasn't seen to load", names.brief(captured.name(capture)))
     elseif capture then
-      local settings = knobs.of_row(sweep.verdict.best)
-      table.insert(winners, { capture = capture, settings = settings, paste = sweep.verdict.paste })
+      table.insert(winners, winner_of(capture, sweep.verdict))
     end
   end
   local is_made, wrong = files.make_folder(folder)

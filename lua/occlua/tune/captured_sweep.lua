@@ -2,9 +2,9 @@
 -- one cap, one pair of launch bounds or one level of register_usage, and is set against the shipped cubin.
 local captured = require "occlua.plan.captured"
 local captures = require "occlua.capture"
+local crossing = require "occlua.tune.crossing"
 local entry = require "occlua.code.entry"
 local files = require "occlua.base.files"
-local kernels = require "occlua.predict.kernel"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -131,9 +131,12 @@ function captured_sweep.vary(plan, device, seconds)
   local name = captured.name(capture)
   local more = { name = name, short_name = names.brief(name), sibling_threads = capture.sibling_threads }
   more.own_limit = own_limit(capture, kernel)
+  local shipped_flags = lists.map(capture.ptxas_options, function(option) return "-Xptxas=" .. option end)
   return varying(plan, over), {
     knob = "max_registers",
     knobs = captured_sweep.KNOBS,
+    free_knobs = crossing.free_knobs(knobs.override({}, plan), shipped_flags),
+    deadline = started + seconds,
     kernel = maps.merge(kernel, more),
     capture = capture.folder,
     device = device,
@@ -147,58 +150,6 @@ function captured_sweep.vary(plan, device, seconds)
       timeout = captured_sweep.timeout(capture),
     },
   }
-end
-
----@param device occlua.Device
----@param kernel table with its registers, and any launch bound
----@return integer threads of the largest block that can launch
-local function largest_block(device, kernel)
-  local resources = maps.pick(kernel, { "registers", "max_threads" })
-  local block = device.max_threads_per_block
-  while block > device.warp_size and kernels.predict(device, resources, { block = block }).reason do
-    block = block - device.warp_size
-  end
-  return block
-end
-
----@param row table that isn't the shipped one
----@param kernel table its facts as shipped, with its `own_limit`
----@return string paste
----@return string where it goes
-local function form_of(row, kernel)
-  local knob, before_name = changed_in(row)[1], "Put it before the kernel's name."
-  if kernel.own_limit then
-    before_name = ("Put it in place of the kernel's %s."):format(kernel.own_limit)
-  end
-  if knob == "register_usage" then
-    return knobs.paste(knob, row), "Add it to nvcc's flags for that file."
-  elseif knob == "min_blocks" then
-    return knobs.paste(knob, row), before_name
-  elseif kernel.required_block and kernel.name == kernel.symbol then -- as Triton makes them
-    return ("maxnreg=%d"):format(row[knob]), "Pass it to the Triton kernel's launch; in CUDA it is __maxnreg__."
-  end
-  return ("__maxnreg__(%d)"):format(row[knob]), before_name
-end
-
----@param row table that isn't the shipped one
----@param sweep occlua.RegisterSweep
----@return string paste
----@return string where it goes, and what it costs
-function captured_sweep.paste(row, sweep)
-  local kernel = sweep.kernel --[[@as table]]
-  local paste, place = form_of(row, kernel)
-  local largest = largest_block(sweep.device, row)
-  if largest < largest_block(sweep.device, kernel) and not kernel.required_block then
-    place = ("%s Its blocks can then have at most %d threads."):format(place, largest)
-  end
-  if names.parts(kernel.name):find ">$" and row.register_usage == captured_sweep.SHIPPED.register_usage then
-    place = place .. " Only this instance of the template was tried, so make the number depend on its arguments"
-    if (kernel.sibling_threads or 0) > largest then
-      place = ("%s: another runs with blocks of %d, and might no longer launch"):format(place, kernel.sibling_threads)
-    end
-    place = place .. "."
-  end
-  return paste, place
 end
 
 ---A cap leaves the kernel free to run with any block that fits, so it is preferred.

@@ -4,6 +4,7 @@ local captured = require "occlua.plan.captured"
 local captured_sweep = require "occlua.tune.captured_sweep"
 local compile = require "occlua.compile"
 local compiled_kernel = require "occlua.compile.kernel"
+local crossing = require "occlua.tune.crossing"
 local devices = require "occlua.devices"
 local gpus = require "occlua.gpu"
 local jobs = require "occlua.plan.job"
@@ -28,9 +29,13 @@ local LOWEST_CAP, HIGHEST_CAP, DEFAULT_BLOCK = 24, 255, 256
 ---@field knobs string[] all that it varies, which for a capture are more
 ---@field options occlua.TuneOptions with which to run it
 ---@field capture string? the folder of one whose own code is swept
----@field device occlua.Device that such a sweep is for
+---@field device occlua.Device that it is for
 ---@field uses string[] the obstacles in such a capture's code
 ---@field variants integer? of such a capture
+---@field deadline number? by which such a sweep ends, with its second stage; on the clock of system.now
+---@field free_knobs string[] that occ.refine may vary too
+---@field launch_bound integer? the threads of the launch bounds that it may add to the source
+---@field has_other_kernels boolean? the plan compiles more than the one that is swept
 ---@field kernel occlua.Kernel as written
 ---@field block integer|string
 ---@field runs boolean whether the plan says enough to run the kernel
@@ -131,6 +136,15 @@ local function for_prediction(plan, job, step, block)
   return bare
 end
 
+---Added bounds go on every kernel of a source, and take the place of any other limit.
+---@param request occlua.Request
+---@param kernel occlua.Kernel
+---@return boolean
+local function can_add_bounds(request, kernel)
+  local has_limit = kernel.max_threads or kernel.register_cap or kernel.required_block
+  return request.kind == "source" and #request.kernels <= 1 and not has_limit
+end
+
 ---The plan that sweep_regs.lua runs.
 ---@param plan_or_path string|table a plan, or a file of CUDA source
 ---@param choices { device: occlua.DeviceRef?, block: occlua.Shape?, seconds: number? }? `seconds` is for a capture
@@ -187,6 +201,11 @@ function registers.vary(plan_or_path, choices)
   settings = distinct_settings(varying(plan, p, knob, settings), device, knob)
   local summary = { knob = knob, kernel = kernel, block = values.label(block), runs = runs, gpu = gpus.like(device) }
   summary.knobs, summary.options = { knob }, { cutoff = false, finals = false }
+  summary.device, summary.has_other_kernels = device, #job.request.kernels > 1
+  summary.free_knobs = crossing.free_knobs(own_knobs, job.request.flags)
+  if can_add_bounds(job.request, kernel) then
+    summary.launch_bound = values.volume(block)
+  end
   return varying(plan, p, knob, settings), summary
 end
 

@@ -175,6 +175,7 @@ function Module:launch(symbol, shape, bytes)
     carveout = shape.carveout,
     bytes = bytes,
     registers = (self.kernels[symbol] or {}).registers,
+    code = self.sections[".text." .. symbol],
     now = device.now,
     fault = device.fault,
     at = device.array,
@@ -202,6 +203,7 @@ local module = {}
 function module.load(index, image)
   local cubin = binary.cubin(image) or { variables = {}, kernels = {} }
   local loaded = setmetatable({ index = index, defines = defines_of(image), variables = {}, kernels = {} }, Module)
+  loaded.sections = binary.sections(image) or {}
   for symbol, size in pairs(cubin.variables) do
     loaded.variables[symbol] = memory_at(device.allocate(size), size)
   end

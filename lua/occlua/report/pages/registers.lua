@@ -23,9 +23,10 @@ local CHARTS = {
 ---@param best table<string, any>? the row to mark
 local function add_charts(report, t, best)
   local usable = t:where(function(row) return not row.status or results.is_sound(row) end)
+  local kind = lists.contains(t.columns, "sweep_stage") and "scatter" or "line" -- its variants lie on no one curve
   for _, chart in ipairs(CHARTS) do
     if lists.contains(t.columns, chart.column) and usable:extent(chart.column, 0) then
-      local plot = { x = "registers", y = chart.column, kind = "line", title = chart.title }
+      local plot = { x = "registers", y = chart.column, kind = kind, title = chart.title }
       if best and best.registers and best[chart.column] then
         plot.mark = { best.registers, best[chart.column] }
       end
