@@ -85,16 +85,30 @@ describe("the second stage of sweep_program.lua", function()
 
   recording("advises no flag that costs the file's other kernels more than it gains", function()
     local cubin = pasted("__maxnreg__(40)", "", "-Xptxas=-O1")
-    local line = "export APP_FAVOURITE=%s APP_SLOW_COPY=%s; occlua sweep_program.lua --kernel hungry%s -- $APP hungry copy"
+    local line = "export APP_FAVOURITE=%s APP_SLOW=%s; occlua sweep_program.lua --kernel hungry%s -- $APP hungry instances"
     local out = fake.shell(line:format(cubin, cubin, TIME)).out
     h.has(out, "not confirmed", "all kernels together were slower; try --no-refine")
     h.lacks(out, "Use ")
   end)
 
   recording("confirms shared spills under launch bounds", function()
-    local cubin = pasted("__launch_bounds__(1024, 1)", PRAGMA, "")
-    local out = fake.shell(("export APP_FAVOURITE=%s; occlua sweep_program.lua%s -- $APP hungry widest"):format(cubin, TIME)).out
-    h.has(out, "Use __launch_bounds__(1024, 1) and " .. PRAGMA .. " in hungry", "first in the kernel's body", "shared memory")
+    local cubin = pasted("__launch_bounds__(512, 3)", PRAGMA, "")
+    local out = fake.shell(("export APP_FAVOURITE=%s; occlua sweep_program.lua%s -- $APP hungry wide"):format(cubin, TIME)).out
+    h.has(out, "Use __launch_bounds__(512, 3) and " .. PRAGMA .. " in hungry", "first in the kernel's body", "shared memory")
+  end)
+
+  recording("gives a kernel its plain cap where another kernel's flag has won the file", function()
+    local script = h.file("s.lua", [[
+      local occ = require "occlua"
+      local kernels, folder = occ.capture_costliest { command = { "./app", "instances", "hungry", "hungry" } }
+      local plain = { best = { max_registers = 40 }, paste = "plain", gain = 2, place = "" }
+      kernels[1].verdict = { best = { register_usage = 0 }, paste = "first", gain = 2, place = "" }
+      kernels[2].verdict = { best = { max_registers = 40, ptxas_level = 1 }, paste = "second", gain = 3, without_flag = plain }
+      occ.save_tuned(folder, kernels)
+      local t = occ.conclude(kernels, occ.confirm { command = { "./app", "hungry", "instances" }, tuned = folder, rounds = 1 })
+      print(t[2].message)]])
+    local ran = fake.shell("occlua " .. script)
+    h.has(ran.out .. ran.err, "Use plain in hungry: 2.00 times as fast in the program.")
   end)
 
   recording("keeps to --seconds, and says so", function()

@@ -27,12 +27,15 @@ end
 
 function twins.instance(launch)
   copy(launch.array(1, "f32"), launch.array(2, "f32"), 2)
+  if has_code_of("APP_SLOW", "_Z8instanceILi1EEvPfPKf", launch) then
+    return 3000
+  end
   return launch.registers > 64 and 1000 or 2000
 end
 
 function twins.copy_of(launch)
   copy(launch.array(1, "f32"), launch.array(2, "f32"), 1)
-  return has_code_of("APP_SLOW_COPY", "_Z7copy_ofPfPKf", launch) and 50000 or 1000
+  return 1000
 end
 
 function twins.through(launch)

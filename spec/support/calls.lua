@@ -63,7 +63,8 @@ local COMPILING = {
   sweep_occupancy = function() return plan(), { device = "8.6", set = { block = 512 }, observe = "energy" } end,
   refine = function()
     local varied, sweep = occ.vary_registers(plan(), { device = "8.6" })
-    return occ.tune(varied, { dry = true, device = "8.6" }), varied, { knob = sweep.knob, knobs = sweep.knobs, free_knobs = sweep.free_knobs, options = {} }
+    local needed = { knob = sweep.knob, knobs = sweep.knobs, free_knobs = sweep.free_knobs, options = {} }
+    return occ.tune(varied, { dry = true, device = "8.6" }), varied, needed
   end,
   vary_registers = function() return plan(), { device = "8.6", block = 64 } end,
 }

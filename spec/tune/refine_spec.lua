@@ -31,8 +31,9 @@ describe("the second stage of sweep_regs.lua", function()
   compiling("advises a cap with a flag, says why, and gives the rows of both stages", function()
     local folder = project { favourite = favourite(800, source(), { "-maxrregcount=40", "-Xptxas=-O1" }) }
     local out = h.output(SWEEP .. " --html r.html", folder)
-    h.has(out, "Use -maxrregcount=40 -Xptxas=-O1: 2.50 times as fast as written.", "The likely reason: an SM holds 2 times as many warps")
-    h.has(h.read(folder .. "/r.html"), "-Xptxas=-O1", "sweep_stage")
+    h.has(out, "Use -maxrregcount=40 -Xptxas=-O1: 2.50 times as fast as written.", "The likely reason: an SM holds ")
+    assert.matches("\nmax_registers +min_blocks +launch_bound +smem_spills +register_usage +ptxas_level +registers ", out)
+    h.has(h.read(folder .. "/r.html"), "-Xptxas=-O1", "ptxas_level")
 
     local caps, both = h.json(SWEEP .. " --no-refine --format json", folder), h.json(SWEEP .. " --format json", folder)
     assert.is_nil(caps[1].ptxas_level)

@@ -21,7 +21,7 @@ local SPILL_PRAGMA = [[asm volatile(".pragma \"enable_smem_spilling\";");]]
 ---@field flag string? for both NVRTC and nvcc, with %d or %s for the value; it comes after the user's own flags
 ---@field paste (fun(value: any, row: table): string)? what the user writes to get the same code, if not the flag
 ---@field refusal (fun(kernel: occlua.KernelFacts, request: occlua.Request): string?)? why it can't apply to this code
----@field warning (fun(kernel: occlua.KernelFacts, value: integer): string?)? why it hasn't done what was asked
+---@field warning (fun(kernel: occlua.KernelFacts, value: any): string?)? why it hasn't done what was asked
 ---@field is_always_listed boolean? even where it isn't set, a check's reference gets it and a binary's refusal names it
 ---@field flag_patterns string[]? find in a line of nvcc's flags that the user has set it
 
@@ -202,7 +202,8 @@ end
 ---@return boolean whether either has it other than as the compiler does by itself
 function knobs.is_set(name, settings, flags)
   local line = (" %s "):format(table.concat(flags, " "))
-  return knobs.without_defaults(settings)[name] ~= nil or text.matches_any(line, knobs.by_name[name].flag_patterns or {})
+  local patterns = knobs.by_name[name].flag_patterns or {}
+  return knobs.without_defaults(settings)[name] ~= nil or text.matches_any(line, patterns)
 end
 
 ---@param request occlua.Request for a binary, with knobs or defines

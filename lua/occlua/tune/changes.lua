@@ -18,7 +18,7 @@ local changes = {}
 
 ---@param t occlua.Table
 ---@param swept string[] the knobs of the sweep's first stage
----@return table? row of the kernel as written, or as shipped: of those that set none of them, the one with fewest others
+---@return table? row of the kernel as written or shipped: it sets none of those knobs, and the fewest others
 function changes.written_in(t, swept)
   local unset, rows = {}, {}
   for _, name in ipairs(swept) do
@@ -73,7 +73,9 @@ local function forms_of(row, changed, sweep)
     local paste = knobs.paste(name, row)
     if name == "max_registers" and sweep.capture then
       table.insert(forms, captured_cap_form(row[name], kernel))
-    elseif name == "min_blocks" then -- that has the threads of launch_bound too
+    elseif name == "min_blocks" then
+      table.insert(forms, attribute_form(paste, "the bounds", kernel))
+    elseif name == "launch_bound" and not lists.contains(changed, "min_blocks") then -- whose form has the threads too
       table.insert(forms, attribute_form(paste, "the bounds", kernel))
     elseif name == "smem_spills" then
       local body = sweep.has_other_kernels and "the body of each of the plan's kernels" or "the kernel's body"

@@ -63,12 +63,13 @@ end
 ---@param variants table[]
 ---@param written table
 ---@param sweep occlua.RegisterSweep
----@return string[] names of the knobs that either stage varies
+---@return string[] names of the knobs that either stage varies, the first one's first
 local function varied_knobs(variants, written, sweep)
-  local function differs(name)
-    return lists.any(variants, function(variant) return lists.contains(changes.between(variant, written), name) end)
+  local function is_new(name)
+    local function changes_it(variant) return lists.contains(changes.between(variant, written), name) end
+    return not lists.contains(sweep.knobs, name) and lists.any(variants, changes_it)
   end
-  return lists.distinct(lists.concat(sweep.knobs, lists.filter(knobs.names, differs)))
+  return lists.concat(sweep.knobs, lists.filter(knobs.names, is_new))
 end
 
 ---@param plan occlua.Plan of the first stage
@@ -105,7 +106,8 @@ local function joined(first, second, names)
       table.insert(rows, maps.merge(row, { sweep_stage = 2 }))
     end
   end
-  return results.table(rows, lists.distinct(lists.concat(results.parameters(first), names)))
+  local fixed = lists.filter(results.parameters(first), function(name) return not lists.contains(names, name) end)
+  return results.table(rows, lists.concat(names, fixed))
 end
 
 ---@param sweep occlua.RegisterSweep
