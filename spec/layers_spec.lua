@@ -15,7 +15,7 @@ local LINES = {
   "store",
   "formats",
   "tune",
-  "slurm program",
+  "slurm program explain",
   "cluster",
   "report",
   "bench command",

@@ -32,6 +32,7 @@ local API = {
   can_compile = function() return require("occlua.compile").can_compile end,
   inspect = function() return require("occlua.inspect").inspect end,
   diff = function() return require("occlua.inspect.diff").diff end,
+  explain = function() return require("occlua.explain").explain end,
 
   -- GPUs
   gpu = function() return require("occlua.gpu").open end,

@@ -1,5 +1,6 @@
 -- Other programs. No shell is involved, so every argument stays as it is.
 local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
 local paths = require "occlua.base.paths"
 local process = require "occlua.native.process"
 local system = require "occlua.native.system"
@@ -33,6 +34,37 @@ function shell.run(argv)
   end
   local output = files.gather("the output of " .. argv[1], function() return child:read() end)
   return child:wait() or CANT_START, output
+end
+
+---@class occlua.FinishedRun
+---@field status integer as `shell.run` gives it
+---@field output string
+
+---Runs several programs at the same time, each to its end.
+---@param commands string[][]
+---@return occlua.FinishedRun[] runs in the same order
+function shell.run_together(commands)
+  local runs, running, run_of, pieces_of = {}, {}, {}, {}
+  for i, argv in ipairs(commands) do
+    local child, wrong = process.start(argv, false)
+    runs[i] = { status = CANT_START, output = ("can't run %s: %s"):format(argv[1], wrong) }
+    if child then
+      table.insert(running, child)
+      run_of[child], pieces_of[child] = runs[i], {}
+    end
+  end
+  while #running > 0 do
+    for child in pairs(process.poll(running, math.huge)) do
+      local piece = child:read()
+      if piece then
+        table.insert(pieces_of[child], piece)
+      else
+        run_of[child].status, run_of[child].output = child:wait() or CANT_START, table.concat(pieces_of[child])
+        running = lists.filter(running, function(each) return each ~= child end)
+      end
+    end
+  end
+  return runs
 end
 
 ---@param word string

@@ -13,7 +13,7 @@ local MIB = 1 << 20
 
 ---Each is a module of this folder.
 cli.commands = {
-  "calc", "devices", "inspect", "diff", "trace", "capture",
+  "calc", "devices", "inspect", "diff", "explain", "trace", "capture",
   "bench", "init", "tune", "results", "merge", "verify", "doctor",
 }
 

@@ -43,6 +43,7 @@ local facts = {}
 ---@field writable table<string, integer> those of them that kernels can change
 ---@field compiler string? as "nvrtc 13.0"
 ---@field log string?
+---@field ptx string? where the request keeps it
 ---@field fallback string? why nvcc was used in place of NVRTC
 
 -- The sections that decide how code runs. The others only record how it was made, such as with which flags.
@@ -174,6 +175,7 @@ function facts.read(request, scanned, compiled)
     variables = cubin.variables,
     writable = without_compilers_own(cubin.globals),
     log = compiled.log,
+    ptx = request.keeps_ptx and compiled.ptx,
     fingerprint = fingerprint(compiled.image),
   }
 end

@@ -71,6 +71,28 @@ function compile.review(request, scanned, code)
   return nil
 end
 
+---@param code occlua.Code
+---@param wrong string? what makes it useless, which is raised
+---@return occlua.Code code
+function compile.checked(code, wrong)
+  if wrong and code.misnamed then
+    problem.raise("%s", wrong)
+  elseif wrong then
+    problem.fail("%s", wrong)
+  end
+  return code
+end
+
+---Compiles in this process, without the cache.
+---@param request occlua.Request
+---@return occlua.Code code
+---@return string? problem
+function compile.anew(request)
+  local scanned = sources.read(request)
+  local code = build.run(request, scanned, compile.needs_nvcc(scanned))
+  return code, compile.review(request, scanned, code)
+end
+
 ---The code of a request, from the cache or else compiled in this process. Whatever makes it useless is raised.
 ---@param request occlua.Request
 ---@return occlua.Code
@@ -82,13 +104,7 @@ function compile.code(request)
     code = build.run(request, scanned, compile.needs_nvcc(scanned))
     cache.put(key, scanned, code)
   end
-  local wrong = compile.review(request, scanned, code)
-  if wrong and code.misnamed then
-    problem.raise("%s", wrong)
-  elseif wrong then
-    problem.fail("%s", wrong)
-  end
-  return code
+  return compile.checked(code, compile.review(request, scanned, code))
 end
 
 ---Compiles one kernel. It needs no GPU when given a `device`.

@@ -37,6 +37,7 @@ local request = {}
 ---@field knobs occlua.KnobSettings
 ---@field compiler "auto"|occlua.CompilerName
 ---@field entry { symbol: string, max_threads: integer }? the one kernel for ptxas to take, and to limit by the knobs
+---@field keeps_ptx boolean? the code is to hold its PTX too
 ---@field ptx_file string? that a cubin was made from
 
 local HEAD_BYTES = 8192 -- PTX says what it is within so many

@@ -15,6 +15,10 @@ if not rtc.compile then -- a build without a toolkit
   toolkit.ADVICE = toolkit.ADVICE .. ", and build occlua again ('make demo' fetches one)"
 end
 
+---What to do where nvdisasm is missing.
+toolkit.NVDISASM_ADVICE = "'make demo' fetches it, or put the one of the CUDA toolkit, of PyPI's nvidia-cuda-nvdisasm "
+  .. "or of conda-forge's cuda-nvdisasm on the PATH"
+
 ---@alias occlua.CompilerName "nvrtc"|"nvcc"|"ptxas"
 
 ---@class occlua.Compiler
@@ -48,7 +52,7 @@ local function folder_named_by(name) return (os.getenv(name) or ""):match ".+" e
 ---@return string? folder the toolkit that the user chose, and then no other of the system's is tried
 local function chosen_root() return folder_named_by "CUDA_HOME" end
 
----@param name "cuda"|"cuda-cupti"
+---@param name "cuda"|"cuda-cupti"|"cuda-nvdisasm"
 ---@return string? folder the toolkit, or the part of one, that `make` fetched: in the build or under the prefix
 local function own_root(name)
   local home = paths.folder_of(system.realpath "/proc/self/exe" or "/")
@@ -163,6 +167,13 @@ function toolkit.cupti()
   local path = existing_in(folders, { "libcupti.so.13", "libcupti.so.12" })[1]
   return path and paths.absolute(path)
 end
+
+---Any release will do that knows the code's architecture, so the PATH is tried even where CUDA_HOME is set.
+---@type fun(): string?
+toolkit.nvdisasm = once(function()
+  local folders = lists.concat(roots(), { own_root "cuda-nvdisasm" })
+  return existing_in(folders, { "bin/nvdisasm" })[1] or shell.find "nvdisasm"
+end)
 
 ---The folders that nvcc searches by itself, and NVRTC has to be told.
 ---@type fun(): string[]

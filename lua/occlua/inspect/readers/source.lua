@@ -100,11 +100,12 @@ local function read(input, request)
   return facts.as_columns(kernels, "has no kernel; a template has none until the file instantiates it")
 end
 
----@type occlua.Reader
+---@class occlua.SourceReader: occlua.Reader
 return {
   signs = {
     { certainty = 60, find = is_named_cu }, -- above a log's records, which its comments may quote
     { certainty = 10, find = looks_like_source },
   },
   read = read,
+  archs_to_compile = archs_to_compile,
 }

@@ -7,5 +7,6 @@ return {
   inspect = require("occlua.report.pages.kernels").inspect,
   diff = require("occlua.report.pages.kernels").diff,
   registers = require("occlua.report.pages.registers").new,
+  explain = require("occlua.report.pages.explain").new,
   trace = require("occlua.report.pages.trace").new,
 }

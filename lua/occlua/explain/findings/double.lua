@@ -1,0 +1,190 @@
+-- Arithmetic in double that nobody asked for: a float is widened, computed with, and ends as a float or a comparison
+-- again. It is deliberate, and no finding, where the result is stored or summed as a double, where it meets doubles from
+-- memory, or where the statement says `double`.
+local flow = require "occlua.explain.flow"
+local lines = require "occlua.explain.lines"
+local listing = require "occlua.explain.listing"
+local lists = require "occlua.base.lists"
+local statements = require "occlua.explain.statements"
+
+local COST_OF_AN_INSTRUCTION = 8
+local FARTHEST_TABLE = 4 -- instructions between a table's address and its load
+
+local IN_DOUBLE = "so this is computed in double and converted back. "
+
+---@param instruction occlua.Instruction
+---@return boolean
+local function is_arithmetic(instruction) return instruction.kind == "double" or instruction.kind == "double_test" end
+
+---@param start occlua.Instruction
+---@param neighbours_of fun(instruction: occlua.Instruction): occlua.Instruction[]
+---@param goes_on fun(instruction: occlua.Instruction): any
+---@return occlua.Instruction[] reached from the start, which is the first
+local function reach(start, neighbours_of, goes_on)
+  local reached, is_reached = { start }, { [start] = true }
+  for index, instruction in ipairs(reached) do -- it grows as neighbours are met
+    if index == 1 or goes_on(instruction) then
+      for _, neighbour in ipairs(neighbours_of(instruction)) do
+        if not is_reached[neighbour] then
+          is_reached[neighbour] = true
+          table.insert(reached, neighbour)
+        end
+      end
+    end
+  end
+  return reached
+end
+
+---@param instruction occlua.Instruction
+---@return boolean
+local function is_move(instruction) return instruction.kind == "move" end
+
+---@param instruction occlua.Instruction
+---@param steps integer
+---@return boolean whether it comes from the address of a variable, as the coefficients of sin do
+local function comes_from_table(instruction, steps)
+  if instruction.operands:find "c%[0x4%]" or instruction.operands:find "__cudart_" then
+    return true
+  end
+  return steps > 0 and lists.any(flow.inputs(instruction), function(input) return comes_from_table(input, steps - 1) end)
+end
+
+---@param instruction occlua.Instruction arithmetic
+---@return boolean whether an operand is a double from memory, or its own result from an earlier turn of a loop
+local function reads_kept_double(instruction)
+  for _, input in ipairs(flow.inputs(instruction)) do
+    for _, origin in ipairs(is_move(input) and reach(input, flow.inputs, is_move) or { input }) do
+      local is_loaded = origin.kind == "load" or (origin.kind == "local_load" and not origin.spill_bytes)
+      if is_loaded and not comes_from_table(origin, FARTHEST_TABLE) then
+        return true
+      elseif origin.kind == "double" and origin.index >= instruction.index and origin.loop_depth > 0 then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---@param instruction occlua.Instruction that reads a double
+---@return boolean whether the double leaves as it is
+local function keeps_double(instruction)
+  if instruction.kind == "call" then
+    return not instruction.callee or not listing.is_library(instruction.callee)
+  elseif instruction.kind == "local_store" then
+    return not instruction.spill_bytes
+  end
+  return instruction.kind == "store" or (instruction.kind == "exit" and instruction.opcode:find "^RET" ~= nil)
+end
+
+---@param first occlua.Instruction arithmetic on a converted value
+---@return occlua.Instruction[]? computation all that follows from it in double; nil if that is deliberate
+local function computation_from(first)
+  local function carries_double(instruction)
+    if instruction.kind == "other" then -- exp and log take a double's halves apart
+      return instruction.line == first.line and not instruction.opcode:find "[Ss][Ee][Tt][Pp]"
+    end
+    return instruction.kind == "double" or instruction.kind == "move" or instruction.kind == "call"
+  end
+  local reached = { first }
+  if first.kind == "double" then
+    reached = reach(first, flow.readers, carries_double)
+  end
+  local ends = lists.filter(reached, function(each) return each.kind == "narrow" or each.kind == "double_test" end)
+  local arithmetic = lists.filter(reached, is_arithmetic)
+  if #ends == 0 or lists.any(reached, keeps_double) or lists.any(arithmetic, reads_kept_double) then
+    return nil
+  end
+  return lists.filter(reached, function(each) return is_arithmetic(each) or each.kind == "narrow" end)
+end
+
+---@param code string
+---@return string? literal the first of type double
+local function double_literal(code)
+  for literal in code:gsub("([%d.][eE])([+-])", "%1\1%2"):gmatch "%f[%w_.][%d.][%w_.]*\1?[+-]?%w*" do
+    literal = literal:find "\1" and literal:gsub("\1", "") or literal:match "^[%w_.]*"
+    if literal:find "[.eE]" and not literal:find "^0[xX]" and tonumber(literal) then
+      return literal
+    end
+  end
+  return nil
+end
+
+---@param statement string
+---@param texts string[] of the user's files
+---@return string? advice that names what makes the statement double
+local function advice_on_cause(statement, texts)
+  local literal = double_literal(statement)
+  if literal then
+    return ("%s is a double, %sWrite %sf, and likewise any other literal here."):format(literal, IN_DOUBLE, literal)
+  end
+  local constant = statement:match "%f[%w_]M_[%u%d_]+" or statement:match "%f[%w_]DBL_%u+"
+  if constant then
+    return ("%s is a double, %sWrite (float)%s."):format(constant, IN_DOUBLE, constant)
+  end
+  for _, macro in ipairs(statements.macros_in(statement, texts)) do
+    local cause = double_literal(macro.body) or macro.body:match "%f[%w_]M_[%u%d_]+"
+    if cause then
+      return ("The macro %s has the double %s, %sMake that a float."):format(macro.name, cause, IN_DOUBLE)
+    end
+  end
+  if statement:find "%f[%w_]pow%s*%(" then
+    return "pow with an integer or a double argument works in double, and its result is converted back. "
+      .. "Use powf, or multiply for a small whole power."
+  end
+  for name in statement:gmatch "%f[%w_.][%a_][%w_]*" do
+    if lists.any(texts, function(source) return source:find("%f[%w_]double%s+" .. name .. "%s*[,;=)[]") end) then
+      return ("%s is declared as a double, %sMake it a float if its precision isn't needed."):format(name, IN_DOUBLE)
+    end
+  end
+  return nil
+end
+
+---@param instruction occlua.Instruction
+---@return boolean
+local function says_double(instruction)
+  return (statements.at(instruction.source, instruction.line) or ""):find "%f[%w_]double%f[^%a_]" ~= nil
+end
+
+---@param conversion occlua.Instruction to a double
+---@param texts string[]
+---@return table<occlua.Instruction, occlua.Instruction[]> computations that are accidental, by their first instruction
+local function accidents_after(conversion, texts)
+  local computations = {}
+  for _, first in ipairs(lists.filter(reach(conversion, flow.readers, is_move), is_arithmetic)) do
+    local computation = not first.is_library and computation_from(first)
+    if computation and not says_double(conversion) and not lists.any(computation, says_double) then
+      local statement = statements.at(first.source, first.line)
+      if conversion.kind == "widen" or (statement and advice_on_cause(statement, texts)) then
+        computations[first] = computation
+      end
+    end
+  end
+  return computations
+end
+
+---@param subject occlua.Subject
+---@return occlua.Finding[]
+local function find(subject)
+  local texts = subject.sources:texts()
+  local first_of = {} -- for each instruction that is in double by accident, the one that starts its computation
+  local conversions = lines.select(subject, function(each) return each.kind == "widen" or each.kind == "integer_to_double" end)
+  for _, conversion in ipairs(conversions) do
+    local computations = accidents_after(conversion, texts)
+    for _, first in ipairs(lists.filter(subject.instructions, function(each) return computations[each] end)) do
+      first_of[conversion], first_of[first] = first_of[conversion] or first, first
+      for _, instruction in ipairs(computations[first]) do
+        first_of[instruction] = first_of[instruction] or first
+      end
+    end
+  end
+  local accidental = lines.select(subject, function(instruction) return first_of[instruction] end)
+  return lists.map(lines.gather(accidental, function(instruction) return first_of[instruction] end), function(line)
+    local advice = advice_on_cause(statements.at(line.source, line.line) or "", texts)
+      or "A float is computed with in double, and converted back. Look for a literal with no f, such as 0.1, or a "
+      .. "double constant or function, here or in what is called nearby."
+    return lines.finding(line, #line.instructions, COST_OF_AN_INSTRUCTION * line.runs, advice)
+  end)
+end
+
+---@type occlua.FindingKind
+return { find = find, unit = "instruction" }

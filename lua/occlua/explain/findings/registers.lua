@@ -1,0 +1,152 @@
+-- The lines whose values fill the registers at the instruction where the most are live. That is a finding only where the
+-- registers make the kernel spill, or hold its occupancy down.
+local flow = require "occlua.explain.flow"
+local lines = require "occlua.explain.lines"
+local lists = require "occlua.base.lists"
+local text = require "occlua.base.text"
+
+local MOST_LINES = 5
+local LEAST_HELD, LEAST_SHARE = 8, 0.06 -- of the peak, for a line to be named
+local LOW_OCCUPANCY = 0.5 -- above it, only a line that holds MANY_HELD is named
+local MANY_HELD = 16
+local MOST_COPIES = 8 -- that are followed back to a value's origin
+
+---@param instruction occlua.Instruction
+---@return integer
+local function live_count(instruction) return select(2, instruction.registers:gsub("%S", "")) end
+
+---The counts at calls and in the compiler's own routines are too high.
+---@param subject occlua.Subject
+---@return occlua.Instruction? peak nil where the life ranges aren't known
+local function peak_of(subject)
+  local candidates = lines.select(subject, function(each) return each.kind ~= "call" and each.registers ~= "" end)
+  return lists.least(candidates, 1, function(each) return -live_count(each), -each.loop_depth end)[1]
+end
+
+---Of several instructions that may have set a register, the deepest in loops is taken, and then the nearest.
+---@param instruction occlua.Instruction
+---@param column integer the register's place in `registers`
+---@return occlua.Instruction? setter
+local function setter_before(instruction, column)
+  return lists.least(flow.setters_of(instruction, column), 1, function(setter)
+    return -setter.loop_depth, (instruction.index - setter.index) % #instruction.routine.instructions
+  end)[1]
+end
+
+---@param peak occlua.Instruction
+---@param column integer
+---@return occlua.Instruction? origin that computed the register's value; nil for an argument of the routine
+local function origin_of(peak, column)
+  local origin = peak
+  if not peak.registers:find("^[%^x]", column) then
+    origin = setter_before(peak, column)
+  end
+  for _ = 1, MOST_COPIES do
+    local is_copy = origin and origin.opcode:find "MOV"
+    local copied_column = is_copy and origin.registers:find "v"
+    if not copied_column then
+      break
+    end
+    origin = setter_before(origin, copied_column) or origin
+  end
+  return origin
+end
+
+---@param peak occlua.Instruction
+---@return occlua.SourceLine[] holders with an instruction for each register, those that hold most first
+local function holders_at(peak)
+  local STACK_POINTER = 2
+  local origins = {}
+  for column in peak.registers:gmatch "()%S" do
+    if column ~= STACK_POINTER then
+      origins[#origins + 1] = origin_of(peak, column --[[@as integer]])
+    end
+  end
+  local holders = lists.filter(lines.gather(origins), function(holder) return holder.line end)
+  return lists.sorted_by(holders, function(holder) return -#holder.instructions end)
+end
+
+---@param subject occlua.Subject
+---@return boolean
+local function spills(subject)
+  return (subject.kernel.spill_stores or 0) > 0 or lists.any(subject.instructions, function(each) return each.spill_bytes end)
+end
+
+---@param subject occlua.Subject
+---@return string sentence on what fewer registers would bring
+local function stakes(subject)
+  local registers, fit = subject.kernel.registers, subject.fit
+  if spills(subject) then
+    return ("The kernel spills, as its values don't fit in %d registers."):format(registers)
+  end
+  return ("%d of the kernel's %d registers have to go for occupancy to rise from %s to %s.")
+    :format(registers - fit.next_registers, registers, text.percent(fit.occupancy), text.percent(fit.next_occupancy))
+end
+
+---@param subject occlua.Subject
+---@return number cost of all the registers, on the scale of the kernel's work
+local function whole_cost(subject)
+  local fit = subject.fit
+  if not fit or not fit.next_occupancy then
+    return 0
+  end
+  return subject.work * (1 - fit.occupancy / fit.next_occupancy)
+end
+
+---@param subject occlua.Subject
+---@param peak occlua.Instruction?
+---@param holder_count integer
+---@return occlua.Finding finding for a kernel in which no line stands out
+local function of_whole_kernel(subject, peak, holder_count)
+  local advice = stakes(subject) .. " Split the kernel or shorten its unrolling, or let sweep_regs.lua time caps."
+  if not peak or not peak.line then
+    return { amount = subject.kernel.registers, cost = whole_cost(subject), advice = advice }
+  end
+  local spread = "The most registers are live here: %d, from %d lines of which none holds many. "
+  advice = spread:format(live_count(peak), holder_count) .. advice
+  return lines.finding(lines.gather({ peak })[1], live_count(peak), whole_cost(subject), advice)
+end
+
+---@param subject occlua.Subject
+---@param peak occlua.Instruction
+---@param holder occlua.SourceLine
+---@return occlua.Finding
+local function of_holder(subject, peak, holder)
+  local held, live = #holder.instructions, live_count(peak)
+  local where = ""
+  if peak.line then
+    where = peak.source == holder.source and ", on line " .. peak.line or (", at %s:%d"):format(peak.source.path, peak.line)
+  end
+  local remedy = "Keep fewer of them at once: unroll less, give each thread less work, or compute them nearer their use."
+  local loads = lists.filter(holder.instructions, function(origin) return origin.kind == "load" end)
+  if #loads > held / 2 then
+    remedy = "Load fewer of them ahead: unroll less, or read them again where they are needed."
+  end
+  local advice = ("Values from this line hold %d of the %d registers that are live at the peak%s. %s %s")
+    :format(held, live, where, stakes(subject), remedy)
+  return lines.finding(holder, held, whole_cost(subject) * held / live, advice)
+end
+
+---@param subject occlua.Subject
+---@return occlua.Finding[]
+local function find(subject)
+  local fit, is_spilling = subject.fit, spills(subject)
+  local limits_occupancy = fit ~= nil and fit.next_registers ~= nil
+  if not limits_occupancy and not is_spilling then
+    return {}
+  end
+  local is_pressing = is_spilling or fit.occupancy <= LOW_OCCUPANCY
+  local peak = peak_of(subject)
+  local holders = peak and holders_at(peak) or {}
+  local large = lists.filter(lists.first(holders, MOST_LINES), function(holder)
+    local least = is_pressing and LEAST_HELD or MANY_HELD
+    return #holder.instructions >= math.max(least, LEAST_SHARE * live_count(peak))
+  end)
+  if #large == 0 and limits_occupancy and fit.occupancy <= LOW_OCCUPANCY then
+    return { of_whole_kernel(subject, peak, #holders) }
+  end
+  return lists.map(large, function(holder) return of_holder(subject, peak, holder) end)
+end
+
+---@type occlua.FindingKind
+return { find = find, unit = "register" }

@@ -1,0 +1,158 @@
+-- occ.explain: what costs a kernel registers and time, by source line. The input becomes cubins (inputs.lua), each kernel
+-- a subject (subjects.lua), and every file of findings/ looks at that. A new one needs no change anywhere else.
+local Table = require "occlua.table"
+local inputs = require "occlua.explain.inputs"
+local inspect = require "occlua.inspect"
+local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
+local modules = require "occlua.base.modules"
+local names = require "occlua.code.names"
+local options = require "occlua.base.options"
+local subjects = require "occlua.explain.subjects"
+local text = require "occlua.base.text"
+local values = require "occlua.base.values"
+
+local explain = {}
+
+---@class occlua.ExplainOptions: occlua.InspectOptions
+---@field file string|occlua.Plan a source, a binary, a plan or a capture's folder
+---@field set occlua.Parameters? the configuration of a plan, or a part of one
+
+---The same, with each value in its normal form.
+---@class occlua.ExplainSettings: occlua.InspectSettings
+---@field file string|occlua.Plan
+---@field set occlua.Parameters?
+
+---What a file of findings/ gives for one line.
+---@class occlua.Finding
+---@field source occlua.SourceFile? nil where it has no line
+---@field line integer?
+---@field amount number in its kind's unit
+---@field loop_depth integer?
+---@field advice string what happens there, and what to do about it
+---@field cost number a guess on the scale of the subject's `work`, which orders the findings
+---@field finding string? its file's name; this module adds it
+---@field measure string? the amount with its unit, as "2 accesses"; likewise, unless the finding words it itself
+
+---A file of findings/.
+---@class occlua.FindingKind
+---@field find fun(subject: occlua.Subject, settings: occlua.ExplainSettings): occlua.Finding[]
+---@field unit string of an amount of 1
+---@field units string? of any other, if it takes more than an s
+
+---@class occlua.ExplainedKernel
+---@field name string
+---@field symbol string
+---@field arch string
+---@field registers integer
+---@field occupancy number?
+---@field totals string a sentence on its resources and occupancy
+---@field notes string[]
+---@field findings occlua.Finding[] the costliest first
+
+---@class occlua.Explanation
+---@field kernels occlua.ExplainedKernel[] that with the costliest finding first
+---@field notes string[] which configuration was taken, and what is missing
+---@field parameters occlua.Parameters? of a plan's configuration
+---@field compiler string? where occlua compiled the code
+
+local COLUMNS = { "finding", "file", "line", "amount", "loop_depth", "advice", "kernel", "arch" }
+
+---@type occlua.Check
+local function path_or_plan(value)
+  if type(value) == "table" then
+    return value
+  end
+  return values.word(value)
+end
+
+---@type occlua.Checks
+explain.checks = maps.merge(inspect.checks, { file = path_or_plan, set = values.table })
+
+---@param subject occlua.Subject
+---@param settings occlua.ExplainSettings
+---@return occlua.Finding[] findings the costliest first
+local function findings_of(subject, settings)
+  local findings = {}
+  for _, name in ipairs(modules.names_in "occlua.explain.findings") do
+    local kind = require("occlua.explain.findings." .. name) --[[@as occlua.FindingKind]]
+    for _, finding in ipairs(kind.find(subject, settings)) do
+      local unit = finding.amount == 1 and kind.unit or kind.units or kind.unit .. "s"
+      finding.finding, finding.measure = name, finding.measure or ("%s %s"):format(finding.amount, unit)
+      table.insert(findings, finding)
+    end
+  end
+  return lists.sorted_by(findings, function(finding) return -finding.cost, -finding.amount end)
+end
+
+---@param subject occlua.Subject
+---@return string
+local function totals_of(subject)
+  local kernel, fit = subject.kernel, subject.fit
+  local resources = { kernel.registers .. " registers" }
+  if (kernel.stack or 0) > 0 then
+    table.insert(resources, text.grouped(kernel.stack) .. " bytes of stack")
+  end
+  if (kernel.spill_stores or 0) > 0 then
+    table.insert(resources, text.grouped(kernel.spill_stores) .. " bytes of spill stores")
+  end
+  local totals = text.series(resources)
+  if not fit then
+    return totals .. "."
+  end
+  local blocks = fit.is_best_block and "at the best block size" or "with blocks of " .. values.label(fit.block)
+  if fit.reason then
+    return ("%s. It can't launch %s: %s."):format(totals, blocks, fit.reason)
+  end
+  local limit = fit.occupancy < 1 and ", limited by " .. fit.limited_by:gsub("_", " ") or ""
+  return ("%s. Occupancy on %s is %s %s%s."):format(totals, subject.device.name, text.percent(fit.occupancy), blocks, limit)
+end
+
+---@param subject occlua.Subject
+---@param settings occlua.ExplainSettings
+---@return occlua.ExplainedKernel
+local function explain_kernel(subject, settings)
+  local explained = maps.pick(subject.kernel, { "name", "symbol", "arch", "registers" })
+  explained.occupancy = subject.fit and subject.fit.occupancy
+  explained.totals, explained.notes = totals_of(subject), subject.notes
+  explained.findings = findings_of(subject, settings)
+  return explained
+end
+
+---@param kernels occlua.ExplainedKernel[]
+---@param notes string[] gets a warning for each file of a finding that isn't as it was built
+---@return occlua.Table
+local function rows_of(kernels, notes)
+  local rows = {}
+  for _, kernel in ipairs(kernels) do
+    for _, finding in ipairs(kernel.findings) do
+      local source = finding.source or {}
+      table.insert(rows, maps.merge(maps.pick(finding, COLUMNS), { file = source.path, kernel = kernel.name, arch = kernel.arch }))
+      notes[#notes + 1] = source.warning
+    end
+  end
+  return Table.of_rows(rows, COLUMNS, { cells = { kernel = names.brief } })
+end
+
+---What costs a kernel registers and time, by source line.
+---@param settings occlua.ExplainOptions
+---@return occlua.Table findings for each kernel, the costliest first
+---@return occlua.Explanation
+function explain.explain(settings)
+  local checked = options.read("occ.explain", explain.checks, settings, { "file" })
+  local units = inputs.read(checked)
+  local planned = units[1].planned
+  local kernels, notes = {}, {}
+  if planned and next(planned.parameters) then
+    table.insert(notes, planned.choice)
+  end
+  for _, unit in ipairs(units) do
+    subjects.each(unit, notes, function(subject) table.insert(kernels, explain_kernel(subject, checked)) end)
+  end
+  kernels = lists.sorted_by(kernels, function(kernel) return kernel.findings[1] and -kernel.findings[1].cost or 1 end)
+  local rows = rows_of(kernels, notes)
+  local _, distinct_notes = lists.group_by(notes, tostring)
+  return rows, { kernels = kernels, notes = distinct_notes, parameters = planned and planned.parameters, compiler = units[1].compiler }
+end
+
+return explain

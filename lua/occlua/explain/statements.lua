@@ -1,0 +1,53 @@
+-- The statement at a line of CUDA source, as far as the findings need it to confirm a cause and to name it. This is no
+-- parser: it only drops comments and strings, and reads on to the statement's end.
+local paths = require "occlua.base.paths"
+
+local statements = {}
+
+local MOST_LINES = 12
+
+---@param code string
+---@return string code without comments, strings and characters
+function statements.bare(code)
+  return (code:gsub('"[^"\n]*"', '""'):gsub("'\\?.'", "' '"):gsub("/%*.-%*/", " "):gsub("//[^\n]*", ""))
+end
+
+---@param source occlua.SourceFile?
+---@param line integer?
+---@return string? statement that starts on that line; nil where the CUDA source isn't known
+function statements.at(source, line)
+  if not source or not source.lines or not source.lines[line] or paths.extension_of(source.path) == "ptx" then
+    return nil
+  end
+  local pieces = {}
+  for number = line, math.min(line + MOST_LINES - 1, #source.lines) do
+    table.insert(pieces, statements.bare(source.lines[number]))
+    if pieces[#pieces]:find "[;{}]%s*$" then
+      break
+    end
+  end
+  return table.concat(pieces, "\n")
+end
+
+---@param statement string
+---@param texts string[] of the user's files
+---@return { name: string, body: string }[] macros that the statement uses, directly or through each other
+function statements.macros_in(statement, texts)
+  local macros, is_seen, waiting = {}, {}, { statement }
+  for _, code in ipairs(waiting) do -- it grows as macros are met
+    for name in code:gmatch "%f[%w_][%a_][%w_]*" do
+      for _, source in ipairs(is_seen[name] and {} or texts) do
+        local start = source:match("#[ \t]*define[ \t]+" .. name .. "%f[^%w_]()")
+        if start then
+          local body = statements.bare(source:match("^(.-[^\\\r])\r?\n", start) or source:sub(start))
+          table.insert(macros, { name = name, body = body })
+          table.insert(waiting, body)
+        end
+      end
+      is_seen[name] = true
+    end
+  end
+  return macros
+end
+
+return statements
