@@ -44,13 +44,14 @@ end
 ---@param commands string[][]
 ---@return occlua.FinishedRun[] runs in the same order
 function shell.run_together(commands)
-  local runs, running, run_of, pieces_of = {}, {}, {}, {}
+  local runs, running, place_of, pieces_of = {}, {}, {}, {}
   for i, argv in ipairs(commands) do
     local child, wrong = process.start(argv, false)
-    runs[i] = { status = CANT_START, output = ("can't run %s: %s"):format(argv[1], wrong) }
     if child then
       table.insert(running, child)
-      run_of[child], pieces_of[child] = runs[i], {}
+      place_of[child], pieces_of[child] = i, {}
+    else
+      runs[i] = { status = CANT_START, output = ("can't run %s: %s"):format(argv[1], wrong) }
     end
   end
   while #running > 0 do
@@ -59,7 +60,7 @@ function shell.run_together(commands)
       if piece then
         table.insert(pieces_of[child], piece)
       else
-        run_of[child].status, run_of[child].output = child:wait() or CANT_START, table.concat(pieces_of[child])
+        runs[place_of[child]] = { status = child:wait() or CANT_START, output = table.concat(pieces_of[child]) }
         running = lists.filter(running, function(each) return each ~= child end)
       end
     end

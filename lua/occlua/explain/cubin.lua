@@ -1,5 +1,6 @@
--- What a cubin records about its instructions, and nvdisasm doesn't print beside them: which are spills, which functions
--- call which, and the source files of its line tables. A section that is cut short gives what it has up to there.
+-- What a cubin records about its instructions, and nvdisasm doesn't print beside them: which are spills, which
+-- functions call which, and the source files of its line tables. A section that is cut short gives what it has up to
+-- there.
 local binary = require "occlua.native.binary"
 local paths = require "occlua.base.paths"
 
@@ -157,7 +158,8 @@ local function add_files(unit, built)
   end
   at = at + 1
   while unit:find("^[^\0]+\0", at) do
-    local file, name, folder = {}, nil, nil
+    local file = {}
+    local name, folder
     name, at = ("z"):unpack(unit, at)
     folder, at = read_number(unit, at)
     file.modified, at = read_number(unit, at)

@@ -36,7 +36,11 @@ function fit.of(device, kernel, shape)
   local function judge(registers)
     local launch = maps.pick(shape, { "dynamic_smem", "carveout" })
     launch.registers, launch.static_smem, launch.barriers = registers, kernel.static_smem, kernel.barriers
-    launch.block = block or math.max(device.warp_size, (predict.fullest_block(device, launch, device.max_threads_per_block)))
+    launch.block = block
+    if not block then
+      local fullest = predict.fullest_block(device, launch, device.max_threads_per_block)
+      launch.block = math.max(device.warp_size, fullest)
+    end
     return devices.engine(device):evaluate(launch), launch.block
   end
 

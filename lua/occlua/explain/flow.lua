@@ -1,5 +1,5 @@
--- How control and values move inside one routine: its loops, and which instructions set and read each other's registers.
--- A loop is one that is left in the code, so a loop that was unrolled in full is none.
+-- How control and values move inside one routine: its loops, and which instructions set and read each other's
+-- registers. A loop is one that is left in the code, so a loop that was unrolled in full is none.
 local flow = {}
 
 local SET, READ, READ_AND_SET = ("^vx"):byte(1, 3)
@@ -144,6 +144,29 @@ function flow.readers(instruction)
     end
   end
   return instruction.readers
+end
+
+---@param instruction occlua.Instruction
+---@return boolean whether it only passes a value on
+function flow.is_move(instruction) return instruction.kind == "move" end
+
+---@param start occlua.Instruction
+---@param neighbours_of fun(instruction: occlua.Instruction): occlua.Instruction[] as flow.readers
+---@param goes_on fun(instruction: occlua.Instruction): any whether the neighbours of one that is reached count too
+---@return occlua.Instruction[] reached from the start, which is the first
+function flow.reach(start, neighbours_of, goes_on)
+  local reached, is_reached = { start }, { [start] = true }
+  for index, instruction in ipairs(reached) do -- it grows as neighbours are met
+    if index == 1 or goes_on(instruction) then
+      for _, neighbour in ipairs(neighbours_of(instruction)) do
+        if not is_reached[neighbour] then
+          is_reached[neighbour] = true
+          table.insert(reached, neighbour)
+        end
+      end
+    end
+  end
+  return reached
 end
 
 ---nvdisasm marks a call as the calling convention would have it, which a subroutine doesn't keep to.

@@ -1,5 +1,5 @@
--- occ.explain: what costs a kernel registers and time, by source line. The input becomes cubins (inputs.lua), each kernel
--- a subject (subjects.lua), and every file of findings/ looks at that. A new one needs no change anywhere else.
+-- occ.explain: what costs a kernel registers and time, by source line. The input becomes cubins (inputs.lua), each
+-- kernel a subject (subjects.lua), and every file of findings/ looks at that. A new one needs no change anywhere else.
 local Table = require "occlua.table"
 local inputs = require "occlua.explain.inputs"
 local inspect = require "occlua.inspect"
@@ -105,7 +105,8 @@ local function totals_of(subject)
     return ("%s. It can't launch %s: %s."):format(totals, blocks, fit.reason)
   end
   local limit = fit.occupancy < 1 and ", limited by " .. fit.limited_by:gsub("_", " ") or ""
-  return ("%s. Occupancy on %s is %s %s%s."):format(totals, subject.device.name, text.percent(fit.occupancy), blocks, limit)
+  local occupancy = text.percent(fit.occupancy)
+  return ("%s. Occupancy on %s is %s %s%s."):format(totals, subject.device.name, occupancy, blocks, limit)
 end
 
 ---@param subject occlua.Subject
@@ -127,7 +128,9 @@ local function rows_of(kernels, notes)
   for _, kernel in ipairs(kernels) do
     for _, finding in ipairs(kernel.findings) do
       local source = finding.source or {}
-      table.insert(rows, maps.merge(maps.pick(finding, COLUMNS), { file = source.path, kernel = kernel.name, arch = kernel.arch }))
+      local row = maps.pick(finding, COLUMNS)
+      row.file, row.kernel, row.arch = source.path, kernel.name, kernel.arch
+      table.insert(rows, row)
       notes[#notes + 1] = source.warning
     end
   end
@@ -152,7 +155,12 @@ function explain.explain(settings)
   kernels = lists.sorted_by(kernels, function(kernel) return kernel.findings[1] and -kernel.findings[1].cost or 1 end)
   local rows = rows_of(kernels, notes)
   local _, distinct_notes = lists.group_by(notes, tostring)
-  return rows, { kernels = kernels, notes = distinct_notes, parameters = planned and planned.parameters, compiler = units[1].compiler }
+  return rows, {
+    kernels = kernels,
+    notes = distinct_notes,
+    parameters = planned and planned.parameters,
+    compiler = units[1].compiler,
+  }
 end
 
 return explain

@@ -1,7 +1,11 @@
--- From the file that the user names to cubins, each with its kernels to explain. A source or a plan is compiled with line
--- tables, which change no instruction. The cache is left out, as it may hold the same text's code from another path.
+-- From the file that the user names to cubins, each with its kernels to explain. A source or a plan is compiled with
+-- line tables, which change no instruction. The cache is left out, as it may hold the same text's code from another
+-- path.
+local Input = require "occlua.inspect.input"
+local archs = require "occlua.code.archs"
 local binary = require "occlua.code.binary"
 local compile = require "occlua.compile"
+local facts = require "occlua.inspect.facts"
 local files = require "occlua.base.files"
 local inspect = require "occlua.inspect"
 local judge = require "occlua.inspect.judge"
@@ -16,9 +20,6 @@ local requests = require "occlua.compile.request"
 local selection = require "occlua.inspect.selection"
 local source_reader = require "occlua.inspect.readers.source"
 local survey = require "occlua.native.survey"
-local Input = require "occlua.inspect.input"
-local facts = require "occlua.inspect.facts"
-local archs = require "occlua.code.archs"
 local units = require "occlua.explain.units"
 
 local inputs = {}
@@ -44,9 +45,18 @@ local function chosen_rows(kernels, path, settings)
 end
 
 ---@param input occlua.Input
+---@return boolean
+local function is_source(input)
+  return lists.any(source_reader.signs, function(sign) return sign.find(input, { compile = {} }) end)
+end
+
+---@param input occlua.Input
 ---@param settings occlua.ExplainSettings
 ---@return occlua.CodeUnit[]
 local function of_source(input, settings)
+  if not is_source(input) then
+    problem.raise("%s is no CUDA source, PTX, binary, plan or capture", input.path)
+  end
   local compile_options = maps.pick(settings, inspect.COMPILE_KEYS)
   local wanted_archs = settings.arch or (settings.device and { requests.arch_of(settings.device) })
   local all_archs = source_reader.archs_to_compile(input, { archs = wanted_archs, compile = compile_options })
@@ -57,7 +67,7 @@ local function of_source(input, settings)
   end
   return lists.map(wanted_archs or { all_archs[#all_archs] }, function(arch)
     local request = requests.new(compile_options, { "." }, arch)
-    local is_instance = settings.kernel and settings.kernel:find "^[%w_:]+%s*%b<>$" -- which the file may not make itself
+    local is_instance = settings.kernel and settings.kernel:find "^[%w_:]+%s*%b<>$" -- the file may not make it itself
     if is_instance then
       request.kernels = { settings.kernel }
     else
@@ -85,7 +95,8 @@ local function newest_of_each(kernels, rows, path)
   end)
   local present = lists.distinct(lists.map(rows, function(row) return arch_of[row] end))
   if #newest < #rows and #present > 1 then
-    problem.note("%s has code for %s; the newest is explained, and --arch chooses another", path, table.concat(present, ", "))
+    local note = "%s has code for %s; the newest is explained, and --arch chooses another"
+    problem.note(note, path, table.concat(present, ", "))
   end
   return newest
 end

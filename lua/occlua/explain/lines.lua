@@ -1,13 +1,16 @@
 -- What the findings share: gathering instructions by their source line, and one scale for what a line costs.
 local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 
 local lines = {}
 
 local TURNS_OF_A_LOOP = 8 -- a guess, which serves only to order the findings
 
----@class occlua.SourceLine
----@field source occlua.SourceFile? nil for the instructions that have no line
+---@class occlua.Place
+---@field source occlua.SourceFile? nil for what has no line
 ---@field line integer?
+
+---@class occlua.SourceLine: occlua.Place
 ---@field instructions occlua.Instruction[]
 ---@field loop_depth integer of the deepest
 ---@field runs number how often they are guessed to run, all together
@@ -17,7 +20,7 @@ local TURNS_OF_A_LOOP = 8 -- a guess, which serves only to order the findings
 function lines.runs(instruction) return TURNS_OF_A_LOOP ^ instruction.loop_depth end
 
 ---@param instructions occlua.Instruction[]
----@param place_of (fun(instruction: occlua.Instruction): { source: occlua.SourceFile?, line: integer? })? else its own
+---@param place_of (fun(instruction: occlua.Instruction): occlua.Place)? else its own
 ---@return occlua.SourceLine[] lines in the order of their first instructions
 function lines.gather(instructions, place_of)
   local gathered, by_key = {}, {}
@@ -40,7 +43,7 @@ end
 ---@param test fun(instruction: occlua.Instruction): any
 ---@return occlua.Instruction[] instructions that pass it, outside the library's routines
 function lines.select(subject, test)
-  return lists.filter(subject.instructions, function(instruction) return not instruction.is_library and test(instruction) end)
+  return lists.filter(subject.instructions, function(each) return not each.is_library and test(each) end)
 end
 
 ---@param line occlua.SourceLine
@@ -49,7 +52,8 @@ end
 ---@param advice string
 ---@return occlua.Finding
 function lines.finding(line, amount, cost, advice)
-  return { source = line.source, line = line.line, loop_depth = line.loop_depth, amount = amount, cost = cost, advice = advice }
+  local place = maps.pick(line, { "source", "line", "loop_depth" })
+  return maps.merge(place, { amount = amount, cost = cost, advice = advice })
 end
 
 return lines

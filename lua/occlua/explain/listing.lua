@@ -1,5 +1,6 @@
--- A kernel's instructions with what the findings ask of each: its line in the user's source, its loop depth, and whether
--- it is the inside of a library's routine. They come from nvdisasm (sass.lua), or for want of that from PTX (ptx.lua).
+-- A kernel's instructions with what the findings ask of each: its line in the user's source, its loop depth, and
+-- whether it is the inside of a library's routine. They come from nvdisasm (sass.lua), or for want of that from PTX
+-- (ptx.lua).
 local flow = require "occlua.explain.flow"
 local lists = require "occlua.base.lists"
 local text = require "occlua.base.text"
@@ -15,7 +16,7 @@ local listing = {}
 ---| "double" arithmetic
 ---| "double_test" a comparison of doubles, or a conversion of one to an integer
 
----@class occlua.Instruction
+---@class occlua.Instruction: occlua.Place
 ---@field opcode string as "LDL.64"
 ---@field operands string
 ---@field kind occlua.InstructionKind

@@ -1,5 +1,6 @@
--- The code of a plan or a capture: one configuration, compiled as the tuner compiles it but with line tables. Unless the
--- user sets parameters, that is the baseline, or else the reference, or else the first that compiles and can launch.
+-- The code of a plan or a capture: one configuration, compiled as the tuner compiles it but with line tables. Unless
+-- the user sets parameters, that is the baseline, or else the reference, or else the first that compiles and can
+-- launch.
 local builds = require "occlua.tune.build"
 local captured = require "occlua.plan.captured"
 local compile = require "occlua.compile"
@@ -124,7 +125,9 @@ local function steps_to_explain(chosen, wanted)
   local launched = lists.map(places, function(place) return kernels[place] end)
   if wanted then
     local matches = names.matcher(wanted)
-    places = lists.filter(places, function(place) return matches(kernels[place].name) or matches(kernels[place].symbol) end)
+    places = lists.filter(places, function(place)
+      return matches(kernels[place].name) or matches(kernels[place].symbol)
+    end)
   end
   if #places == 0 then
     local present = lists.map(launched, function(kernel) return names.brief(kernel.name) end)

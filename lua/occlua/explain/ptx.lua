@@ -134,10 +134,8 @@ end
 ---@param symbol string
 ---@return string? body of that kernel or function
 local function body_of(code, symbol)
-  for start in code:gmatch("%f[%w_$]" .. text.as_pattern(symbol) .. "%s*%b()[^{;]*(){") do
-    return code:match("^%b{}", start)
-  end
-  return nil
+  local start = code:match("%f[%w_$]" .. text.as_pattern(symbol) .. "%s*%b()[^{;]*(){")
+  return start and code:match("^%b{}", start)
 end
 
 ---@param source string PTX

@@ -1,4 +1,5 @@
--- Reads nvdisasm's listings into routines of instructions. It goes by the text alone, and decodes no instruction's bits.
+-- Reads nvdisasm's listings into routines of instructions. It goes by the text alone, and decodes no instruction's
+-- bits.
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 

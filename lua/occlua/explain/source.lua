@@ -1,5 +1,5 @@
--- The source files that line tables name: which are the user's, where they lie now, and their text. A file has text only
--- if it is there and has the size that it had at the build, so that no line of another version is shown.
+-- The source files that line tables name: which are the user's, where they lie now, and their text. A file has text
+-- only if it is there and has the size that it had at the build, so that no line of another version is shown.
 local files = require "occlua.base.files"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
@@ -39,7 +39,9 @@ SourceFiles.__index = SourceFiles
 ---@param origin occlua.SourceOrigin
 ---@param built table<string, occlua.BuiltFile>
 ---@return occlua.SourceFiles
-function SourceFiles.new(origin, built) return setmetatable({ origin = origin, built = built, by_path = {} }, SourceFiles) end
+function SourceFiles.new(origin, built)
+  return setmetatable({ origin = origin, built = built, by_path = {} }, SourceFiles)
+end
 
 ---@param path string
 ---@return boolean

@@ -8,25 +8,37 @@ local MOST_LINES = 12
 
 ---@param code string
 ---@return string code without comments, strings and characters
-function statements.bare(code)
+local function bare(code)
   return (code:gsub('"[^"\n]*"', '""'):gsub("'\\?.'", "' '"):gsub("/%*.-%*/", " "):gsub("//[^\n]*", ""))
 end
 
----@param source occlua.SourceFile?
----@param line integer?
----@return string? statement that starts on that line; nil where the CUDA source isn't known
-function statements.at(source, line)
-  if not source or not source.lines or not source.lines[line] or paths.extension_of(source.path) == "ptx" then
+---@param place occlua.Place
+---@return string? code of that line alone; nil where the CUDA source isn't known
+function statements.line_at(place)
+  local source = place.source
+  if not source or not source.lines or not source.lines[place.line] or paths.extension_of(source.path) == "ptx" then
     return nil
   end
-  local pieces = {}
-  for number = line, math.min(line + MOST_LINES - 1, #source.lines) do
-    table.insert(pieces, statements.bare(source.lines[number]))
-    if pieces[#pieces]:find "[;{}]%s*$" then
+  return bare(source.lines[place.line])
+end
+
+---@param code string
+---@return boolean whether it ends a statement, which a semicolon in the head of a loop doesn't
+local function is_complete(code)
+  return code:find "[;{}]%s*$" ~= nil and not code:gsub("%b()", ""):find "%("
+end
+
+---@param place occlua.Place
+---@return string? statement that starts on that line; nil where the CUDA source isn't known
+function statements.at(place)
+  local statement = statements.line_at(place)
+  for distance = 1, MOST_LINES - 1 do
+    if not statement or is_complete(statement) then
       break
     end
+    statement = statement .. "\n" .. (statements.line_at { source = place.source, line = place.line + distance } or "")
   end
-  return table.concat(pieces, "\n")
+  return statement
 end
 
 ---@param statement string
@@ -39,7 +51,7 @@ function statements.macros_in(statement, texts)
       for _, source in ipairs(is_seen[name] and {} or texts) do
         local start = source:match("#[ \t]*define[ \t]+" .. name .. "%f[^%w_]()")
         if start then
-          local body = statements.bare(source:match("^(.-[^\\\r])\r?\n", start) or source:sub(start))
+          local body = bare(source:match("^(.-[^\\\r])\r?\n", start) or source:sub(start))
           table.insert(macros, { name = name, body = body })
           table.insert(waiting, body)
         end

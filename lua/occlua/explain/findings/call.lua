@@ -1,6 +1,6 @@
--- Calls that keep to the calling convention, and so cost registers and a stack even where they never run: printf and its
--- like, separately compiled functions, recursion and function pointers. The compiler's own routines and the functions
--- that it merely keeps out of line are cheap, and are no findings.
+-- Calls that keep to the calling convention, and so cost registers and a stack even where they never run: printf and
+-- its like, separately compiled functions, recursion and function pointers. The compiler's own routines and the
+-- functions that it merely keeps out of line are cheap, and are no findings.
 local binary = require "occlua.native.binary"
 local lines = require "occlua.explain.lines"
 local listing = require "occlua.explain.listing"
@@ -47,7 +47,7 @@ end
 ---@param subject occlua.Subject
 ---@return occlua.Finding[]
 local function find(subject)
-  local calls = lines.select(subject, function(instruction) return instruction.kind == "call" and advice_for(instruction) end)
+  local calls = lines.select(subject, function(each) return each.kind == "call" and advice_for(each) end)
   local calls_by_advice, advices = lists.group_by(calls, advice_for)
   local findings = {}
   for _, advice in ipairs(advices) do

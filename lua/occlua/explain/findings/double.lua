@@ -1,6 +1,6 @@
 -- Arithmetic in double that nobody asked for: a float is widened, computed with, and ends as a float or a comparison
--- again. It is deliberate, and no finding, where the result is stored or summed as a double, where it meets doubles from
--- memory, or where the statement says `double`.
+-- again. It is deliberate, and no finding, where the result is stored or summed as a double, where it meets doubles
+-- from memory, or where the statement says `double`.
 local flow = require "occlua.explain.flow"
 local lines = require "occlua.explain.lines"
 local listing = require "occlua.explain.listing"
@@ -16,28 +16,11 @@ local IN_DOUBLE = "so this is computed in double and converted back. "
 ---@return boolean
 local function is_arithmetic(instruction) return instruction.kind == "double" or instruction.kind == "double_test" end
 
----@param start occlua.Instruction
----@param neighbours_of fun(instruction: occlua.Instruction): occlua.Instruction[]
----@param goes_on fun(instruction: occlua.Instruction): any
----@return occlua.Instruction[] reached from the start, which is the first
-local function reach(start, neighbours_of, goes_on)
-  local reached, is_reached = { start }, { [start] = true }
-  for index, instruction in ipairs(reached) do -- it grows as neighbours are met
-    if index == 1 or goes_on(instruction) then
-      for _, neighbour in ipairs(neighbours_of(instruction)) do
-        if not is_reached[neighbour] then
-          is_reached[neighbour] = true
-          table.insert(reached, neighbour)
-        end
-      end
-    end
-  end
-  return reached
-end
-
 ---@param instruction occlua.Instruction
 ---@return boolean
-local function is_move(instruction) return instruction.kind == "move" end
+local function is_conversion(instruction)
+  return instruction.kind == "widen" or instruction.kind == "integer_to_double"
+end
 
 ---@param instruction occlua.Instruction
 ---@param steps integer
@@ -45,15 +28,17 @@ local function is_move(instruction) return instruction.kind == "move" end
 local function comes_from_table(instruction, steps)
   if instruction.operands:find "c%[0x4%]" or instruction.operands:find "__cudart_" then
     return true
+  elseif steps == 0 then
+    return false
   end
-  return steps > 0 and lists.any(flow.inputs(instruction), function(input) return comes_from_table(input, steps - 1) end)
+  return lists.any(flow.inputs(instruction), function(input) return comes_from_table(input, steps - 1) end)
 end
 
 ---@param instruction occlua.Instruction arithmetic
 ---@return boolean whether an operand is a double from memory, or its own result from an earlier turn of a loop
 local function reads_kept_double(instruction)
   for _, input in ipairs(flow.inputs(instruction)) do
-    for _, origin in ipairs(is_move(input) and reach(input, flow.inputs, is_move) or { input }) do
+    for _, origin in ipairs(flow.is_move(input) and flow.reach(input, flow.inputs, flow.is_move) or { input }) do
       local is_loaded = origin.kind == "load" or (origin.kind == "local_load" and not origin.spill_bytes)
       if is_loaded and not comes_from_table(origin, FARTHEST_TABLE) then
         return true
@@ -87,7 +72,7 @@ local function computation_from(first)
   end
   local reached = { first }
   if first.kind == "double" then
-    reached = reach(first, flow.readers, carries_double)
+    reached = flow.reach(first, flow.readers, carries_double)
   end
   local ends = lists.filter(reached, function(each) return each.kind == "narrow" or each.kind == "double_test" end)
   local arithmetic = lists.filter(reached, is_arithmetic)
@@ -142,7 +127,7 @@ end
 ---@param instruction occlua.Instruction
 ---@return boolean
 local function says_double(instruction)
-  return (statements.at(instruction.source, instruction.line) or ""):find "%f[%w_]double%f[^%a_]" ~= nil
+  return (statements.at(instruction) or ""):find "%f[%w_]double%f[^%a_]" ~= nil
 end
 
 ---@param conversion occlua.Instruction to a double
@@ -150,10 +135,10 @@ end
 ---@return table<occlua.Instruction, occlua.Instruction[]> computations that are accidental, by their first instruction
 local function accidents_after(conversion, texts)
   local computations = {}
-  for _, first in ipairs(lists.filter(reach(conversion, flow.readers, is_move), is_arithmetic)) do
+  for _, first in ipairs(lists.filter(flow.reach(conversion, flow.readers, flow.is_move), is_arithmetic)) do
     local computation = not first.is_library and computation_from(first)
     if computation and not says_double(conversion) and not lists.any(computation, says_double) then
-      local statement = statements.at(first.source, first.line)
+      local statement = statements.at(first)
       if conversion.kind == "widen" or (statement and advice_on_cause(statement, texts)) then
         computations[first] = computation
       end
@@ -167,8 +152,7 @@ end
 local function find(subject)
   local texts = subject.sources:texts()
   local first_of = {} -- for each instruction that is in double by accident, the one that starts its computation
-  local conversions = lines.select(subject, function(each) return each.kind == "widen" or each.kind == "integer_to_double" end)
-  for _, conversion in ipairs(conversions) do
+  for _, conversion in ipairs(lines.select(subject, is_conversion)) do
     local computations = accidents_after(conversion, texts)
     for _, first in ipairs(lists.filter(subject.instructions, function(each) return computations[each] end)) do
       first_of[conversion], first_of[first] = first_of[conversion] or first, first
@@ -179,7 +163,7 @@ local function find(subject)
   end
   local accidental = lines.select(subject, function(instruction) return first_of[instruction] end)
   return lists.map(lines.gather(accidental, function(instruction) return first_of[instruction] end), function(line)
-    local advice = advice_on_cause(statements.at(line.source, line.line) or "", texts)
+    local advice = advice_on_cause(statements.at(line) or "", texts)
       or "A float is computed with in double, and converted back. Look for a literal with no f, such as 0.1, or a "
       .. "double constant or function, here or in what is called nearby."
     return lines.finding(line, #line.instructions, COST_OF_AN_INSTRUCTION * line.runs, advice)

@@ -1,5 +1,6 @@
 -- An array that is indexed at run time. Registers can't be, so the array lies in local memory, which is as slow as
--- global memory. Its sign is a local load or store that is no spill, and whose address isn't a fixed place on the stack.
+-- global memory. Its sign is a local load or store that is no spill, and whose address isn't a fixed place on the
+-- stack.
 local lines = require "occlua.explain.lines"
 local lists = require "occlua.base.lists"
 

@@ -1,5 +1,5 @@
--- The lines whose values fill the registers at the instruction where the most are live. That is a finding only where the
--- registers make the kernel spill, or hold its occupancy down.
+-- The lines whose values fill the registers at the instruction where the most are live. That is a finding only where
+-- the registers make the kernel spill, or hold its occupancy down.
 local flow = require "occlua.explain.flow"
 local lines = require "occlua.explain.lines"
 local lists = require "occlua.base.lists"
@@ -69,7 +69,8 @@ end
 ---@param subject occlua.Subject
 ---@return boolean
 local function spills(subject)
-  return (subject.kernel.spill_stores or 0) > 0 or lists.any(subject.instructions, function(each) return each.spill_bytes end)
+  local has_marks = lists.any(subject.instructions, function(each) return each.spill_bytes end)
+  return has_marks or (subject.kernel.spill_stores or 0) > 0
 end
 
 ---@param subject occlua.Subject
@@ -114,10 +115,12 @@ end
 local function of_holder(subject, peak, holder)
   local held, live = #holder.instructions, live_count(peak)
   local where = ""
-  if peak.line then
-    where = peak.source == holder.source and ", on line " .. peak.line or (", at %s:%d"):format(peak.source.path, peak.line)
+  if peak.source == holder.source then
+    where = ", on line " .. peak.line
+  elseif peak.source then
+    where = (", at %s:%d"):format(peak.source.path, peak.line)
   end
-  local remedy = "Keep fewer of them at once: unroll less, give each thread less work, or compute them nearer their use."
+  local remedy = "Keep fewer at once: unroll less, give each thread less work, or compute them nearer their use."
   local loads = lists.filter(holder.instructions, function(origin) return origin.kind == "load" end)
   if #loads > held / 2 then
     remedy = "Load fewer of them ahead: unroll less, or read them again where they are needed."

@@ -1,4 +1,5 @@
--- The report of occ.explain: for each kernel, its findings in order of cost, and its source with them under their lines.
+-- The report of occ.explain: for each kernel, its findings in order of cost, and its source with them under their
+-- lines.
 local Table = require "occlua.table"
 local explanation = require "occlua.report.explanation"
 local html = require "occlua.report.html"
@@ -74,7 +75,7 @@ local function add_findings(report, findings, prefix)
   end
   report:add(('<ol class="card ranking">%s</ol>'):format(table.concat(items)), { "explain.css" })
 
-  local by_path, paths = lists.group_by(findings, function(finding) return finding.source and finding.source.path or "" end)
+  local by_path, paths = lists.group_by(findings, function(each) return each.source and each.source.path or "" end)
   for _, path in ipairs(paths) do
     if path == "" then
       local remarks = lists.map(by_path[path], function(finding) return remark(finding, ids[finding]) end)
@@ -90,7 +91,8 @@ end
 ---@return occlua.Page
 function explain.new(t, explained)
   if not Table.is_table(t) or type(explained) ~= "table" or not lists.is_list(explained.kernels) then
-    problem.raise("occ.report.explain: expected both results of occ.explain, got %s and %s", values.show(t), values.show(explained))
+    local complaint = "occ.report.explain: expected both results of occ.explain, got %s and %s"
+    problem.raise(complaint, values.show(t), values.show(explained))
   end
   local subtitle = ("%d %s, the costliest first"):format(#t, #t == 1 and "finding" or "findings")
   local report = page.new { title = "Findings by source line", subtitle = #t > 0 and subtitle or "No findings" }
