@@ -63,6 +63,7 @@ $(BUILD)/toolkit: always | needs
 	@mkdir -p $(@D)
 	@test ! -d $(WHEELS) || test -e $(BUILD)/cuda || ln -sr $(WHEELS) $(BUILD)/cuda
 	@test ! -d $(WHEELS)-cupti || test -e $(BUILD)/cuda-cupti || ln -sr $(WHEELS)-cupti $(BUILD)/cuda-cupti
+	@test ! -d $(WHEELS)-nvdisasm || test -e $(BUILD)/cuda-nvdisasm || ln -sr $(WHEELS)-nvdisasm $(BUILD)/cuda-nvdisasm
 	@echo '$(realpath $(CUDART) $(CUPTI_HEADERS))' | cmp -s - $@ || echo '$(realpath $(CUDART) $(CUPTI_HEADERS))' >$@
 
 $(BUILD)/occlua: $(OBJECTS)

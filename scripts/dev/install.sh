@@ -58,7 +58,7 @@ put() {
   install -D -m 644 -t "$root/share/occlua/scripts" scripts/*.lua
   cp -R --no-preserve=mode kernels lua "$root/share/occlua/"
   install -m 644 "$build/generated/init.lua" "$root/share/occlua/lua/occlua/init.lua"
-  for wheels in cuda cuda-cupti; do # what toolkit.sh fetched
+  for wheels in cuda cuda-cupti cuda-nvdisasm; do # what toolkit.sh fetched
     if [ -d "$build/$wheels" ]; then
       mkdir -p "$root/lib/occlua"
       cp -RH "$build/$wheels" "$root/lib/occlua/$wheels"

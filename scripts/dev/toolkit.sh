@@ -2,8 +2,8 @@
 # The CUDA toolkit to build with.
 #   toolkit.sh find FOLDER    prints the libcudart_static.a of the first toolkit that is new enough, or nothing
 #   toolkit.sh cupti FOLDER   prints the folder of that toolkit's cupti.h, or nothing
-#   toolkit.sh fetch FOLDER   where there is none, puts NVIDIA's wheels from PyPI into FOLDER, and where it lacks CUPTI,
-#                             that into FOLDER-cupti; offline, it only says so
+#   toolkit.sh fetch FOLDER   where there is none, puts NVIDIA's wheels from PyPI into FOLDER, and where it lacks CUPTI or
+#                             nvdisasm, those into FOLDER-cupti and FOLDER-nvdisasm; offline, it only says so
 # CUDA_WHEELS=12 or 13 chooses the wheels. By default they are the newest that the driver supports.
 set -eu
 own=$2
@@ -78,7 +78,8 @@ fetch() {
   for part in "$draft"/wheels/nvidia/*/; do
     cp -Rlf "$part." "$draft/toolkit"
   done
-  find "$draft"/wheels -path '*/nvidia_cuda_*' -name License.txt -exec cp {} "$draft/toolkit/EULA.txt" \;
+  find "$draft"/wheels -path '*/nvidia_cuda_*' \( -name License.txt -o -name LICENSE \) \
+    -exec cp {} "$draft/toolkit/EULA.txt" \;
   rm -rf "$draft"/toolkit/lib/libcurand* "$draft"/toolkit/lib/*.alt.* "$folder"
   ln -s lib "$draft/toolkit/lib64" # where nvcc links from
   mv "$draft/toolkit" "$folder"
@@ -96,10 +97,24 @@ fetch_missing() {
   fi
 }
 
+# With no toolkit there was no network just now. A later nvdisasm reads the code of CUDA 12 too, from sm_75 on.
+fetch_nvdisasm() {
+  runtime=$(find_runtime)
+  [ -n "$runtime" ] || return 0
+  base=$(dirname "$runtime")/..
+  for program in "$base/bin/nvdisasm" "$base/../../bin/nvdisasm" "$own-nvdisasm/bin/nvdisasm" nvdisasm; do
+    command -v "$program" >/dev/null && return
+  done
+  fetch 'nvidia-cuda-nvdisasm==13.5.76' "$own-nvdisasm" "No nvdisasm was found, which 'occlua explain' needs."
+}
+
 case $1 in
 find) find_runtime ;;
 cupti) find_cupti ;;
-fetch) fetch_missing ;;
+fetch)
+  fetch_missing
+  fetch_nvdisasm
+  ;;
 *)
   echo "Usage: toolkit.sh find|cupti|fetch FOLDER" >&2
   exit 2

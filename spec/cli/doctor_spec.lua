@@ -20,6 +20,13 @@ end
 describe("occlua doctor", function()
   compiling("names what it finds", function() assert.matches("NVRTC +%d+%.%d+ at /", (h.output "occlua doctor")) end)
 
+  it("finds nvdisasm in the toolkit, and says how to get a missing one", function()
+    local alone = h.without_toolkit()
+    local toolkit = h.folder { ["bin/nvdisasm"] = "" }
+    assert.equal(toolkit .. "/bin/nvdisasm", findings((alone:gsub("/nowhere", toolkit))).nvdisasm.found)
+    h.has(findings("PATH=/nowhere " .. alone).nvdisasm.advice, "explain needs it", "nvidia-cuda-nvdisasm")
+  end)
+
   it("says what to do about each gap, and each remedy once", function()
     local out = h.output(h.without_toolkit() .. " doctor")
     h.has(out, "NVRTC: it makes compiles quick; ", "nothing can be run")

@@ -55,6 +55,7 @@ local FUNCTIONS = {
 local COMPILING = {
   compile = { { source = SOURCE, device = "h100", kernel = "k", max_registers = 32 } },
   draft = function() return { file = write("k.cu", SOURCE), device = "h100" }, "." end,
+  explain = function() return { file = write("k.cu", SOURCE), kernel = "k", device = "h100", block = 64 } end,
   run = function() return plan(), { block = 64 }, { dry = true, device = "h100" } end,
   recommend = function()
     local varied, sweep = occ.vary_registers(plan(), { device = "8.6" })
@@ -72,6 +73,7 @@ local REPORTS = {
   registers = function()
     return occ.sweep { device = "h100", block = 64, over = { registers = { 32, 64 } } }, { notes = { "a" }, best = { registers = 32, occupancy = 1 } }
   end,
+  explain = function() return occ.explain { file = debug.getinfo(1, "S").source:match "^@(.*)support/" .. "data/released/capture-1/code.cubin" } end,
   bench = function() return { { name = "a", mode = "test", rows = occ.table { { status = "pass" } }, notes = { "b" } } } end,
   trace = function() return require("occlua.program.listing").of { { name = "k", launches = 1, total_us = 2 } }, { title = "a", device = "a100" } end,
 }

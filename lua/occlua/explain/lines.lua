@@ -19,6 +19,11 @@ local TURNS_OF_A_LOOP = 8 -- a guess, which serves only to order the findings
 ---@return number runs how often it is guessed to run in one thread
 function lines.runs(instruction) return TURNS_OF_A_LOOP ^ instruction.loop_depth end
 
+---@param a occlua.Place
+---@param b occlua.Place
+---@return boolean
+function lines.is_same(a, b) return a.source == b.source and a.line == b.line end
+
 ---@param instructions occlua.Instruction[]
 ---@param place_of (fun(instruction: occlua.Instruction): occlua.Place)? else its own
 ---@return occlua.SourceLine[] lines in the order of their first instructions

@@ -63,21 +63,17 @@ end
 
 ---@param instruction occlua.Instruction
 ---@param kind occlua.InstructionKind
----@return occlua.Instruction? reader of that kind, if it is the only one
-local function only_reader(instruction, kind)
-  local readers = flow.readers(instruction)
-  if readers[1] and readers[1].kind == kind and lists.all(readers, function(each) return each == readers[1] end) then
-    return readers[1]
-  end
-  return nil
+---@return occlua.Instruction? reader of its result, of that kind
+local function reader_of_kind(instruction, kind)
+  return lists.find(flow.readers(instruction), function(reader) return reader.kind == kind end)
 end
 
 ---sinf, cosf and tanf have an inlined path for huge arguments, with an array and a double of its own. It ends by
 ---scaling a 64-bit integer as a double, and starts after the last branch that goes past that end.
 ---@param conversion occlua.Instruction from a 64-bit integer to a double
 local function mark_reduction(conversion)
-  local scaling = only_reader(conversion, "double")
-  local last = scaling and only_reader(scaling, "narrow")
+  local scaling = reader_of_kind(conversion, "double")
+  local last = scaling and reader_of_kind(scaling, "narrow")
   if not last then
     return
   end
@@ -136,20 +132,21 @@ local function link_calls(routines)
   return ordered
 end
 
----An instruction with no line of the user's takes that of the deepest call of its routine.
+---An instruction with no line of the user's takes that of the one before, or of the deepest call of its routine.
 ---@param routine occlua.Routine whose callers have been placed
 ---@param sources occlua.SourceFiles
 local function place(routine, sources)
   local outside_calls = lists.filter(routine.calls, function(call) return call.routine ~= routine end)
   local call = lists.least(outside_calls, 1, function(each) return -each.loop_depth end)[1] or { loop_depth = 0 }
   local has_own_lines = not listing.is_library(routine.symbol) -- the compiler's own only repeat the last line
-  for _, instruction in ipairs(routine.instructions) do
+  for index, instruction in ipairs(routine.instructions) do
     instruction.loop_depth = instruction.loop_depth + call.loop_depth
     if has_own_lines then
       instruction.source, instruction.line = sources:innermost(instruction.frames)
     end
     if not instruction.line then
-      instruction.source, instruction.line = call.source, call.line
+      local before = routine.instructions[index - 1] or call
+      instruction.source, instruction.line = before.source, before.line
     end
   end
 end

@@ -1,5 +1,6 @@
 -- The statement at a line of CUDA source, as far as the findings need it to confirm a cause and to name it. This is no
 -- parser: it only drops comments and strings, and reads on to the statement's end.
+local lists = require "occlua.base.lists"
 local paths = require "occlua.base.paths"
 
 local statements = {}
@@ -60,6 +61,14 @@ function statements.macros_in(statement, texts)
     end
   end
   return macros
+end
+
+---@param code string
+---@param texts string[] of the user's files
+---@return string code followed by the bodies of the macros that it uses
+function statements.with_macros(code, texts)
+  local bodies = lists.map(statements.macros_in(code, texts), function(macro) return macro.body end)
+  return table.concat(lists.concat({ code }, bodies), ";")
 end
 
 return statements

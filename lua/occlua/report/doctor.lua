@@ -133,6 +133,15 @@ local function examine_cupti()
   return present("CUPTI", path)
 end
 
+---@return occlua.DoctorRow
+local function examine_nvdisasm()
+  local path = toolkit.nvdisasm()
+  if not path then
+    return missing("nvdisasm", "explain needs it to give registers and spills their lines; " .. toolkit.NVDISASM_ADVICE)
+  end
+  return present("nvdisasm", path)
+end
+
 ---Writes a file in the cache, to see whether that works.
 ---@return occlua.DoctorRow
 local function examine_cache()
@@ -162,6 +171,7 @@ function doctor.examine()
     examine_headers(),
     examine_cub(),
     examine_cupti(),
+    examine_nvdisasm(),
     examine_cache(),
   }
   return Table.of_rows(rows, { "part", "found", "ok", "advice" })

@@ -28,11 +28,9 @@ end
 ---@param texts string[]
 ---@return integer count of the uses of that operator there, with a divisor that is no number
 local function count_at(place, operator, texts)
-  local code = statements.line_at(place) or ""
-  for _, macro in ipairs(statements.macros_in(code, texts)) do
-    code = code .. ";" .. macro.body
-  end
-  return select(2, (code .. " next_line"):gsub(operator .. "=?%s*[%a_(*]", ""))
+  local code = statements.with_macros(statements.line_at(place) or "", texts)
+  local _, count = code:gsub(operator .. "=?%s*[%a_(*]", "")
+  return code:find(operator .. "%s*$") and count + 1 or count
 end
 
 ---@param call occlua.Instruction
@@ -58,41 +56,82 @@ local function counts_turns(call)
     return false
   end
   return lists.any(call.routine.instructions, function(each)
-    return each.line == call.line and each.loop_depth > call.loop_depth
+    return lines.is_same(each, call) and each.loop_depth > call.loop_depth
   end)
 end
 
+---@param instruction occlua.Instruction
+---@return boolean whether it is part of a division of floats or doubles
+local function divides_floats(instruction)
+  if instruction.opcode:find "^MUFU%.RCP" then
+    return not lists.any(flow.inputs(instruction), function(input) return input.opcode:find "^I2F.*%.RP" end)
+  end
+  return instruction.opcode:find "^div.*%.f%d" ~= nil or instruction.opcode:find "^rcp" ~= nil
+end
+
 ---@param call occlua.Instruction
----@param texts string[]
----@return occlua.Place
-local function place_of(call, texts)
-  if not statements.line_at(call) then
-    return call
-  end
-  local operator, to_pass = assert(operator_of(call)), calls_before(call)
-  local function divides(place) return count_at(place, operator, texts) > 0 end
-  local found = lists.find(flow.reach(call, flow.readers, flow.is_move), divides)
-  if found and (found.line ~= call.line or to_pass == 0) then
-    return found
-  end
-  for line = call.line, call.line + FARTHEST_LINE do
-    local place = { source = call.source, line = line }
-    local count = count_at(place, operator, texts)
-    if count > to_pass then
-      return place
-    elseif count > 0 then
-      found, to_pass = place, to_pass - count
+---@param sources occlua.SourceFiles
+---@return occlua.Place[][] stretches of lines: those from each of its frames on, and then those before each
+local function stretches_around(call, sources)
+  local stretches = {}
+  for _, start in ipairs { 0, -FARTHEST_LINE } do
+    for _, frame in ipairs(call.frames) do
+      local stretch = {}
+      for line = frame.line + start, frame.line + start + FARTHEST_LINE do
+        table.insert(stretch, { source = sources:open(frame.path), line = line })
+      end
+      table.insert(stretches, stretch)
     end
   end
-  return found or call
+  return stretches
+end
+
+---Calls that follow each other with no line between them take the divisions of a stretch of lines in turn.
+---@param call occlua.Instruction
+---@param sources occlua.SourceFiles
+---@param count fun(place: occlua.Place): integer the divisions there that it may be
+---@return occlua.Place?
+local function search(call, sources, count)
+  local function divides(place) return count(place) > 0 end
+  local user = lists.find(flow.reach(call, flow.readers, flow.is_move), divides)
+  if user and not lines.is_same(user, call) then
+    return user
+  end
+  local to_pass = calls_before(call)
+  for _, stretch in ipairs(stretches_around(call, sources)) do
+    local places = lists.filter(stretch, divides)
+    for index, place in ipairs(places) do
+      to_pass = to_pass - count(place)
+      if to_pass < 0 or index == #places then
+        return place
+      end
+    end
+  end
+  return nil
 end
 
 ---@param subject occlua.Subject
 ---@return occlua.Finding[]
 local function find(subject)
   local calls = lines.select(subject, function(each) return operator_of(each) and not counts_turns(each) end)
-  local texts = subject.sources:texts()
-  return lists.map(lines.gather(calls, function(call) return place_of(call, texts) end), function(line)
+  if #calls == 0 then
+    return {}
+  end
+  local texts, float_divisions = subject.sources:texts(), lines.gather(lines.select(subject, divides_floats))
+
+  local function place_of(call)
+    local operator = assert(operator_of(call))
+    local function count_all(place) return count_at(place, operator, texts) end
+    local function count_of_integers(place)
+      if operator == "/" and lists.any(float_divisions, function(each) return lines.is_same(each, place) end) then
+        return 0
+      end
+      return count_all(place)
+    end
+    return search(call, subject.sources, count_of_integers) or search(call, subject.sources, count_all) or call
+  end
+
+  return lists.map(lines.gather(calls, place_of), function(line)
     return lines.finding(line, #line.instructions, COST_OF_A_CALL * line.runs, ADVICE)
   end)
 end

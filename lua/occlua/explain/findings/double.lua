@@ -11,6 +11,8 @@ local COST_OF_AN_INSTRUCTION = 8
 local FARTHEST_TABLE = 4 -- instructions between a table's address and its load
 
 local IN_DOUBLE = "so this is computed in double and converted back. "
+local GENERAL_ADVICE = "A float is widened to a double here, computed with, and converted back. Look for a literal "
+  .. "with no f, such as 0.1, or for a constant or a function of type double."
 
 ---@param instruction occlua.Instruction
 ---@return boolean
@@ -116,13 +118,30 @@ local function advice_on_cause(statement, texts)
     return "pow with an integer or a double argument works in double, and its result is converted back. "
       .. "Use powf, or multiply for a small whole power."
   end
-  for name in statement:gmatch "%f[%w_.][%a_][%w_]*" do
-    if lists.any(texts, function(source) return source:find("%f[%w_]double%s+" .. name .. "%s*[,;=)[]") end) then
-      return ("%s is declared as a double, %sMake it a float if its precision isn't needed."):format(name, IN_DOUBLE)
+  return nil
+end
+
+---@param place occlua.Place
+---@return string? advice that names a variable of its statement whose latest declaration makes it a double
+local function advice_on_variable(place)
+  for name in (statements.at(place) or ""):gmatch "%f[%w_.][%a_][%w_]*" do
+    for line = place.line, 1, -1 do
+      local code = statements.line_at { source = place.source, line = line } or ""
+      local declarator = "[%s*&]+" .. name .. "%s*[,;=)[]"
+      if code:find("%f[%w_]double" .. declarator) then
+        return ("%s is declared as a double, %sMake it a float if its precision isn't needed."):format(name, IN_DOUBLE)
+      elseif code:find("float" .. declarator) or code:find("int" .. declarator) then
+        break
+      end
     end
   end
   return nil
 end
+
+---@param place occlua.Place
+---@param texts string[]
+---@return boolean
+local function has_cause(place, texts) return advice_on_cause(statements.at(place) or "", texts) ~= nil end
 
 ---@param instruction occlua.Instruction
 ---@return boolean
@@ -138,8 +157,7 @@ local function accidents_after(conversion, texts)
   for _, first in ipairs(lists.filter(flow.reach(conversion, flow.readers, flow.is_move), is_arithmetic)) do
     local computation = not first.is_library and computation_from(first)
     if computation and not says_double(conversion) and not lists.any(computation, says_double) then
-      local statement = statements.at(first)
-      if conversion.kind == "widen" or (statement and advice_on_cause(statement, texts)) then
+      if conversion.kind == "widen" or has_cause(first, texts) then
         computations[first] = computation
       end
     end
@@ -151,21 +169,23 @@ end
 ---@return occlua.Finding[]
 local function find(subject)
   local texts = subject.sources:texts()
-  local first_of = {} -- for each instruction that is in double by accident, the one that starts its computation
+  local place_of = {} -- for each instruction that is in double by accident, where its computation starts
   for _, conversion in ipairs(lines.select(subject, is_conversion)) do
     local computations = accidents_after(conversion, texts)
     for _, first in ipairs(lists.filter(subject.instructions, function(each) return computations[each] end)) do
-      first_of[conversion], first_of[first] = first_of[conversion] or first, first
+      local place = first
+      if first.kind == "double_test" and not has_cause(first, texts) then
+        place = conversion -- ptxas may give a comparison the line of what follows it
+      end
+      place_of[conversion], place_of[first] = place_of[conversion] or place, place
       for _, instruction in ipairs(computations[first]) do
-        first_of[instruction] = first_of[instruction] or first
+        place_of[instruction] = place_of[instruction] or place
       end
     end
   end
-  local accidental = lines.select(subject, function(instruction) return first_of[instruction] end)
-  return lists.map(lines.gather(accidental, function(instruction) return first_of[instruction] end), function(line)
-    local advice = advice_on_cause(statements.at(line) or "", texts)
-      or "A float is computed with in double, and converted back. Look for a literal with no f, such as 0.1, or a "
-      .. "double constant or function, here or in what is called nearby."
+  local accidental = lines.select(subject, function(instruction) return place_of[instruction] end)
+  return lists.map(lines.gather(accidental, function(instruction) return place_of[instruction] end), function(line)
+    local advice = advice_on_cause(statements.at(line) or "", texts) or advice_on_variable(line) or GENERAL_ADVICE
     return lines.finding(line, #line.instructions, COST_OF_AN_INSTRUCTION * line.runs, advice)
   end)
 end

@@ -3,12 +3,46 @@
 -- stack.
 local lines = require "occlua.explain.lines"
 local lists = require "occlua.base.lists"
+local statements = require "occlua.explain.statements"
+local text = require "occlua.base.text"
 
 local COST_OF_AN_ACCESS = 20
+local SIGNS_OF_A_STORE = { "%].*=", "%*.*=", "%->.*=", "memcpy", "memset" }
 
 local ADVICE = "An array is indexed at run time here, so it lies in local memory and not in registers. "
   .. "Make every index a constant, as #pragma unroll does in a loop with fixed bounds. "
   .. "If the index depends on data, put the array in shared memory, or in constant memory if it is a table."
+
+local ADVICE_ON_POINTER = "An array or a structure is written here to local memory, and not kept in registers, as it "
+  .. "is reached through a pointer that the compiler can't follow. Index it directly, and inline what takes it."
+
+---The loop that clears a large array has no line of its own, and so lands on any line near it.
+---@param line occlua.SourceLine
+---@param texts string[]
+---@return boolean
+local function may_index(line, texts)
+  local statement = statements.at(line)
+  if not statement or lists.any(line.instructions, function(each) return each.kind == "local_load" end) then
+    return true
+  end
+  return text.matches_any(statements.with_macros(statement, texts), SIGNS_OF_A_STORE)
+end
+
+---An array that is read through a generic pointer shows only by the stores that fill it.
+---@param subject occlua.Subject
+---@return occlua.Finding[]
+local function behind_pointer(subject)
+  local has_generic_load = #lines.select(subject, function(each) return each.opcode:find "^LD%.E" end) > 0
+  local has_other_stack = lists.any(subject.instructions, function(each) return each.opcode:find "^CALL%.ABS" end)
+  local stores = lines.select(subject, function(each)
+    return each.kind == "local_store" and not each.spill_bytes and each.routine.symbol == subject.kernel.symbol
+  end)
+  if not has_generic_load or has_other_stack or #stores == 0 then
+    return {}
+  end
+  local line = lists.least(lines.gather(stores), 1, function(each) return -each.runs end)[1]
+  return { lines.finding(line, #line.instructions, COST_OF_AN_ACCESS * line.runs, ADVICE_ON_POINTER) }
+end
 
 ---@param subject occlua.Subject
 ---@return occlua.Finding[]
@@ -17,7 +51,12 @@ local function find(subject)
     return {}
   end
   local accesses = lines.select(subject, function(instruction) return instruction.is_indexed end)
-  return lists.map(lines.gather(accesses), function(line)
+  if #accesses == 0 then
+    return behind_pointer(subject)
+  end
+  local texts = subject.sources:texts()
+  local indexing = lists.filter(lines.gather(accesses), function(line) return may_index(line, texts) end)
+  return lists.map(indexing, function(line)
     return lines.finding(line, #line.instructions, COST_OF_AN_ACCESS * line.runs, ADVICE)
   end)
 end

@@ -6,7 +6,7 @@ local lists = require "occlua.base.lists"
 local text = require "occlua.base.text"
 
 local MOST_LINES = 5
-local LEAST_HELD, LEAST_SHARE = 8, 0.06 -- of the peak, for a line to be named
+local LEAST_HELD, LEAST_SHARE = 8, 0.1 -- of the peak, for a line to be named
 local LOW_OCCUPANCY = 0.5 -- above it, only a line that holds MANY_HELD is named
 local MANY_HELD = 16
 local MOST_COPIES = 8 -- that are followed back to a value's origin

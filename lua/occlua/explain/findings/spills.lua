@@ -38,6 +38,18 @@ local function totals(instructions)
   return stored, loaded, cost
 end
 
+---@param stored integer bytes
+---@param loaded integer
+---@return string sentence
+local function traffic(stored, loaded)
+  if stored == 0 then
+    return ("%d bytes that were spilled to memory are reloaded here."):format(loaded)
+  elseif loaded == 0 then
+    return ("%d bytes of registers are spilled to memory here."):format(stored)
+  end
+  return ("%d bytes of registers are spilled to memory here, and %d are reloaded."):format(stored, loaded)
+end
+
 ---For a kernel whose instructions or marks aren't known.
 ---@param subject occlua.Subject
 ---@return occlua.Finding[]
@@ -60,8 +72,7 @@ local function find(subject)
   local spilling_lines = lines.gather(spills)
   local findings = lists.map(spilling_lines, function(line)
     local stored, loaded, cost = totals(line.instructions)
-    local advice = ("%d bytes of registers are spilled to memory here, and %d are reloaded. %s")
-      :format(stored, loaded, remedy(subject.kernel))
+    local advice = traffic(stored, loaded) .. " " .. remedy(subject.kernel)
     return lines.finding(line, stored + loaded, cost, advice)
   end)
   if #findings > MOST_LINES then
