@@ -35,6 +35,13 @@ __global__ void careful_sum(double *total, float *mean, const float *x, int n) {
   *mean = (double)x[0] * 0.3;
 }
 
+__global__ void careful_product(float *y) {
+  double product, slope;
+  slope = y[0];
+  product = slope * y[1];
+  y[2] = product + y[3];
+}
+
 __global__ void accidents(float *y, double rate) {
   y[0] = pow(y[1], 2); // <- double
   y[2] = exp(-y[3] * SCALE); // <- double

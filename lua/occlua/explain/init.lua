@@ -56,6 +56,8 @@ local explain = {}
 ---@field parameters occlua.Parameters? of a plan's configuration
 ---@field compiler string? where occlua compiled the code
 
+local Explanation = {} -- marks one as made here
+
 local COLUMNS = { "finding", "file", "line", "amount", "loop_depth", "advice", "kernel", "arch" }
 
 ---@type occlua.Check
@@ -155,12 +157,16 @@ function explain.explain(settings)
   kernels = lists.sorted_by(kernels, function(kernel) return kernel.findings[1] and -kernel.findings[1].cost or 1 end)
   local rows = rows_of(kernels, notes)
   local _, distinct_notes = lists.group_by(notes, tostring)
-  return rows, {
+  return rows, setmetatable({
     kernels = kernels,
     notes = distinct_notes,
     parameters = planned and planned.parameters,
     compiler = units[1].compiler,
-  }
+  }, Explanation)
 end
+
+---@param value any
+---@return boolean whether it is the second result of occ.explain
+function explain.is_explanation(value) return getmetatable(value) == Explanation end
 
 return explain

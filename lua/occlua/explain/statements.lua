@@ -6,6 +6,7 @@ local paths = require "occlua.base.paths"
 local statements = {}
 
 local MOST_LINES = 12
+local FARTHEST_DECLARATION = 1000 -- lines
 
 ---@param code string
 ---@return string code without comments, strings and characters
@@ -40,6 +41,35 @@ function statements.at(place)
     statement = statement .. "\n" .. (statements.line_at { source = place.source, line = place.line + distance } or "")
   end
   return statement
+end
+
+---@param place occlua.Place
+---@param name string
+---@return string? code of the nearest line above that declares it as a double; nil if one declares it as something else
+local function declaration_as_double(place, name)
+  local declarator = "%f[%w_]" .. name .. "%s*[,;=)[]"
+  for line = place.line, math.max(1, place.line - FARTHEST_DECLARATION), -1 do
+    local code = place.source.lines[line]
+    if code:find(name, 1, true) then
+      code = bare(code)
+      if code:find("%f[%w_]double[%s*&]+" .. declarator) or code:find("^%s*double [^(]*,%s*" .. declarator) then
+        return code
+      elseif code:find("float[%s*&]+" .. declarator) or code:find("int[%s*&]+" .. declarator) then
+        return nil
+      end
+    end
+  end
+  return nil
+end
+
+---@param place occlua.Place
+---@return table<string, string> declarations of the doubles that its statement uses, by their names
+function statements.doubles_in(place)
+  local declarations = {}
+  for name in (statements.at(place) or ""):gmatch "%f[%w_.][%a_][%w_]*" do
+    declarations[name] = declaration_as_double(place, name)
+  end
+  return declarations
 end
 
 ---@param statement string

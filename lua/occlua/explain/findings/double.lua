@@ -1,10 +1,11 @@
 -- Arithmetic in double that nobody asked for: a float is widened, computed with, and ends as a float or a comparison
 -- again. It is deliberate, and no finding, where the result is stored or summed as a double, where it meets doubles
--- from memory, or where the statement says `double`.
+-- from memory, or where the statement says `double` or uses a variable of that type.
 local flow = require "occlua.explain.flow"
 local lines = require "occlua.explain.lines"
 local listing = require "occlua.explain.listing"
 local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local statements = require "occlua.explain.statements"
 
 local COST_OF_AN_INSTRUCTION = 8
@@ -122,20 +123,13 @@ local function advice_on_cause(statement, texts)
 end
 
 ---@param place occlua.Place
----@return string? advice that names a variable of its statement whose latest declaration makes it a double
+---@return string? advice that names a parameter or a constant of its statement that is a double
 local function advice_on_variable(place)
-  for name in (statements.at(place) or ""):gmatch "%f[%w_.][%a_][%w_]*" do
-    for line = place.line, 1, -1 do
-      local code = statements.line_at { source = place.source, line = line } or ""
-      local declarator = "[%s*&]+" .. name .. "%s*[,;=)[]"
-      if code:find("%f[%w_]double" .. declarator) then
-        return ("%s is declared as a double, %sMake it a float if its precision isn't needed."):format(name, IN_DOUBLE)
-      elseif code:find("float" .. declarator) or code:find("int" .. declarator) then
-        break
-      end
-    end
+  local name = maps.keys(statements.doubles_in(place))[1]
+  if not name then
+    return nil
   end
-  return nil
+  return ("%s is declared as a double, %sMake it a float if its precision isn't needed."):format(name, IN_DOUBLE)
 end
 
 ---@param place occlua.Place
@@ -143,10 +137,15 @@ end
 ---@return boolean
 local function has_cause(place, texts) return advice_on_cause(statements.at(place) or "", texts) ~= nil end
 
----@param instruction occlua.Instruction
----@return boolean
-local function says_double(instruction)
-  return (statements.at(instruction) or ""):find "%f[%w_]double%f[^%a_]" ~= nil
+---@param place occlua.Place
+---@return boolean whether its statement names the type, or uses a variable that was given it
+local function says_double(place)
+  for _, declaration in pairs(statements.doubles_in(place)) do
+    if declaration:find "^%s*double.*;" then -- a parameter or a constant is more likely a slip
+      return true
+    end
+  end
+  return (statements.at(place) or ""):find "%f[%w_]double%f[^%a_]" ~= nil
 end
 
 ---@param conversion occlua.Instruction to a double
@@ -156,7 +155,7 @@ local function accidents_after(conversion, texts)
   local computations = {}
   for _, first in ipairs(lists.filter(flow.reach(conversion, flow.readers, flow.is_move), is_arithmetic)) do
     local computation = not first.is_library and computation_from(first)
-    if computation and not says_double(conversion) and not lists.any(computation, says_double) then
+    if computation and not lists.any(lines.gather(lists.concat({ conversion }, computation)), says_double) then
       if conversion.kind == "widen" or has_cause(first, texts) then
         computations[first] = computation
       end

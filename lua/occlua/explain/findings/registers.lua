@@ -3,6 +3,7 @@
 local flow = require "occlua.explain.flow"
 local lines = require "occlua.explain.lines"
 local lists = require "occlua.base.lists"
+local statements = require "occlua.explain.statements"
 local text = require "occlua.base.text"
 
 local MOST_LINES = 5
@@ -52,6 +53,13 @@ local function origin_of(peak, column)
   return origin
 end
 
+---Code that ptxas has moved may get the line of a barrier.
+---@param place occlua.Place
+---@return boolean
+local function may_hold(place)
+  return place.line ~= nil and not (statements.line_at(place) or ""):find "^%s*__sync%a+%(%);%s*$"
+end
+
 ---@param peak occlua.Instruction
 ---@return occlua.SourceLine[] holders with an instruction for each register, those that hold most first
 local function holders_at(peak)
@@ -62,7 +70,7 @@ local function holders_at(peak)
       origins[#origins + 1] = origin_of(peak, column --[[@as integer]])
     end
   end
-  local holders = lists.filter(lines.gather(origins), function(holder) return holder.line end)
+  local holders = lists.filter(lines.gather(origins), may_hold)
   return lists.sorted_by(holders, function(holder) return -#holder.instructions end)
 end
 

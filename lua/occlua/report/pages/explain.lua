@@ -90,7 +90,8 @@ end
 ---@param explained occlua.Explanation the second result of occ.explain
 ---@return occlua.Page
 function explain.new(t, explained)
-  if not Table.is_table(t) or type(explained) ~= "table" or not lists.is_list(explained.kernels) then
+  local is_explanation = require("occlua.explain").is_explanation -- only here, as the other pages don't need it
+  if not Table.is_table(t) or not is_explanation(explained) then
     local complaint = "occ.report.explain: expected both results of occ.explain, got %s and %s"
     problem.raise(complaint, values.show(t), values.show(explained))
   end
