@@ -28,7 +28,7 @@ local MOST_KERNELS = 500
 
 ---@param kernels occlua.KernelColumns
 ---@param path string
----@param settings occlua.ExplainSettings
+---@param settings occlua.InspectSettings
 ---@return integer[] rows at least one; a whole name chooses only its own kernels, though others may hold it
 local function chosen_rows(kernels, path, settings)
   local rows = selection.rows(kernels, settings)
@@ -137,7 +137,7 @@ end
 ---@return occlua.CodeUnit[] units each with at least one kernel
 function inputs.read(settings)
   local file = settings.file
-  if type(file) == "table" or is_plan(file) then
+  if type(file) ~= "string" or is_plan(file) then
     return planned.units(settings)
   elseif settings.set then
     problem.raise("set chooses among the configurations of a plan, and %s is none; a macro is set with -D", file)

@@ -8,13 +8,20 @@ local text = require "occlua.base.text"
 local listing = {}
 
 ---@alias occlua.InstructionKind
----| "branch" | "exit" | "call" | "move" | "other"
----| "local_load" | "local_store"
----| "load" | "store" of any other memory; an atomic or a shuffle counts as a store
----| "widen" | "narrow" from float to double, and back
+---| "branch"
+---| "exit"
+---| "call"
+---| "move"
+---| "local_load"
+---| "local_store"
+---| "load" # from any other memory
+---| "store" # likewise; an atomic or a shuffle counts as one
+---| "widen" # from float to double
+---| "narrow" # and back
 ---| "integer_to_double"
----| "double" arithmetic
----| "double_test" a comparison of doubles, or a conversion of one to an integer
+---| "double" # arithmetic
+---| "double_test" # a comparison of doubles, or a conversion of one to an integer
+---| "other"
 
 ---@class occlua.Instruction: occlua.Place
 ---@field opcode string as "LDL.64"

@@ -113,7 +113,7 @@ local function choose(plan, settings)
     local configuration = next(candidates[1]) and "with " .. vocabulary.describe(candidates[1]) .. ": " or ""
     problem.fail("%s%s", configuration, tried[1].build.failure.message)
   end
-  return compiled
+  return assert(compiled)
 end
 
 ---@param chosen occlua.Planned

@@ -50,8 +50,9 @@ end
 ---@param symbols string[] of the kernels to explain
 ---@return occlua.CodeUnit unit without its device and shape
 function units.of_cubin(path, image, symbols)
-  local request = { kind = "cubin", file = path, every = true } --[[@as occlua.Request]]
-  local code = facts.read(request, {} --[[@as occlua.Sources]], { image = image })
+  ---@type any, any
+  local request, no_sources = { kind = "cubin", file = path, every = true }, {} -- all that facts.read asks of a cubin
+  local code = facts.read(request, no_sources, { image = image })
   if code.problem then
     problem.raise("%s", code.problem)
   end

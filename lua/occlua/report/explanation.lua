@@ -71,7 +71,7 @@ end
 ---@return string
 function explanation.describe(explained, file)
   local width, has_colour = text.screen(file)
-  local screen = { width = width, has_colour = has_colour } --[[@as occlua.Screen]]
+  local screen = { width = width, height = 0, has_colour = has_colour } ---@type occlua.Screen
   local parts = lists.map(explained.notes, function(note) return paragraph(note, "", screen) end)
   for _, kernel in ipairs(explained.kernels) do
     table.insert(parts, table.concat(describe_kernel(kernel, screen), "\n"))

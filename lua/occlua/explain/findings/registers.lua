@@ -38,14 +38,13 @@ end
 ---@param column integer
 ---@return occlua.Instruction? origin that computed the register's value; nil for an argument of the routine
 local function origin_of(peak, column)
-  local origin = peak
+  local origin = peak ---@type occlua.Instruction?
   if not peak.registers:find("^[%^x]", column) then
     origin = setter_before(peak, column)
   end
   for _ = 1, MOST_COPIES do
-    local is_copy = origin and origin.opcode:find "MOV"
-    local copied_column = is_copy and origin.registers:find "v"
-    if not copied_column then
+    local copied_column = origin and origin.opcode:find "MOV" and origin.registers:find "v"
+    if not origin or not copied_column then
       break
     end
     origin = setter_before(origin, copied_column) or origin
@@ -84,10 +83,11 @@ end
 ---@param subject occlua.Subject
 ---@return string sentence on what fewer registers would bring
 local function stakes(subject)
-  local registers, fit = subject.kernel.registers, subject.fit
+  local registers = subject.kernel.registers
   if spills(subject) then
     return ("The kernel spills, as its values don't fit in %d registers."):format(registers)
   end
+  local fit = assert(subject.fit)
   return ("%d of the kernel's %d registers have to go for occupancy to rise from %s to %s.")
     :format(registers - fit.next_registers, registers, text.percent(fit.occupancy), text.percent(fit.next_occupancy))
 end
@@ -142,21 +142,23 @@ end
 ---@return occlua.Finding[]
 local function find(subject)
   local fit, is_spilling = subject.fit, spills(subject)
-  local limits_occupancy = fit ~= nil and fit.next_registers ~= nil
-  if not limits_occupancy and not is_spilling then
+  local limited_occupancy = fit and fit.next_registers and fit.occupancy -- nil unless the registers limit it
+  if not limited_occupancy and not is_spilling then
     return {}
   end
-  local is_pressing = is_spilling or fit.occupancy <= LOW_OCCUPANCY
+  local is_low = (limited_occupancy or 1) <= LOW_OCCUPANCY
   local peak = peak_of(subject)
-  local holders = peak and holders_at(peak) or {}
-  local large = lists.filter(lists.first(holders, MOST_LINES), function(holder)
-    local least = is_pressing and LEAST_HELD or MANY_HELD
-    return #holder.instructions >= math.max(least, LEAST_SHARE * live_count(peak))
-  end)
-  if #large == 0 and limits_occupancy and fit.occupancy <= LOW_OCCUPANCY then
+  local holders, findings = {}, {}
+  if peak then
+    holders = holders_at(peak)
+    local least = math.max((is_spilling or is_low) and LEAST_HELD or MANY_HELD, LEAST_SHARE * live_count(peak))
+    local large = lists.filter(lists.first(holders, MOST_LINES), function(each) return #each.instructions >= least end)
+    findings = lists.map(large, function(holder) return of_holder(subject, peak, holder) end)
+  end
+  if #findings == 0 and is_low then
     return { of_whole_kernel(subject, peak, #holders) }
   end
-  return lists.map(large, function(holder) return of_holder(subject, peak, holder) end)
+  return findings
 end
 
 ---@type occlua.FindingKind
