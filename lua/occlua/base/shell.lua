@@ -1,5 +1,6 @@
 -- Other programs. No shell is involved, so every argument stays as it is.
 local files = require "occlua.base.files"
+local lists = require "occlua.base.lists"
 local paths = require "occlua.base.paths"
 local process = require "occlua.native.process"
 local system = require "occlua.native.system"
@@ -33,6 +34,38 @@ function shell.run(argv)
   end
   local output = files.gather("the output of " .. argv[1], function() return child:read() end)
   return child:wait() or CANT_START, output
+end
+
+---@class occlua.FinishedRun
+---@field status integer as `shell.run` gives it
+---@field output string
+
+---Runs several programs at the same time, each to its end.
+---@param commands string[][]
+---@return occlua.FinishedRun[] runs in the same order
+function shell.run_together(commands)
+  local runs, running, place_of, pieces_of = {}, {}, {}, {}
+  for i, argv in ipairs(commands) do
+    local child, wrong = process.start(argv, false)
+    if child then
+      table.insert(running, child)
+      place_of[child], pieces_of[child] = i, {}
+    else
+      runs[i] = { status = CANT_START, output = ("can't run %s: %s"):format(argv[1], wrong) }
+    end
+  end
+  while #running > 0 do
+    for child in pairs(process.poll(running, math.huge)) do
+      local piece = child:read()
+      if piece then
+        table.insert(pieces_of[child], piece)
+      else
+        runs[place_of[child]] = { status = child:wait() or CANT_START, output = table.concat(pieces_of[child]) }
+        running = lists.filter(running, function(each) return each ~= child end)
+      end
+    end
+  end
+  return runs
 end
 
 ---@param word string
