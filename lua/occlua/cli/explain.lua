@@ -1,9 +1,9 @@
 -- occlua explain: prints the result of occ.explain.
 local formats = require "occlua.formats"
+local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"
 local occ = require "occlua"
-local problem = require "occlua.base.problem"
 local values = require "occlua.base.values"
 
 local command = {}
@@ -14,7 +14,8 @@ command.spec = {
   example = "occlua explain my_kernel.cu --device h100 --block 256",
   { "file", "a source, a binary that was built with -lineinfo, a plan, or a capture's folder" },
   { "--kernel", "the kernel with this name, or those whose names hold this text or glob", value = "NAME" },
-  { "--set", "a parameter of the plan's configuration; by default its baseline's", value = "NAME=VALUE", count = "*" },
+  "set",
+  { "--dry", "don't run a plan or a capture, even if there is a GPU", switch = true },
   { "--arch", "the architecture to compile for, or to take from a binary" },
   {
     "--block",
@@ -30,25 +31,6 @@ command.spec = {
   "html",
 }
 
-local BOOLEANS = { ["true"] = true, ["false"] = false }
-
----@param items string[] as "TILE=16"
----@return occlua.Parameters
-local function read_parameters(items)
-  local parameters = {}
-  for _, item in ipairs(items) do
-    local name, value = item:match "^([^=]+)=(.+)$"
-    if not name then
-      problem.usage("--set: expected NAME=VALUE, as in TILE=16, got %s", values.show(item))
-    elseif BOOLEANS[value] ~= nil then
-      parameters[name] = BOOLEANS[value]
-    else
-      parameters[name] = tonumber(value) or value
-    end
-  end
-  return parameters
-end
-
 ---@param explained occlua.Explanation
 ---@param out occlua.Output
 local function say_notes(explained, out)
@@ -56,7 +38,7 @@ local function say_notes(explained, out)
     out:say("%s", note)
   end
   for _, kernel in ipairs(explained.kernels) do
-    for _, note in ipairs(kernel.notes) do
+    for _, note in ipairs(lists.concat({ kernel.bound }, kernel.notes)) do
       out:say("%s: %s", names.brief(kernel.name), note)
     end
   end
@@ -66,9 +48,7 @@ end
 ---@param out occlua.Output
 function command.run(flags, out)
   local checks = require("occlua.explain").checks -- only here, for the start-up time of --help
-  local settings = maps.pick(flags, maps.keys(checks))
-  settings.set = flags.set and read_parameters(flags.set)
-  local t, explained = occ.explain(settings)
+  local t, explained = occ.explain(maps.pick(flags, maps.keys(checks)))
   if flags.html then
     occ.report.explain(t, explained):save(flags.html)
   end

@@ -1,10 +1,12 @@
 -- occ.explain: what costs a kernel registers and time, by source line. The input becomes cubins (inputs.lua), each
 -- kernel a subject (subjects.lua), and every file of findings/ looks at that. A new one needs no change anywhere else.
 local Table = require "occlua.table"
+local bound = require "occlua.explain.bound"
 local inputs = require "occlua.explain.inputs"
 local inspect = require "occlua.inspect"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local measured = require "occlua.explain.measured"
 local modules = require "occlua.base.modules"
 local names = require "occlua.code.names"
 local options = require "occlua.base.options"
@@ -17,11 +19,13 @@ local explain = {}
 ---@class occlua.ExplainOptions: occlua.InspectOptions
 ---@field file string|occlua.Plan a source, a binary, a plan or a capture's folder
 ---@field set occlua.Parameters? the configuration of a plan, or a part of one
+---@field dry boolean? don't run a plan or a capture, even if there is a GPU
 
 ---The same, with each value in its normal form.
 ---@class occlua.ExplainSettings: occlua.InspectSettings
 ---@field file string|occlua.Plan
 ---@field set occlua.Parameters?
+---@field dry boolean?
 
 ---What a file of findings/ gives for one line.
 ---@class occlua.Finding
@@ -47,6 +51,7 @@ local explain = {}
 ---@field registers integer
 ---@field occupancy number?
 ---@field totals string a sentence on its resources and occupancy
+---@field bound string? one on its time and what bounds it, if it was run
 ---@field notes string[]
 ---@field findings occlua.Finding[] the costliest first
 
@@ -69,7 +74,7 @@ local function path_or_plan(value)
 end
 
 ---@type occlua.Checks
-explain.checks = maps.merge(inspect.checks, { file = path_or_plan, set = values.table })
+explain.checks = maps.merge(inspect.checks, { file = path_or_plan, set = values.table, dry = values.boolean })
 
 ---@param subject occlua.Subject
 ---@param settings occlua.ExplainSettings
@@ -118,6 +123,7 @@ local function explain_kernel(subject, settings)
   local explained = maps.pick(subject.kernel, { "name", "symbol", "arch", "registers" })
   explained.occupancy = subject.fit and subject.fit.occupancy
   explained.totals, explained.notes = totals_of(subject), subject.notes
+  explained.bound = bound.describe(subject)
   explained.findings = findings_of(subject, settings)
   return explained
 end
@@ -151,7 +157,9 @@ function explain.explain(settings)
   if planned and next(planned.parameters) then
     table.insert(notes, planned.choice)
   end
+  local profile = planned and not checked.dry and measured.take(planned, notes) or nil
   for _, unit in ipairs(units) do
+    unit.profile = profile
     subjects.each(unit, notes, function(subject) table.insert(kernels, explain_kernel(subject, checked)) end)
   end
   kernels = lists.sorted_by(kernels, function(kernel) return kernel.findings[1] and -kernel.findings[1].cost or 1 end)

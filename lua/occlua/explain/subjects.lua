@@ -23,6 +23,7 @@ local BATCH_BYTES = 1 << 20 -- of code for one run of nvdisasm, whose listings a
 ---@field shape occlua.Geometry how it is launched, as far as that is known
 ---@field fit occlua.Fit? nil without a device
 ---@field planned occlua.Planned? the plan and its configuration, for a plan or a capture
+---@field profile occlua.Profile? if that was run on a GPU
 ---@field instructions occlua.Instruction[] its own, and then those of all that it calls
 ---@field work number how many instructions a thread is guessed to run; a finding's cost is on this scale
 ---@field sources occlua.SourceFiles
@@ -133,6 +134,7 @@ local function new_subject(unit, kernel, instructions, sources)
     shape = unit.shape,
     fit = unit.device and fit.of(unit.device, kernel, unit.shape),
     planned = unit.planned,
+    profile = unit.profile,
     instructions = instructions,
     work = work,
     sources = sources,

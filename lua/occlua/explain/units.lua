@@ -19,6 +19,7 @@ local units = {}
 ---@field device occlua.Device? nil for an architecture that isn't known
 ---@field shape occlua.Geometry how it is launched, as far as that is known
 ---@field planned occlua.Planned? for a plan or a capture
+---@field profile occlua.Profile? if that was run on a GPU
 
 ---@param request occlua.Request
 ---@return occlua.Request request for the same code with line tables and its PTX

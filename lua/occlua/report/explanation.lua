@@ -48,7 +48,8 @@ local function describe_kernel(kernel, screen)
   if #kernel.findings == 0 then
     heading = heading .. ": no findings"
   end
-  local lines = { heading, paragraph(table.concat(lists.concat({ kernel.totals }, kernel.notes), " "), "  ", screen) }
+  local sentences = lists.concat({ kernel.totals }, { kernel.bound }, kernel.notes)
+  local lines = { heading, paragraph(table.concat(sentences, " "), "  ", screen) }
   local first_with_advice = {}
   for _, finding in ipairs(kernel.findings) do
     local place = finding.source and harmless(finding.source.path) .. ":" .. finding.line or name

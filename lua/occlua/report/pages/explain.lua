@@ -102,7 +102,7 @@ function explain.new(t, explained)
   end
   for place, kernel in ipairs(explained.kernels) do
     report:heading(("%s (%s)"):format(names.brief(kernel.name), kernel.arch)):text(kernel.totals)
-    for _, note in ipairs(kernel.notes) do
+    for _, note in ipairs(lists.concat({ kernel.bound }, kernel.notes)) do
       report:text(note)
     end
     if #kernel.findings == 0 then
