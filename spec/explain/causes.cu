@@ -43,10 +43,10 @@ __global__ void careful_product(float *y) {
 }
 
 __global__ void accidents(float *y, double rate) {
-  y[0] = pow(y[1], 2); // <- double
+  y[0] = pow(y[1], 2);       // <- double
   y[2] = exp(-y[3] * SCALE); // <- double
-  y[4] = y[5] * M_PI; // <- double
-  y[6] = y[7] * rate; // <- double
+  y[4] = y[5] * M_PI;        // <- double
+  y[6] = y[7] * rate;        // <- double
   y[8] = threadIdx.x * 1e-3; // <- double
 }
 
@@ -54,8 +54,8 @@ __global__ void divisions(float *y, size_t width, size_t height, size_t depth, i
   for (int k = 0; k < n; k++) {
     size_t i = blockIdx.x * (size_t)blockDim.x + k;
     float share = y[k] / y[k + 1];
-    size_t row = i / width; // <- division
-    size_t plane = (i + 1) / depth; // <- division
+    size_t row = i / width;          // <- division
+    size_t plane = (i + 1) / depth;  // <- division
     size_t column = WRAP(i, height); // <- division
     y[row * 3 + plane * 5 + column + i / 7] = share;
   }
@@ -66,12 +66,13 @@ struct Weights {
 };
 
 __global__ void indexed(Weights weights, float *y, int n) {
-  weights.of[n] += 1; // <- local_array
+  weights.of[n] += 1;             // <- local_array
   y[0] = weights.of[threadIdx.x]; // <- local_array
 }
 
 __global__ void cleared(float *y, const int *bin) {
-  if (threadIdx.x > 5) return;
+  if (threadIdx.x > 5)
+    return;
   float counts[3000] = {};
   counts[bin[1]] = y[1]; // <- local_array
   y[0] = counts[bin[2]]; // <- local_array
@@ -83,8 +84,8 @@ __device__ int fibonacci(int n) {
 
 __global__ void calls(float *y, float **kept, int n) {
   if (y[0] < 0)
-    printf("%f\n", y[1]); // <- call
-  assert(y[2] > 0); // <- call
+    printf("%f\n", y[1]);     // <- call
+  assert(y[2] > 0);           // <- call
   *kept = (float *)malloc(n); // <- call
   y[3] = fibonacci(n);
 }
