@@ -93,6 +93,9 @@ local columns = { table.unpack(knobs) }
 for _, column in ipairs { "registers", "spill_stores", "blocks_per_sm", "occupancy", "limited_by", "status" } do
   table.insert(columns, column)
 end
+if #t:where(function(row) return (row.call_spills or 0) > 0 end) > 0 then
+  table.insert(columns, #knobs + 3, "call_spills")
+end
 if sweep.capture then -- the shipped code's spills may be unknown, but they are in its stack
   table.insert(columns, #knobs + 3, "stack")
 end

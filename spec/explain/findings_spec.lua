@@ -55,6 +55,39 @@ describe("occ.explain", function()
     h.has(t[1].advice, "through a pointer")
   end)
 
+  explaining("tells a structure whose address is passed on from an indexed array", function()
+    local t = explain_text [[__device__ __noinline__ void fill(float3 *v, float *y) {
+      v->x = y[0]; v->y = y[1]; v->z = y[2]; }
+    __global__ void k(float *y, float *z) {
+      float3 v, w;
+      fill(&v, y);
+      fill(&w, z);
+      y[0] = v.x + v.y + v.z + w.x * w.y * w.z;
+    }]]
+    assert.is_true(#t > 0)
+    for row in t:rows() do
+      assert.is_nil(row.advice:find "indexed at run time", row.advice)
+    end
+  end)
+
+  explaining("blames no division on the kernel above", function()
+    local t = explain_text [[
+__global__ void a(float *x, float d) {
+  x[0] = x[1] / d;
+}
+__global__ void b(float *x, size_t w, size_t n) {
+  size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+  size_t row = i / w;
+  size_t column = i % w;
+  x[column * n + row] = 1;
+}
+]]
+    assert.is_true(#t > 0)
+    for row in t:rows() do
+      assert.is_true(row.line == 6 or row.line == 7, row.line)
+    end
+  end)
+
   for _, cap in ipairs { 32, 255 } do
     explaining(("gives spills their lines under a cap of %d, with the bytes of ptxas's log"):format(cap), function()
       local folder = h.folder { ["k.cu"] = ([[#define N %d

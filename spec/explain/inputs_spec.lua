@@ -76,6 +76,8 @@ describe("occlua explain says what is missing", function()
     local line = ("chmod +x %s; %s explain smooth.cubin"):format(broken, support.with_nvdisasm(broken))
     local out = h.output(line, (support.built "-cubin -lineinfo -arch=sm_90 smooth.cu"))
     h.has(out:gsub("%s+", " "), "unknown architecture", "Only the totals", "256 bytes of stack")
+    local roomy = line .. " --block 32" -- so that registers are no finding
+    h.has(h.output(roomy, (support.built "-cubin -arch=sm_90 smooth.cu")), "smooth (sm_90): not examined")
   end)
 
   explaining("where the source has changed or gone, and shows none of it", function()

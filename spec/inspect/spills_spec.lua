@@ -14,6 +14,10 @@ template <class T, int N> __device__ void hold(volatile T *x) {
   _Pragma("unroll") for (int i = 0; i < N; i++) x[i] = held[i];
 }
 __device__ __noinline__ void hold_apart(float *x) { hold<float, 48>(x); }
+__device__ __noinline__ void recur(float *x, int n) {
+  if (n > 0) recur(x + 1, n - 1);
+  hold<float, 48>(x);
+}
 __device__ float look_up(float *x) {
   float table[200];
   _Pragma("unroll 1") for (int i = 0; i < 200; i++) table[i] = x[i];
@@ -33,7 +37,7 @@ local function built(source, command)
   for name, stores, loads in log:gmatch "properties for (%S+)%s+%d+ bytes stack frame, (%d+) bytes spill stores, (%d+)" do
     logged[name] = { tonumber(stores), tonumber(loads) }
   end
-  return folder .. "/k.cubin", logged
+  return folder .. "/k.cubin", logged, log
 end
 
 local function spills_in(row) return { row.spill_stores, row.spill_loads } end
@@ -73,6 +77,42 @@ describe("the spills of a binary", function()
     assert.is_true(logged._Z10hold_apartPf[1] > 0)
     h.has(row.flags, "spills; stack in calls")
     assert.equal("gains spills", occ.diff(roomy, tight)[1].regression)
+  end)
+
+  for call, symbol in pairs { ["hold_apart(x)"] = "_Z10hold_apartPf", ["recur(x, *x)"] = "_Z5recurPfi" } do
+    with_nvcc("in " .. call .. " are the caller's call_spills, and trip the gate from a binary or a log", function()
+      local roomy, _, roomy_log = built(kernel("k", 128, call))
+      local tight, logged, tight_log = built(kernel("k", 32, call))
+      local roomy_inputs = { roomy, h.file("roomy.log", roomy_log) }
+      for i, input in ipairs { tight, h.file("tight.log", tight_log) } do
+        local row = occ.inspect(input)[1]
+        if row.from == "binary" and call:find "recur" then -- the log adds the registers that it saves
+          assert.is_true(row.call_spills > 0 and row.call_spills <= logged[symbol][1])
+        else
+          assert.equal(logged[symbol][1], row.call_spills)
+        end
+        assert.equal(0, #occ.diff(tight, input))
+        h.has(row.flags, "spills")
+        local change = occ.diff(roomy_inputs[i], input)[1]
+        h.has(change.regression, "gains spills")
+        h.has(change.details, "call_spills")
+      end
+    end)
+  end
+
+  with_nvcc("of a function that was compiled apart are no kernel's in a log", function()
+    local source = "__global__ void k(float *x) { *x = 1; }"
+    local _, logged, log = built(source, "-cubin -arch=sm_90 -rdc=true -maxrregcount=32")
+    assert.is_true(logged._Z10hold_apartPf[1] > 0)
+    assert.equal(0, occ.inspect(h.file("apart.log", log))[1].call_spills)
+  end)
+
+  with_nvcc("of a called function keep a sweep from calling a cap free of spills", function()
+    local source = h.file("k.cu", HOLDING .. "__global__ void k(float *x) { hold_apart(x); }")
+    local plan, sweep = occ.vary_registers(source, { device = "h100" })
+    local t = occ.tune(plan, { dry = true, device = "h100" })
+    assert.is_true(t:max("occupancy").call_spills > 0)
+    assert.equal(0, occ.recommend(t, sweep).best.call_spills)
   end)
 
   with_nvcc("are unknown where there is a stack and the compiler marked none", function()

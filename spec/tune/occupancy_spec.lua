@@ -39,6 +39,10 @@ describe("holding an SM to fewer blocks", function()
     h.refuses("resident_blocks", occ.occupancy, { device = "h100", block = 32, resident_blocks = 1 })
   end)
 
+  it("can't be set in the sweep that varies it", function()
+    h.refuses("it is what this sweep varies", occ.sweep_occupancy, plan_file(), { set = { resident_blocks = 2 } })
+  end)
+
   compiling("predicts the sweep without a GPU, and invents no time", function()
     local output = h.output("CUDA_VISIBLE_DEVICES= occlua sweep_occupancy.lua --device a100 --format csv 2>&1 " .. h.quote(plan_file()))
     h.has(output, "resident_blocks,blocks_per_sm,occupancy,status\n0,8,1.0,compiled\n1,1,0.125,compiled\n")

@@ -48,12 +48,15 @@ static bool add_marks(const cubin_kernel *kernel, spills *sum) {
     int64_t width = width_at(kernel->code, offset);
     if (bytes_number(kernel->marks, at, 4) != MARK_SPILL || !can_be_spill(opcode) || width == 0)
       return false;
-    if (offset >= kernel->own_code_size)
+    if (offset >= kernel->own_code_size) {
       sum->in_calls = true;
-    else if (opcode == STORE_LOCAL)
+      if (opcode == STORE_LOCAL)
+        sum->call_stores += width;
+    } else if (opcode == STORE_LOCAL) {
       sum->stores += width;
-    else if (opcode == LOAD_LOCAL)
+    } else if (opcode == LOAD_LOCAL) {
       sum->loads += width;
+    }
   }
   return true;
 }
@@ -69,10 +72,14 @@ static bool count_marked(const cubin *code, const cubin_kernel *kernel, spills *
 
 spills spills_of(const cubin *code, const cubin_kernel *kernel) {
   spills sum = {.is_marked = bytes_number(kernel->marks, 0, 4) == MARK_SPILL};
-  /* With no stack there are no spills, whichever compiler made it. */
+  /* With no stack a kernel has no spills of its own, whichever compiler made it. A recursive
+   * function that it calls may have some, in a frame that is no part of the kernel's stack. */
   bool has_stack = kernel->stack != 0 && kernel->frame != 0;
-  if (has_stack && !count_marked(code, kernel, &sum))
-    sum.stores = sum.loads = CUBIN_UNRECORDED;
+  bool has_calls = kernel->own_code_size < kernel->code.size;
+  if ((has_stack || has_calls) && !count_marked(code, kernel, &sum)) {
+    sum.stores = sum.loads = has_stack ? CUBIN_UNRECORDED : 0;
+    sum.call_stores = has_calls ? CUBIN_UNRECORDED : 0;
+  }
   if (kernel->frame != CUBIN_UNRECORDED && kernel->stack > kernel->frame)
     sum.in_calls = true;
   return sum;

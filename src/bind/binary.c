@@ -62,6 +62,7 @@ static void push_kernel(lua_State *L, const cubin *code, const cubin_kernel *ker
   set_recorded(L, "stack", kernel->stack);
   set_recorded(L, "spill_stores", spilled.stores);
   set_recorded(L, "spill_loads", spilled.loads);
+  set_recorded(L, "call_spills", spilled.call_stores);
   set_recorded(L, "max_threads", kernel->max_threads);
   set_recorded(L, "register_cap", kernel->register_cap);
   set_shape(L, "required_block", kernel->block);

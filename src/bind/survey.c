@@ -59,9 +59,10 @@ static int open_input(lua_State *L, reading *in) {
 }
 
 static const char *const COLUMNS[] = {
-    "symbol",      "name",         "arch",        "required_cluster", "from",
-    "code",        "registers",    "static_smem", "barriers",         "stack",
-    "max_threads", "spill_stores", "spill_loads", "spilling",         "calls_may_spill"};
+    "symbol",      "name",        "arch",        "required_cluster",
+    "from",        "code",        "registers",   "static_smem",
+    "barriers",    "stack",       "max_threads", "spill_stores",
+    "spill_loads", "call_spills", "spilling",    "calls_may_spill"};
 enum { COLUMN_COUNT = sizeof COLUMNS / sizeof *COLUMNS, FIRST_NUMBER = 5 };
 
 /* Pushes a symbol and its name. The table at `known` keeps both, so that each is made once. */
@@ -99,6 +100,7 @@ static void push_columns(lua_State *L, const survey *work) {
                                kernel->max_threads,
                                spilled->stores,
                                spilled->loads,
+                               spilled->call_stores,
                                spilled->is_marked ? 1 : CUBIN_UNRECORDED,
                                spilled->in_calls ? 1 : CUBIN_UNRECORDED};
     push_names(L, known, row->named);

@@ -16,6 +16,7 @@ local MOST_DIGITS = 12
 ---@field stack integer?
 ---@field spill_stores integer?
 ---@field spill_loads integer?
+---@field call_spills integer? the spill stores of the functions that were compiled into it
 
 ---The records that have been read so far.
 ---@class occlua.LogRecords
@@ -31,6 +32,9 @@ local MOST_DIGITS = 12
 ---What one job of the build is in the middle of.
 ---@class occlua.LogJob
 ---@field compiling occlua.Logged? the kernel whose figures ptxas gives next
+---@field finished occlua.Logged? the kernel whose figures it gave last
+---@field caller occlua.Logged? that kernel, once the records of the functions that it calls follow
+---@field last_call_spills integer? of the last of those records
 ---@field frame_owner string? the symbol whose stack frame comes next, which may be a device function's
 ---@field linking occlua.LinkHeading? the kernel whose figures nvlink gives next
 ---@field assumed_arch string? for a record that names none
@@ -114,6 +118,18 @@ local function read_linked_usage(kernel, line)
   end
 end
 
+---A kernel's record ends with its compile time, and those of the functions in its code follow with none. A function
+---that has a time of its own was compiled apart (-rdc), and may belong to any kernel.
+---@param job occlua.LogJob
+local function read_compile_time(job)
+  if job.finished then
+    job.finished.call_spills = 0
+  elseif job.caller then
+    job.caller.call_spills = job.caller.call_spills - job.last_call_spills
+  end
+  job.caller, job.finished, job.last_call_spills = job.finished, nil, 0
+end
+
 ---@param records occlua.LogRecords
 ---@param job occlua.LogJob that wrote the line
 ---@param line string
@@ -122,6 +138,11 @@ local function read_line(records, job, line)
   local linked_symbol = line:match "Function properties for '([^']+)'"
   if compiled_symbol then
     job.compiling = add_compiled(records, compiled_symbol, arch)
+    job.finished, job.caller = nil, nil
+  elseif line:find("bytes gmem", 1, true) then -- the start of another file
+    job.finished, job.caller = nil, nil
+  elseif line:find("Compile time =", 1, true) then
+    read_compile_time(job)
   elseif linked_symbol then
     job.linking = { symbol = linked_symbol, arch = line:match "%(target: (sm_%w+)%)", assumed_arch = job.assumed_arch }
   elseif line:find("Function properties for ", 1, true) then
@@ -129,11 +150,14 @@ local function read_line(records, job, line)
   elseif line:find("bytes stack frame", 1, true) then
     if job.compiling and job.compiling.symbol == job.frame_owner then
       read_frame(job.compiling, line)
+    elseif job.caller then
+      job.last_call_spills = number_in(line, " (%d+) bytes spill stores") or 0
+      job.caller.call_spills = job.caller.call_spills + job.last_call_spills
     end
     job.frame_owner = nil
   elseif job.compiling and line:find "Used %d+ registers" then
     read_usage(job.compiling, line)
-    job.compiling = nil
+    job.finished, job.compiling = job.compiling, nil
   elseif job.linking and line:find ": used %d+ registers" then
     for _, kernel in ipairs(linked_kernels(records, job.linking)) do
       read_linked_usage(kernel, line)

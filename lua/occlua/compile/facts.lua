@@ -21,6 +21,7 @@ local facts = {}
 ---@field stack integer?
 ---@field spill_stores integer?
 ---@field spill_loads integer?
+---@field call_spills integer?
 ---@field max_threads integer?
 ---@field register_cap integer?
 ---@field required_block integer[]?
@@ -88,6 +89,7 @@ local function add_spills(kernels, log)
     local record = by_symbol[kernel.symbol] or {}
     kernel.spill_stores = record.spill_stores or kernel.spill_stores
     kernel.spill_loads = record.spill_loads or kernel.spill_loads
+    kernel.call_spills = kernel.call_spills or record.call_spills
   end
 end
 

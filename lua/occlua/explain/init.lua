@@ -52,6 +52,7 @@ local explain = {}
 ---@field occupancy number?
 ---@field totals string a sentence on its resources and occupancy
 ---@field bound string? one on its time and what bounds it, if it was run
+---@field is_examined boolean whether its instructions could be read
 ---@field notes string[]
 ---@field findings occlua.Finding[] the costliest first
 
@@ -103,6 +104,9 @@ local function totals_of(subject)
   if (kernel.spill_stores or 0) > 0 then
     table.insert(resources, text.grouped(kernel.spill_stores) .. " bytes of spill stores")
   end
+  if (kernel.call_spills or 0) > 0 then
+    table.insert(resources, text.grouped(kernel.call_spills) .. " bytes of spill stores in functions that it calls")
+  end
   local totals = text.series(resources)
   if not fit then
     return totals .. "."
@@ -123,6 +127,7 @@ local function explain_kernel(subject, settings)
   local explained = maps.pick(subject.kernel, { "name", "symbol", "arch", "registers" })
   explained.occupancy = subject.fit and subject.fit.occupancy
   explained.totals, explained.notes = totals_of(subject), subject.notes
+  explained.is_examined = #subject.instructions > 0
   explained.bound = bound.describe(subject)
   explained.findings = findings_of(subject, settings)
   return explained

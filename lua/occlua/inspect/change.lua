@@ -9,6 +9,7 @@ local change = {}
 ---The figures that are compared.
 change.FIGURES = {
   "registers", "static_smem", "barriers", "stack", "spill_stores", "spill_loads", "max_threads", "occupancy",
+  "call_spills",
 }
 
 -- The figures that are stated for a kernel which only one build has.
@@ -71,10 +72,11 @@ end
 ---@param allowed integer bytes
 ---@return string? regression
 local function spill_regression(old, new, allowed)
-  if gain_in(old, new, "spill_stores") > allowed or gain_in(old, new, "spill_loads") > allowed then
+  local more_stores = gain_in(old, new, "spill_stores") + gain_in(old, new, "call_spills")
+  if more_stores > allowed or gain_in(old, new, "spill_loads") > allowed then
     return "gains spills"
   end
-  -- The stack stands in for spills whose size isn't known, as that of a called function's isn't.
+  -- The stack stands in for spills whose size isn't known, as in a function that was compiled apart.
   local flags = new.flags or ""
   local is_all_counted = old.spill_stores and new.spill_stores and not flags:find(judge.STACK_IN_CALLS, 1, true)
   if is_all_counted or gain_in(old, new, "stack") <= allowed then
@@ -160,6 +162,10 @@ function change.between(old, new, settings)
     return one_sided("removed", "old_", old)
   end
   judge_at_same_bound(old, new, settings)
+  if (old.from == "log") ~= (new.from == "log") then
+    -- Only a log counts the registers that a recursive function saves for its caller.
+    old = maps.without(old, { "call_spills" }) --[[@as occlua.InspectRow]]
+  end
   local differences = differences_between(old, new)
   if #differences == 0 then
     return nil

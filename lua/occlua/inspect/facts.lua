@@ -1,10 +1,11 @@
 -- The facts that an input may record of a kernel. Every reader gives them in one form, a list for each.
+local lists = require "occlua.base.lists"
 local values = require "occlua.base.values"
 
 local facts = {}
 
----In the order of the columns of occ.inspect.
-facts.NAMES = {
+---The first columns of occ.inspect, in their order.
+facts.LEADING = {
   "name",
   "symbol",
   "arch",
@@ -18,6 +19,11 @@ facts.NAMES = {
   "required_cluster",
   "from",
 }
+
+---Its last columns. A new fact goes here, so that no released column moves.
+facts.TRAILING = { "call_spills" }
+
+facts.NAMES = lists.concat(facts.LEADING, facts.TRAILING)
 
 ---@param kernels table<string, any>[] each with `name`, `symbol` and `registers`; a field that is no fact is ignored
 ---@param why string what to say after the file's name if there is no kernel

@@ -42,6 +42,7 @@ local inspect = {}
 ---@field stack integer?
 ---@field spill_stores integer?
 ---@field spill_loads integer?
+---@field call_spills integer?
 ---@field required_cluster occlua.Shape?
 ---@field from string?
 ---@field file string?
@@ -201,7 +202,7 @@ function inspect.inspect(inputs, settings)
   local gathered = gather(input_paths, checked)
   local verdicts = judge.all(gathered.columns, gathered.count, checked)
 
-  local column_names = lists.concat(facts.NAMES, judge.COLUMNS, { "file" })
+  local column_names = lists.concat(facts.LEADING, judge.COLUMNS, { "file" }, facts.TRAILING)
   local columns = maps.pick(maps.merge(gathered.columns, verdicts), column_names)
   local shown = lists.filter(SHOWN, function(name) return next(columns[name]) ~= nil end)
   if #input_paths > 1 then

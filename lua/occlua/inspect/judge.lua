@@ -118,7 +118,8 @@ end
 ---@return string flags about local memory, or none; "stack" where spills of unknown size may hide in it
 local function memory_flag_of(columns, row)
   local spill_stores, flag = columns.spill_stores[row], ""
-  if (spill_stores or 0) > 0 or columns.spilling[row] then
+  local counted = (spill_stores or 0) + (columns.call_spills[row] or 0)
+  if counted > 0 or columns.spilling[row] then
     flag = "spills"
   elseif not spill_stores and (columns.stack[row] or 0) > 0 then
     flag = "stack"

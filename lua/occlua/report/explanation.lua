@@ -46,7 +46,7 @@ local function describe_kernel(kernel, screen)
   local name = harmless(names.brief(kernel.name))
   local heading = style.paint(screen, ("%s (%s)"):format(name, kernel.arch), KERNEL_COLOUR)
   if #kernel.findings == 0 then
-    heading = heading .. ": no findings"
+    heading = heading .. (kernel.is_examined and ": no findings" or ": not examined")
   end
   local sentences = lists.concat({ kernel.totals }, { kernel.bound }, kernel.notes)
   local lines = { heading, paragraph(table.concat(sentences, " "), "  ", screen) }

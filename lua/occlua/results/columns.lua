@@ -256,6 +256,14 @@ columns.list = {
     may_be_parameter = true,
     meaning = "As `spread`, for the energy of a row that was in the finals.",
   },
+  {
+    name = "call_spills",
+    of_kernel = true,
+    unit = "bytes",
+    best = "least",
+    may_be_parameter = true,
+    meaning = "As `spill_stores`, for the functions that the kernel calls and that aren't inlined.",
+  },
 }
 
 ---@type table<string, occlua.Column>
@@ -275,6 +283,15 @@ end
 ---@return boolean whether no parameter may have it
 function columns.is_reserved(name)
   return columns.by_name[name] ~= nil and not columns.by_name[name].may_be_parameter
+end
+
+---@param row table a row, or a kernel
+---@return integer? bytes of spill stores in the kernel and in what it calls; nil where its own aren't known
+function columns.all_spills(row)
+  if not row.spill_stores then
+    return nil
+  end
+  return row.spill_stores + (row.call_spills or 0)
 end
 
 ---@param name string of a column with a better way

@@ -6,6 +6,7 @@ local crossing = require "occlua.tune.crossing"
 local entry = require "occlua.code.entry"
 local files = require "occlua.base.files"
 local knobs = require "occlua.compile.knobs"
+local columns = require "occlua.results.columns"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"
@@ -89,7 +90,7 @@ local function distinct_settings(rows)
   end
   for row in rows:rows() do
     local knob = changed_in(row)[1]
-    local resources = table.concat({ knob or "", row.registers or row.message, row.spill_stores or "" }, " ")
+    local resources = table.concat({ knob or "", row.registers or row.message, columns.all_spills(row) or "" }, " ")
     if knob and (knob == "register_usage" or not seen[resources]) then
       seen[resources] = true
       table.insert(over[knob], row[knob])

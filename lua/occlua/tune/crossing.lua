@@ -1,5 +1,6 @@
 -- What the second stage of a register sweep tries: the best few rows of the first, each with one more knob.
 local knobs = require "occlua.compile.knobs"
+local columns = require "occlua.results.columns"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 
@@ -24,7 +25,7 @@ end
 ---@param sweep occlua.RegisterSweep
 ---@return table[] rows to which smem_spills is added, the most promising first
 local function rows_for_smem_spills(fastest_first, sweep)
-  local spilling = lists.filter(fastest_first, function(row) return (row.spill_stores or 0) > 0 end)
+  local spilling = lists.filter(fastest_first, function(row) return (columns.all_spills(row) or 0) > 0 end)
   if sweep.launch_bound then
     local rows_with, counts = lists.group_by(spilling, function(row) return row.blocks_per_sm end)
     return lists.map(counts, function(count)

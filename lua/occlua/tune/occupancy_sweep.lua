@@ -80,6 +80,9 @@ function occupancy_sweep.sweep(plan_or_path, settings)
   if whole.replay then
     problem.raise "the plan only replays recorded rows, and so has no code to launch"
   end
+  if checked.set and checked.set.resident_blocks then
+    problem.raise "resident_blocks can't be set, as it is what this sweep varies"
+  end
   local marked = checked.device and devices.resolve(checked.device)
   local p = space.complete(whole, maps.merge(checked.set, { resident_blocks = 0 }))
   local plan = maps.merge(maps.without(whole, { "baseline", "objective" }), { sizes = {} })

@@ -1,5 +1,6 @@
 -- Why a sweep's winner wins, in one line. Only the time was measured, so it names what differs between the rows, and
 -- calls that the likely reason.
+local columns = require "occlua.results.columns"
 local text = require "occlua.base.text"
 
 local reason = {}
@@ -9,7 +10,7 @@ local reason = {}
 ---@return integer bytes by which it spills more; 0 where that isn't known
 local function spill_gain(best, written)
   if best.spill_stores and written.spill_stores then
-    return best.spill_stores - written.spill_stores
+    return columns.all_spills(best) - columns.all_spills(written)
   end
   return 0
 end

@@ -3,6 +3,7 @@
 local Table = require "occlua.table"
 local captured_sweep = require "occlua.tune.captured_sweep"
 local changes = require "occlua.tune.changes"
+local columns = require "occlua.results.columns"
 local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local obstacles = require "occlua.capture.obstacles"
@@ -101,10 +102,10 @@ local function from_times(best, written, sweep)
   local headline = table.concat({ ("Use %s: %s."):format(verdict.paste, claim), verdict.place }, " ")
   local figures = ("It has %d registers, %d bytes of spills and %.1f%% occupancy, against %d, %d and %.1f%%."):format(
     best.registers,
-    best.spill_stores,
+    columns.all_spills(best),
     100 * best.occupancy,
     written.registers,
-    written.spill_stores,
+    columns.all_spills(written),
     100 * written.occupancy
   )
   verdict.text = table.concat({ headline, figures, verdict.why }, "\n")
@@ -127,7 +128,7 @@ end
 ---@param sweep occlua.RegisterSweep
 ---@return occlua.Recommendation
 local function from_predictions(usable, written, sweep)
-  local best = usable:where { spill_stores = 0 }:max "occupancy"
+  local best = usable:where(function(row) return columns.all_spills(row) == 0 end):max "occupancy"
   if not best then
     best = results.is_sound(written) and written or usable:min "spill_stores"
   end

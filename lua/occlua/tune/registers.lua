@@ -5,6 +5,7 @@ local captured_sweep = require "occlua.tune.captured_sweep"
 local compile = require "occlua.compile"
 local compiled_kernel = require "occlua.compile.kernel"
 local crossing = require "occlua.tune.crossing"
+local columns = require "occlua.results.columns"
 local devices = require "occlua.devices"
 local gpus = require "occlua.gpu"
 local jobs = require "occlua.plan.job"
@@ -64,7 +65,8 @@ end
 local function distinct_settings(plan, device, knob)
   local seen, settings = {}, {}
   for row in tune.tune(plan, { dry = true, device = device }):rows() do
-    local resources = table.concat({ row.registers or row.message, row.spill_stores or "", row.spill_loads or "" }, " ")
+    local stores = columns.all_spills(row)
+    local resources = table.concat({ row.registers or row.message, stores or "", row.spill_loads or "" }, " ")
     if not seen[resources] then
       seen[resources] = true
       table.insert(settings, row[knob])

@@ -69,16 +69,34 @@ local function divides_floats(instruction)
   return instruction.opcode:find "^div.*%.f%d" ~= nil or instruction.opcode:find "^rcp" ~= nil
 end
 
+---@param from occlua.Place
+---@param step 1|-1
+---@return integer line the farthest to search in that direction, which is still in the same function
+local function farthest_line(from, step)
+  for line = from.line, from.line + step * FARTHEST_LINE, step do
+    local code = statements.line_at { source = from.source, line = line } or ""
+    local is_start = code:find "__global__" or code:find "__device__"
+    local is_end = code:find "^}"
+    if step < 0 and is_start or step > 0 and is_end then
+      return line
+    elseif line ~= from.line and (is_start or is_end) then
+      return line - step
+    end
+  end
+  return from.line + step * FARTHEST_LINE
+end
+
 ---@param call occlua.Instruction
 ---@param sources occlua.SourceFiles
 ---@return occlua.Place[][] stretches of lines: those from each of its frames on, and then those before each
 local function stretches_around(call, sources)
   local stretches = {}
-  for _, start in ipairs { 0, -FARTHEST_LINE } do
+  for _, step in ipairs { 1, -1 } do
     for _, frame in ipairs(call.frames) do
-      local stretch = {}
-      for line = frame.line + start, frame.line + start + FARTHEST_LINE do
-        table.insert(stretch, { source = sources:open(frame.path), line = line })
+      local source, stretch = sources:open(frame.path), {}
+      local farthest = farthest_line({ source = source, line = frame.line }, step)
+      for line = math.min(frame.line, farthest), math.max(frame.line, farthest) do
+        table.insert(stretch, { source = source, line = line })
       end
       table.insert(stretches, stretch)
     end

@@ -13,7 +13,7 @@ local ADVICE = "An array is indexed at run time here, so it lies in local memory
   .. "Make every index a constant, as #pragma unroll does in a loop with fixed bounds. "
   .. "If the index depends on data, put the array in shared memory, or in constant memory if it is a table."
 
-local ADVICE_ON_POINTER = "An array or a structure is written here to local memory, and not kept in registers, as it "
+local ADVICE_ON_POINTER = "An array or a structure lies in local memory here, and not in registers, as it "
   .. "is reached through a pointer that the compiler can't follow. Index it directly, and inline what takes it."
 
 ---The loop that clears a large array has no line of its own, and so lands on any line near it.
@@ -26,6 +26,23 @@ local function may_index(line, texts)
     return true
   end
   return text.matches_any(statements.with_macros(statement, texts), SIGNS_OF_A_STORE)
+end
+
+---@param line occlua.SourceLine
+---@param texts string[]
+---@param kernel occlua.KernelFacts
+---@return string
+local function advice_for(line, texts, kernel)
+  local statement = statements.at(line)
+  if not statement then
+    return ADVICE
+  end
+  local code = statements.with_macros(statement, texts)
+  local is_in_call = line.instructions[1].routine.symbol ~= kernel.symbol
+  if not code:find("[", 1, true) or is_in_call and code:find("->", 1, true) then
+    return ADVICE_ON_POINTER
+  end
+  return ADVICE
 end
 
 ---An array that is read through a generic pointer shows only by the stores that fill it.
@@ -57,7 +74,7 @@ local function find(subject)
   local texts = subject.sources:texts()
   local indexing = lists.filter(lines.gather(accesses), function(line) return may_index(line, texts) end)
   return lists.map(indexing, function(line)
-    return lines.finding(line, #line.instructions, COST_OF_AN_ACCESS * line.runs, ADVICE)
+    return lines.finding(line, #line.instructions, COST_OF_AN_ACCESS * line.runs, advice_for(line, texts, subject.kernel))
   end)
 end
 

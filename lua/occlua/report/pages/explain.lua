@@ -106,7 +106,7 @@ function explain.new(t, explained)
       report:text(note)
     end
     if #kernel.findings == 0 then
-      report:text("No findings.", "quiet")
+      report:text(kernel.is_examined and "No findings." or "Not examined.", "quiet")
     else
       add_findings(report, kernel.findings, ("finding-%d-"):format(place))
     end
