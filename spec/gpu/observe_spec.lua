@@ -34,6 +34,7 @@ describe("a real card", function()
       return pending(t[1].warning)
     end
     for row in t:rows() do
+      assert.is_number(row.local_bytes, row.message or row.warning)
       assert.near(1, row.local_bytes / (4 * (WORDS + 1) * THREADS), 0.02)
       assert.is_true(row.achieved_occupancy <= 1.01 * row.occupancy and row.achieved_occupancy > 0.6 * row.occupancy)
       assert.is_true(row.issue_active > 0 and row.issue_active < 1 and row.dram_share > 0 and row.dram_share < 1)
@@ -43,7 +44,7 @@ describe("a real card", function()
   on_gpu("holds an SM to resident_blocks, by its own count", function()
     local kernel = occ.compile { source = SOURCE }
     for _, blocks in ipairs { 1, 3, 7 } do
-      assert.equal(blocks, kernel:residency { block = 64, resident_blocks = blocks }.max)
+      assert.equal(blocks, (kernel:residency { block = 64, resident_blocks = blocks }))
     end
   end)
 

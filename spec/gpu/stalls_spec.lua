@@ -33,6 +33,7 @@ describe("explain on a real card", function()
     if notes:find "administrator" then
       return pending(notes)
     end
+    assert.is_true(#stalls > 0, notes)
     assert.equal(4, stalls[1].line)
     assert.is_true(stalls[1].amount > 70)
     h.has(stalls[1].advice, "long_scoreboard", "loaded on line 3")
@@ -44,7 +45,7 @@ describe("explain on a real card", function()
     if notes:find "administrator" then
       return pending(notes)
     end
-    assert.same({ 9 }, stalls:column "line")
+    assert.same({ 9 }, stalls:column "line", notes)
     assert.is_true(stalls[1].amount > 50)
     assert.same({}, kernel.notes)
     h.has(kernel.bound, "its grid")

@@ -65,16 +65,16 @@ static CUptiResult start_host(counters *self, int gpu) {
   CUptiResult error = cupti.cuptiDeviceGetChipName(&chip);
   if (error || (error = cupti.cuptiProfilerGetCounterAvailability(&available)))
     return error;
-  uint8_t *availability = calloc(available.counterAvailabilityImageSize, 1);
-  if (!availability)
+  self->availability = calloc(available.counterAvailabilityImageSize, 1);
+  if (!self->availability)
     return CUPTI_ERROR_OUT_OF_MEMORY;
-  available.pCounterAvailabilityImage = availability;
-  host_start start = {.size = sizeof start, .chip = chip.pChipName, .availability = availability};
+  available.pCounterAvailabilityImage = self->availability;
+  host_start start = {
+      .size = sizeof start, .chip = chip.pChipName, .availability = self->availability};
   error = cupti.cuptiProfilerGetCounterAvailability(&available);
   if (!error)
     error = cupti.cuptiProfilerHostInitialize(&start);
   self->host = start.host;
-  free(availability);
   return error;
 }
 
@@ -117,6 +117,7 @@ void counters_close(counters *self) {
   host_end end = {sizeof end, NULL, self->host};
   if (self->host)
     (void)cupti.cuptiProfilerHostDeinitialize(&end);
+  free(self->availability);
   free(self->configuration);
   *self = (counters){0};
 }

@@ -14,7 +14,8 @@ typedef struct {
   const char **metrics; /* Nsight Compute's names; the caller keeps them */
   size_t metric_count;
   CUcontext context;
-  void *host; /* knows the chip's metrics */
+  void *host;            /* knows the chip's metrics */
+  uint8_t *availability; /* must last as long as `host` */
   uint8_t *configuration, *data;
   size_t configuration_size, data_size;
   CUpti_RangeProfiler_Object *profiler; /* between begin and end */

@@ -74,7 +74,8 @@ local function find(subject)
   local texts = subject.sources:texts()
   local indexing = lists.filter(lines.gather(accesses), function(line) return may_index(line, texts) end)
   return lists.map(indexing, function(line)
-    return lines.finding(line, #line.instructions, COST_OF_AN_ACCESS * line.runs, advice_for(line, texts, subject.kernel))
+    local advice = advice_for(line, texts, subject.kernel)
+    return lines.finding(line, #line.instructions, COST_OF_AN_ACCESS * line.runs, advice)
   end)
 end
 
