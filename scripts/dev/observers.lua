@@ -56,7 +56,7 @@ local function ask_ncu()
   } == 0, "ncu failed")
   local values = maps.memo(function() return {} end)
   for line in io.lines(log) do
-    local name = lists.find(names, function(each) return line:find(each .. "(", 1, true) end)
+    local name = lists.find(names, function(each) return line:find('"[%w ]-' .. each .. '[("<]') end)
     local metric, value = line:match '"([%w_.]+__[%w_.]+)","[^"]*","([%d,.]+)"'
     if name and metric then
       values[name][metric] = tonumber((value:gsub(",", "")))
@@ -70,6 +70,7 @@ local function compare_with_ncu(rows)
   local theirs = ask_ncu()
   for _, case in ipairs(CASES) do
     local values = theirs[case.name]
+    assert(next(values), "ncu gave no counters for " .. case.name)
     local expected = { local_bytes = 32 * (values[METRICS.loads] + values[METRICS.stores]) }
     for _, column in ipairs { "achieved_occupancy", "issue_active", "dram_share" } do
       expected[column] = values[METRICS[column]] / 100
@@ -95,9 +96,9 @@ local function observe_repeatedly(case, rounds)
   local options = { configurations = configurations, cutoff = false, finals = false, observe = "counters,energy" }
   local t = occ.tune(plan, options):sort "elapsed_s"
   local least, most = t:extent "energy_mj"
-  local words = "%-8s %.4g mJ at %.0f W, which spans %.1f%%; %.1f µs before anything was observed, and after it %s"
-  local later = lists.map({ table.unpack(t:column "time_us", 2) }, function(us) return ("%.1f"):format(us) end)
-  print(words:format(case.name, least, t[1].power_w, 100 * (most / least - 1), t[1].time_us, table.concat(later, ", ")))
+  local span = 100 * (most / least - 1)
+  print(("%s, whose energy spans %.1f%%; nothing was observed before its first time"):format(case.name, span))
+  print(t:select("time_us", "energy_mj", "power_w"))
   return t[1]
 end
 

@@ -70,6 +70,20 @@ describe("occ.explain", function()
     end
   end)
 
+  explaining("says that a loop's head stands for what is worked out ahead of its body", function()
+    local t = explain_text [[
+__global__ void __maxnreg__(32) k(float *y, const float *x, int n, int m) {
+  float sum = 0;
+  for (int turn = 0; turn < n; turn++) {
+#pragma unroll
+    for (int i = 0; i < 48; i++)
+      sum += x[turn + (threadIdx.x * (i + 3) ^ m) * (m + i)];
+  }
+  y[threadIdx.x] = sum;
+}]]
+    h.has(t:where { finding = "registers", line = 3 }[1].advice, "This loop's counters", "Unroll this loop")
+  end)
+
   explaining("blames no division on the kernel above", function()
     local t = explain_text [[
 __global__ void a(float *x, float d) {

@@ -33,7 +33,7 @@ insulate("explain with a GPU", function()
 
   local function explain(changes, dry)
     local plan = {
-      source = SOURCE,
+      source = changes.source or SOURCE,
       launch = { grid = changes.grid or 1000, block = 256 },
       args = { occ.zeros("f32", 1), occ.zeros("f32", 1), changes.counters or 1 },
       check = { expected = { occ.fill("f32", 1, changes.expected or 1) } },
@@ -56,6 +56,28 @@ insulate("explain with a GPU", function()
     h.has(t[2].advice, "lg_throttle")
     h.has(kernel.bound, "It takes 1 ms on Stand-in", "data from global or local memory", "60% of its warps' time")
     assert.same({}, kernel.notes)
+  end)
+
+  sampling("shares the time in the compiler's division among the lines that call it", function()
+    local source = [[
+extern "C" __global__ void gather(float *y, const float *x, int n) {
+  long long v = x[threadIdx.x];
+  for (int k = 0; k < 200; k++)
+    v += v / n;
+  y[1] = v;
+  y[0] = (v + 7) / (n + 3LL);
+}]]
+    local build = "%s -cubin -arch=sm_90 k.cu && %s -c k.cubin"
+    local listing = h.output(build:format(h.tool "nvcc", toolkit.nvdisasm()), h.folder { ["k.cu"] = source })
+    local calls = {}
+    for offset in listing:gmatch "/%*(%x%x%x%x)%*/%s+CALL" do
+      table.insert(calls, offset)
+    end
+    local inside = listing:match "div_s64:%s+/%*(%x%x%x%x)%*/"
+    local samples = "return { [0x%s] = { selected = 3 }, [0x%s] = { selected = 1 }, [0x%s] = { wait = 996 } }"
+    h.write(folder .. "/stalls.lua", samples:format(calls[1], calls[#calls], inside))
+    local t = explain({ source = source }):where { finding = "stalls" }
+    assert.same({ { 4, 6 }, { 75, 25 } }, { t:column "line", t:column "amount" })
   end)
 
   sampling("says what bounds the kernel", function()

@@ -5,7 +5,7 @@ local maps = require "occlua.base.maps"
 local waits = {}
 
 ---How often a warp was found in each state, by Nsight Compute's name for it.
----@alias occlua.Samples table<string, integer>
+---@alias occlua.Samples table<string, number>
 
 ---@class occlua.Wait
 ---@field cause string what the warps wait for
@@ -69,10 +69,10 @@ function waits.meaning(reason)
 end
 
 ---@class occlua.Tally
----@field all integer samples
----@field stalled integer those in which the warp couldn't issue
+---@field all number samples
+---@field stalled number those in which the warp couldn't issue
 ---@field reason string? the commonest stall
----@field for_reason integer its samples
+---@field for_reason number its samples
 
 ---@param all_samples occlua.Samples[]
 ---@return occlua.Tally

@@ -11,6 +11,7 @@ local LEAST_HELD, LEAST_SHARE = 8, 0.1 -- of the peak, for a line to be named
 local LOW_OCCUPANCY = 0.5 -- above it, only a line that holds MANY_HELD is named
 local MANY_HELD = 16
 local MOST_COPIES = 8 -- that are followed back to a value's origin
+local LOOP_HEADS = { "^%s*for%s*%b()%s*{?%s*$", "^%s*while%s*%b()%s*{?%s*$" }
 
 ---@param instruction occlua.Instruction
 ---@return integer
@@ -133,8 +134,13 @@ local function of_holder(subject, peak, holder)
   if #loads > held / 2 then
     remedy = "Load fewer of them ahead: unroll less, or read them again where they are needed."
   end
-  local advice = ("Values from this line hold %d of the %d registers that are live at the peak%s. %s %s")
-    :format(held, live, where, stakes(subject), remedy)
+  local values = "Values from this line"
+  if text.matches_any(statements.line_at(holder) or "", LOOP_HEADS) then
+    values = "This loop's counters, and the addresses and other values that the compiler works out ahead for its body,"
+    remedy = "Unroll this loop and those in it less, or let sweep_regs.lua time caps."
+  end
+  local advice = ("%s hold %d of the %d registers that are live at the peak%s. %s %s")
+    :format(values, held, live, where, stakes(subject), remedy)
   return lines.finding(holder, held, whole_cost(subject) * held / live, advice)
 end
 

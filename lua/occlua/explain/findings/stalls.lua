@@ -4,20 +4,13 @@ local flow = require "occlua.explain.flow"
 local lines = require "occlua.explain.lines"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
+local samples = require "occlua.explain.samples"
 local text = require "occlua.base.text"
 local waits = require "occlua.explain.waits"
 
 local LEAST_SHARE, MOST_LINES = 0.05, 5
 local FEWEST_SAMPLES = 200 -- with fewer, a share of 5% is mostly chance
 local SLOW_LOADS = { "^LD[GL]", "^LD%.", "^ATOMG" }
-
----@param subject occlua.Subject
----@param instruction occlua.Instruction
----@return occlua.Samples
-local function samples_at(subject, instruction)
-  local offsets = subject.profile.samples[instruction.section] or {}
-  return offsets[instruction.offset] or {}
-end
 
 ---@param instruction occlua.Instruction
 ---@return boolean
@@ -28,7 +21,7 @@ local function is_slow_load(instruction) return text.matches_any(instruction.opc
 ---@return string sentence empty unless the longest wait is for a load on another line
 local function where_loaded(subject, line)
   local longest = lists.least(line.instructions, 1, function(instruction)
-    return -(samples_at(subject, instruction).long_scoreboard or 0)
+    return -(samples.at(subject, instruction).long_scoreboard or 0)
   end)[1]
   local loads = lists.filter(flow.inputs(longest), is_slow_load)
   local places = lines.gather(loads)
@@ -68,8 +61,8 @@ local function find(subject)
     return {}
   end
   local findings, placed = {}, 0
-  for _, line in ipairs(lines.gather(subject.instructions)) do
-    local tally = waits.tally(lists.map(line.instructions, function(each) return samples_at(subject, each) end))
+  for _, line in ipairs(samples.by_line(subject)) do
+    local tally = line.tally
     placed = placed + tally.all
     if tally.stalled >= LEAST_SHARE * all then
       table.insert(findings, finding_for(subject, line, tally, tally.stalled / all))
