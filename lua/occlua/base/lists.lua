@@ -101,6 +101,16 @@ end
 ---@return T[] items the first so many, or all if there are fewer
 function lists.first(list, count) return table.move(list, 1, math.min(count, #list), 1, {}) end
 
+---@param list number[]
+---@return number total an integer if they all are
+function lists.sum(list)
+  local total = 0
+  for _, item in ipairs(list) do
+    total = total + item
+  end
+  return total
+end
+
 ---@param list any[]
 ---@return table<any, integer> positions of each item's first occurrence; it also serves as a set
 function lists.positions(list)

@@ -11,16 +11,6 @@ local complete = {}
 ---Sets a field of the new device, unless the user stated it.
 ---@alias occlua.SetUnstated fun(key: string, value: any)
 
----@param list integer[]
----@return integer
-local function sum(list)
-  local total = 0
-  for _, item in ipairs(list) do
-    total = total + item
-  end
-  return total
-end
-
 ---@param device occlua.Device
 ---@param base occlua.Device
 ---@param set_unstated occlua.SetUnstated
@@ -76,7 +66,7 @@ end
 ---@return integer? count of the SMs in its groups, if it states any
 local function grouped_sms(stated)
   if stated.sm_groups and #stated.sm_groups > 0 then
-    return sum(stated.sm_groups)
+    return lists.sum(stated.sm_groups)
   end
   return nil
 end
@@ -163,8 +153,8 @@ local function check_together(device)
   if not has_valid_carveouts(device) then
     problem.raise("carveouts must rise, in bytes, and end at smem_per_sm (%d)", device.smem_per_sm)
   end
-  if device.sm_groups and sum(device.sm_groups) ~= device.sm_count then
-    problem.raise("sm_groups add up to %d, but sm_count is %d", sum(device.sm_groups), device.sm_count)
+  if device.sm_groups and lists.sum(device.sm_groups) ~= device.sm_count then
+    problem.raise("sm_groups add up to %d, but sm_count is %d", lists.sum(device.sm_groups), device.sm_count)
   end
 end
 

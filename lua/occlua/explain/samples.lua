@@ -4,6 +4,7 @@ local divisions = require "occlua.explain.divisions"
 local lines = require "occlua.explain.lines"
 local listing = require "occlua.explain.listing"
 local lists = require "occlua.base.lists"
+local maps = require "occlua.base.maps"
 local waits = require "occlua.explain.waits"
 
 local samples = {}
@@ -36,22 +37,19 @@ local function shares_of(subject, calls)
   if lists.all(weights, function(weight) return weight == 0 end) then
     weights = lists.map(calls, lines.runs)
   end
-  local total = 0
-  for _, weight in ipairs(weights) do
-    total = total + weight
-  end
+  local total = lists.sum(weights)
   return lists.map(weights, function(weight) return weight / total end)
 end
 
 ---@param subject occlua.Subject
 ---@return table<occlua.Instruction, occlua.Samples> charged its own samples and its share of what it calls
 local function charge_calls(subject)
-  local charged, shares = {}, {}
+  local charged, calls_of = {}, maps.memo(paying_calls)
+  local shares = maps.memo(function(routine) return shares_of(subject, calls_of[routine]) end)
   local function charge(instruction, counts, share)
     local routine = instruction.routine
-    local calls = paying_calls(routine)
+    local calls = calls_of[routine]
     if #calls > 0 then
-      shares[routine] = shares[routine] or shares_of(subject, calls)
       for i, call in ipairs(calls) do
         charge(call, counts, share * shares[routine][i])
       end

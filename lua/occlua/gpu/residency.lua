@@ -50,11 +50,7 @@ function residency.count(gpu, code, stand_in, shape)
   launch.enqueue(launch.prepare_step(gpu, code, step), "counting blocks")
   local peaks = counts:read(1, MOST_SMS)
   table.sort(peaks, function(a, b) return a > b end) -- the SMs' numbers may have gaps
-  local total = 0
-  for _, peak in ipairs(peaks) do
-    total = total + peak
-  end
-  return { max = peaks[1], min = peaks[gpu.sm_count], total = total }
+  return { max = peaks[1], min = peaks[gpu.sm_count], total = lists.sum(peaks) }
 end
 
 ---@type table<occlua.Kernel, table<string, occlua.Code>>
