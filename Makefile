@@ -166,10 +166,13 @@ types:
 	lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/luals \
 	  --metapath=$${TMPDIR:-/tmp}/occlua-luals-$$(id -u)
 
+# GCC 12's ASan misreads a loaded library's thread-local block, such as NVRTC's, if malloc puts it 16 bytes into a page,
+# and its search for leaks then crashes (https://github.com/google/sanitizers/issues/1322).
+# So it is told not to track those blocks. It still finds leaks.
 sanitize:
 	@$(SUBMAKE) BUILD=$(BUILD)/sanitize \
 	  CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all' specs
-	@$(BUILD)/sanitize/occlua spec/run.lua $(SPECS)
+	@ASAN_OPTIONS=intercept_tls_get_addr=0:$$ASAN_OPTIONS $(BUILD)/sanitize/occlua spec/run.lua $(SPECS)
 
 fuzz:
 	@$(SUBMAKE) all
