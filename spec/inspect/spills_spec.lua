@@ -115,6 +115,16 @@ describe("the spills of a binary", function()
     assert.equal(0, occ.recommend(t, sweep).best.call_spills)
   end)
 
+  with_nvcc("of a called function count where a dry run ranks rows of equal occupancy", function()
+    local folder = h.folder {
+      ["k.cu"] = HOLDING .. "__global__ void k(float *x) { hold_apart(x); }",
+      ["plan.lua"] = [[return { file = "k.cu", kernel = "k", over = { max_registers = { 32, 128 } },
+        launch = { block = 32, dynamic_smem = 40000 } }]],
+    }
+    local out = h.output("occlua tune plan.lua --dry --device h100 --top 1", folder)
+    assert.matches("hold the most warps:\n[^\n]*\n%s*128 ", out)
+  end)
+
   with_nvcc("are unknown where there is a stack and the compiler marked none", function()
     local old = as_if_old((built(kernel("array", 128, "*x = look_up(x)") .. kernel("plain", 128, "*x = 1"))))
     local t = occ.inspect(old):sort "name"

@@ -131,9 +131,11 @@ local function describe_compiled(t, top)
   if #compiled:distinct "card" > 1 then
     table.insert(names, 1, "card")
   end
-  local ranked = tuning.sort_by(tuning.sort_by(compiled, "spill_stores"), "occupancy")
+  local fullest = lists.least(compiled, top, function(row)
+    return -(row.occupancy or 0), columns.all_spills(row) or math.huge
+  end)
   return "Nothing was timed. Occupancy isn't speed, but these hold the most warps:\n"
-    .. ranked:head(top):select(names):format()
+    .. Table.of_rows(fullest, t.columns, t.look):select(names):format()
 end
 
 ---@param t occlua.Table

@@ -129,8 +129,10 @@ end
 ---@return occlua.Recommendation
 local function from_predictions(usable, written, sweep)
   local best = usable:where(function(row) return columns.all_spills(row) == 0 end):max "occupancy"
-  if not best then
-    best = results.is_sound(written) and written or usable:min "spill_stores"
+  if not best and results.is_sound(written) then
+    best = written
+  elseif not best then
+    best = lists.least(usable, 1, function(row) return columns.all_spills(row) or math.huge end)[1]
   end
   ---@cast best table
   local paste = knobs.paste(sweep.knob, best)

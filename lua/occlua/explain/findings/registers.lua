@@ -1,5 +1,6 @@
 -- The lines whose values fill the registers at the instruction where the most are live. That is a finding only where
 -- the registers make the kernel spill, or hold its occupancy down.
+local columns = require "occlua.results.columns"
 local flow = require "occlua.explain.flow"
 local lines = require "occlua.explain.lines"
 local lists = require "occlua.base.lists"
@@ -78,7 +79,7 @@ end
 ---@return boolean
 local function spills(subject)
   local has_marks = lists.any(subject.instructions, function(each) return each.spill_bytes end)
-  return has_marks or (subject.kernel.spill_stores or 0) > 0
+  return has_marks or (columns.all_spills(subject.kernel) or 0) > 0
 end
 
 ---@param subject occlua.Subject
