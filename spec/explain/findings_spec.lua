@@ -55,6 +55,19 @@ describe("occ.explain", function()
     h.has(t[1].advice, "through a pointer")
   end)
 
+  explaining("finds the memory of alloca, which no stack frame counts, with nvdisasm or without", function()
+    local source = h.file("k.cu", [[__global__ void k(float *y, const int *bin, int n) {
+      float *copy = (float *)alloca(n * sizeof(float));
+      for (int i = 0; i < n; i++) copy[i] = y[i];
+      y[threadIdx.x] = copy[*bin];
+    }]])
+    for _, program in ipairs { "occlua", support.with_nvdisasm(nil) } do
+      local rows = h.json(("%s explain %s --arch sm_90 --format json"):format(program, source))
+      assert.same({ "3 local_array", "4 local_array" }, support.places(rows))
+      h.has(rows[1].advice, "alloca")
+    end
+  end)
+
   explaining("tells a structure whose address is passed on from an indexed array", function()
     local t = explain_text [[__device__ __noinline__ void fill(float3 *v, float *y) {
       v->x = y[0]; v->y = y[1]; v->z = y[2]; }

@@ -94,10 +94,16 @@ describe("occlua explain refuses", function()
     ["nothing.cu"] = "can't read nothing.cu",
     ["notes.txt"] = "notes.txt is no CUDA source",
     ["smooth.cu --kernel rough"] = "no kernel that matches 'rough'",
+    ["smooth.cu --arch sm_75 --device h100"] = "H100 SXM can't run code for sm_75",
+    ["plan.lua --arch sm_75 --device h100"] = "H100 SXM can't run code for sm_75",
     ["smooth.cu --set A=1"] = "a macro is set with -D",
   } do
     explaining(arguments, function()
-      local folder = h.folder { ["notes.txt"] = "hello", ["smooth.cu"] = h.read(support.SMOOTH) }
+      local folder = h.folder {
+        ["notes.txt"] = "hello",
+        ["smooth.cu"] = h.read(support.SMOOTH),
+        ["plan.lua"] = 'return { file = "smooth.cu", kernel = "smooth", launch = { block = 64 } }',
+      }
       local ran = h.shell("occlua explain " .. arguments, folder)
       assert.equal(2, ran.status)
       h.has(ran.err, words)

@@ -17,6 +17,15 @@ describe("occlua explain", function()
     h.has(run "", "k.cu:2: double: 3 instructions\n    2 | " .. LINE .. "\n", "0.3 is a double", "clean (sm_90): no findings")
   end)
 
+  explaining("prints a kernel's ten costliest findings and counts the rest, which the rows have", function()
+    local source = "__global__ void k(volatile float *y) {\n" .. ("*y = *y * 0.3;\n"):rep(13) .. "}"
+    local command = "occlua explain --arch sm_90 " .. h.file("k.cu", source)
+    local out = h.output(command)
+    assert.equal(10, select(2, out:gsub(": double: ", "")))
+    h.has(out, "The 10 costliest of 13 findings")
+    assert.equal(13, #h.json(command .. " --format json"))
+  end)
+
   explaining("gives the rows as CSV and Markdown", function()
     h.has(run "--format csv", "finding,file,line,amount,loop_depth,advice,kernel,arch\ndouble,k.cu,2,3,0,")
     h.has(run "--format md", "| double | k.cu | 2 | 3 | 0 |")

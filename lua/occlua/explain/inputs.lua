@@ -134,8 +134,22 @@ local function is_plan(path)
 end
 
 ---@param settings occlua.ExplainSettings
+local function check_device_runs_arch(settings)
+  local device = settings.device
+  if not device or not device.arch then
+    return
+  end
+  for _, arch in ipairs(settings.arch or {}) do
+    if not archs.fit(arch, device.arch) then
+      problem.raise("%s can't run code for %s, as it is %s; give only arch or device", device.name, arch, device.arch)
+    end
+  end
+end
+
+---@param settings occlua.ExplainSettings
 ---@return occlua.CodeUnit[] units each with at least one kernel
 function inputs.read(settings)
+  check_device_runs_arch(settings)
   local file = settings.file
   if type(file) ~= "string" or is_plan(file) then
     return planned.units(settings)

@@ -7,6 +7,7 @@ local text = require "occlua.base.text"
 local explanation = {}
 
 local WIDEST = 100
+local MOST_FINDINGS = 10 -- of a kernel
 local GUTTER = (" "):rep(7)
 local FINDING_COLOUR, KERNEL_COLOUR = 208, 33
 
@@ -51,7 +52,7 @@ local function describe_kernel(kernel, screen)
   local sentences = lists.concat({ kernel.totals }, { kernel.bound }, kernel.notes)
   local lines = { heading, paragraph(table.concat(sentences, " "), "  ", screen) }
   local first_with_advice = {}
-  for _, finding in ipairs(kernel.findings) do
+  for _, finding in ipairs(lists.first(kernel.findings, MOST_FINDINGS)) do
     local place = finding.source and harmless(finding.source.path) .. ":" .. finding.line or name
     local kind = style.paint(screen, finding.finding --[[@as string]], FINDING_COLOUR)
     lists.append(lines, { "", ("%s: %s: %s"):format(place, kind, explanation.measure(finding)) })
@@ -63,6 +64,10 @@ local function describe_kernel(kernel, screen)
     local earlier = first_with_advice[finding.advice]
     table.insert(lines, paragraph(earlier and ("As for %s."):format(earlier) or finding.advice, GUTTER .. " ", screen))
     first_with_advice[finding.advice] = earlier or place
+  end
+  if #kernel.findings > MOST_FINDINGS then
+    local rest = "The %d costliest of %d findings are shown; --html and --format csv give them all."
+    lists.append(lines, { "", paragraph(rest:format(MOST_FINDINGS, #kernel.findings), "  ", screen) })
   end
   return lines
 end

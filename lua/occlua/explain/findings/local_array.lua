@@ -16,6 +16,9 @@ local ADVICE = "An array is indexed at run time here, so it lies in local memory
 local ADVICE_ON_POINTER = "An array or a structure lies in local memory here, and not in registers, as it "
   .. "is reached through a pointer that the compiler can't follow. Index it directly, and inline what takes it."
 
+local ADVICE_ON_ALLOCA = "The memory of alloca is local memory, and never lies in registers. "
+  .. "Use an array of a fixed size with constant indexes, or a part of the block's dynamic shared memory."
+
 ---The loop that clears a large array has no line of its own, and so lands on any line near it.
 ---@param line occlua.SourceLine
 ---@param texts string[]
@@ -33,12 +36,15 @@ end
 ---@param kernel occlua.KernelFacts
 ---@return string
 local function advice_for(line, texts, kernel)
+  local is_in_call = line.instructions[1].routine.symbol ~= kernel.symbol
+  if kernel.stack == 0 and not is_in_call then -- any other array would be counted in the stack
+    return ADVICE_ON_ALLOCA
+  end
   local statement = statements.at(line)
   if not statement then
     return ADVICE
   end
   local code = statements.with_macros(statement, texts)
-  local is_in_call = line.instructions[1].routine.symbol ~= kernel.symbol
   if not code:find("[", 1, true) or is_in_call and code:find("->", 1, true) then
     return ADVICE_ON_POINTER
   end
@@ -61,10 +67,23 @@ local function behind_pointer(subject)
   return { lines.finding(line, #line.instructions, COST_OF_AN_ACCESS * line.runs, ADVICE_ON_POINTER) }
 end
 
+---ptxas may turn an array that the PTX shows into comparisons, and the kernel then has no stack.
+---@param subject occlua.Subject
+---@return boolean
+local function may_use_local_memory(subject)
+  if subject.kernel.stack ~= 0 then
+    return true
+  end
+  return lists.any(subject.instructions, function(each)
+    local is_from_nvdisasm = each.offset ~= nil
+    return (is_from_nvdisasm and each.is_indexed) or each.opcode:find "^alloca%."
+  end)
+end
+
 ---@param subject occlua.Subject
 ---@return occlua.Finding[]
 local function find(subject)
-  if subject.kernel.stack == 0 then -- ptxas has turned what the PTX shows into comparisons
+  if not may_use_local_memory(subject) then
     return {}
   end
   local accesses = lines.select(subject, function(instruction) return instruction.is_indexed end)
