@@ -220,11 +220,7 @@ function types.sum(kind, bytes)
   if not kind.fraction_bits then
     return numbers.sum(bytes, kind.name)
   end
-  local total = 0.0
-  for _, number in ipairs(types.unpack(kind, bytes)) do
-    total = total + number
-  end
-  return total
+  return 0.0 + lists.sum(types.unpack(kind, bytes)) -- a float even if there are none
 end
 
 return types

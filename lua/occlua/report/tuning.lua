@@ -96,11 +96,6 @@ function tuning.effects(effects)
 end
 
 ---@param t occlua.Table
----@param column string
----@return occlua.Table rows the best first, by that column; equal ones keep their order
-function tuning.sort_by(t, column) return t:sort(column, columns.best_first(column)) end
-
----@param t occlua.Table
 ---@param left_out string[]
 ---@return string[] names of the columns that it shows
 local function shown_without(t, left_out)

@@ -2,11 +2,11 @@
 -- one cap, one pair of launch bounds or one level of register_usage, and is set against the shipped cubin.
 local captured = require "occlua.plan.captured"
 local captures = require "occlua.capture"
+local columns = require "occlua.results.columns"
 local crossing = require "occlua.tune.crossing"
 local entry = require "occlua.code.entry"
 local files = require "occlua.base.files"
 local knobs = require "occlua.compile.knobs"
-local columns = require "occlua.results.columns"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 local names = require "occlua.code.names"

@@ -1,6 +1,6 @@
 -- What the second stage of a register sweep tries: the best few rows of the first, each with one more knob.
-local knobs = require "occlua.compile.knobs"
 local columns = require "occlua.results.columns"
+local knobs = require "occlua.compile.knobs"
 local lists = require "occlua.base.lists"
 local maps = require "occlua.base.maps"
 

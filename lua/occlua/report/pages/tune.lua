@@ -278,7 +278,7 @@ function tune.new(t, run)
   if #failures > 0 then
     report:heading("What failed"):table(Table.of_rows(failures, { "status", "rows", "example", "message" }))
   end
-  report:heading("Every configuration"):table(tuning.sort_by(t, ranked_by), { search = true })
+  report:heading("Every configuration"):table(t:sort(ranked_by, columns.best_first(ranked_by)), { search = true })
 
   local origin = provenance.of_rows { t }
   origin.command = run.command

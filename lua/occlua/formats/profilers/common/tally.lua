@@ -1,5 +1,6 @@
 -- Gathers single launches into groups. Launches that differ only in their time share a group, and of each only that
 -- time is kept.
+local lists = require "occlua.base.lists"
 local problem = require "occlua.base.problem"
 local statistics = require "occlua.base.statistics"
 local text = require "occlua.base.text"
@@ -57,16 +58,6 @@ end
 ---@return number rounded to a picosecond, so that a sum is saved as 85.311 and not as 85.31099999999999
 local function rounded(microseconds) return (microseconds * STEPS_IN_MICROSECOND + 0.5) // 1 / STEPS_IN_MICROSECOND end
 
----@param times number[]
----@return number
-local function sum(times)
-  local total = 0.0
-  for _, time in ipairs(times) do
-    total = total + time
-  end
-  return total
-end
-
 ---@param path string for a warning where only some launches were timed
 ---@return occlua.LaunchGroup[] groups in the order of their first launches
 function Tally:finish(path)
@@ -74,7 +65,7 @@ function Tally:finish(path)
   for _, group in ipairs(self.groups) do
     local times = self.times[group]
     if #times > 0 then
-      group.total_us = rounded(sum(times))
+      group.total_us = rounded(0.0 + lists.sum(times))
       group.time_us = rounded(statistics.summarize(times).median)
     end
     launches = launches + group.launches
